@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.22)
+project(gpusonde VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Tells whether NVIDIA GPUs are healthy, busy or free, over SSH")
+
+option(GPUSONDE_TESTS "Build the tests" OFF)
+option(GPUSONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPUSONDE_WERROR "Treat compiler warnings as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+
+# The build tree has the layout of an installed one, so plugins are found the same way in both.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE
+           ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${library_from_program})
+
+add_subdirectory(src)
+add_subdirectory(plugins)
+include(cmake/install.cmake)
+
+if(GPUSONDE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

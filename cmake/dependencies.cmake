@@ -1,0 +1,16 @@
+find_package(Threads REQUIRED)
+find_package(libssh 0.9 CONFIG REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+
+# These are used as headers alone, so that a check has fewer libraries to load.
+function(find_header_library target header)
+  find_path(${target}_INCLUDE_DIR ${header} REQUIRED)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
+endfunction()
+find_header_library(asio asio/io_context.hpp)
+find_header_library(cli11 CLI/App.hpp)
+find_header_library(tomlplusplus toml++/toml.h)

@@ -1,0 +1,252 @@
+/* The plugin ABI: how a loadable module offers collectors to gpusonde.
+ *
+ * A module exports one function, gpusonde_plugin_entry(), which returns its manifests. In each run
+ * the host calls a collector's step() with the replies so far. A step either asks for more
+ * replies, or gives its records and findings, which ends the collector's run.
+ *
+ * Rules:
+ *  - A step does no I/O and keeps nothing between calls. What must last goes in the memo. Steps of
+ *    different probes may run at the same time on different threads.
+ *  - What the host hands over is valid until the step returns. The host copies what it is given.
+ *    Manifests must live as long as the module.
+ *  - No exception may leave a step.
+ *  - Every struct starts with its own size, and only ever grows at the end. A field beyond `size`
+ *    reads as zero. Set `size` to sizeof the struct.
+ */
+#ifndef GPUSONDE_COLLECTOR_H
+#define GPUSONDE_COLLECTOR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define GPUSONDE_ABI_VERSION 1
+
+/* The instance of a finding that concerns the whole target. */
+#define GPUSONDE_HOST_INSTANCE "host"
+
+typedef enum gpusonde_level {
+  GPUSONDE_LEVEL_OK = 0,
+  GPUSONDE_LEVEL_WARNING = 1,
+  GPUSONDE_LEVEL_CRITICAL = 2,
+  GPUSONDE_LEVEL_UNKNOWN = 3
+} gpusonde_level;
+
+/* ---- The manifest ---- */
+
+typedef enum gpusonde_output_kind {
+  GPUSONDE_OUTPUT_GAUGE = 0,   /* A number that goes up and down. */
+  GPUSONDE_OUTPUT_COUNTER = 1, /* A number that only rises, until a restart. */
+  GPUSONDE_OUTPUT_STATE = 2,   /* One of a few words. */
+  GPUSONDE_OUTPUT_INFO = 3     /* A text or number that describes the instance. */
+} gpusonde_output_kind;
+
+typedef struct gpusonde_output {
+  size_t size;
+  const char* name;
+  const char* label;
+  const char* unit; /* NULL for none. */
+  gpusonde_output_kind kind;
+  const char* brief; /* Up to 10 characters, for perfdata and table heads. NULL leaves it out. */
+  const char* note;
+} gpusonde_output;
+
+typedef enum gpusonde_watch_kind {
+  GPUSONDE_WATCH_ABOVE = 0,
+  GPUSONDE_WATCH_BELOW = 1,
+  GPUSONDE_WATCH_AVOID = 2,    /* The output is in a state to avoid. */
+  GPUSONDE_WATCH_ROSE = 3,     /* A counter rose by more than the threshold since the last run. */
+  GPUSONDE_WATCH_EXPECTED = 4, /* Instances that the user named or counted are absent. */
+  GPUSONDE_WATCH_REPORTED = 5  /* The collector judges, through findings. */
+} gpusonde_watch_kind;
+
+typedef struct gpusonde_watch {
+  size_t size;
+  const char* name; /* Unique among all collectors. */
+  const char* title;
+  gpusonde_watch_kind kind;
+  const char* output; /* NULL for a reported watch. */
+  int enabled;
+  /* Defaults, written as the settings of the same names are. NULL for none. */
+  const char* warning;
+  const char* critical;
+  const char* avoid;
+  gpusonde_level level; /* What an avoid or expected watch raises. */
+  unsigned runs;        /* Runs in a row before it is raised; 0 or 1 is at once. */
+  const char* action;   /* What the operator should do. */
+} gpusonde_watch;
+
+/* Users write it as collector:COLLECTOR:NAME. */
+typedef struct gpusonde_setting {
+  size_t size;
+  const char* name;
+  const char* type; /* "boolean", "count", "number", "seconds" or "text". */
+  const char* fallback;
+  const char* help;
+} gpusonde_setting;
+
+enum {
+  /* `words` are paths (globs allowed). Each line of the reply is PATH:LINE. */
+  GPUSONDE_TEMPLATE_FILES = 1,
+  /* It can block in a driver. It is sent last, and not at all while an earlier one is stuck. */
+  GPUSONDE_TEMPLATE_MAY_HANG = 2,
+  /* It can reveal secrets, so a forced command allows it only on request. */
+  GPUSONDE_TEMPLATE_SENSITIVE = 4
+};
+
+/* One thing that may be run or read on a target. An installed forced command knows a template by
+ * its id, so give a changed template a new id. */
+typedef struct gpusonde_template {
+  size_t size;
+  const char* id;
+  /* A program and its options, separated by spaces. Up to four of {digits}, {fields} and {segment}
+   * stand for the arguments of a request. */
+  const char* words;
+  const char* filter; /* Basic regular expressions, separated by spaces; other lines are dropped. */
+  const char* search; /* Directories, separated by colons, to try after the login's PATH. */
+  unsigned flags;
+} gpusonde_template;
+
+/* ---- A step ---- */
+
+typedef enum gpusonde_reply_status {
+  GPUSONDE_REPLY_DONE = 0,     /* It ran to its end: see exit_code. */
+  GPUSONDE_REPLY_HUNG = 1,     /* It did not end by the deadline, or an earlier one is stuck. */
+  GPUSONDE_REPLY_REFUSED = 2,  /* The target's forced command does not allow it. */
+  GPUSONDE_REPLY_TOO_LONG = 3, /* It printed more than the limit. */
+  GPUSONDE_REPLY_NOT_RUN = 4   /* The run ended before its turn. */
+} gpusonde_reply_status;
+
+/* Bytes from a target: any encoding, and not terminated. */
+typedef struct gpusonde_bytes {
+  const char* data;
+  size_t length;
+} gpusonde_bytes;
+
+typedef struct gpusonde_reply {
+  size_t size;
+  gpusonde_reply_status status;
+  int exit_code;
+  gpusonde_bytes out;
+  gpusonde_bytes err; /* Unless the status is DONE, the host's explanation. */
+} gpusonde_reply;
+
+typedef enum gpusonde_outcome {
+  GPUSONDE_OUTCOME_OK = 0,
+  GPUSONDE_OUTCOME_MISCONFIGURED = 1,
+  GPUSONDE_OUTCOME_UNREACHABLE = 2,
+  GPUSONDE_OUTCOME_FAILED = 3,
+  GPUSONDE_OUTCOME_SKIPPED = 4
+} gpusonde_outcome;
+
+/* The verdict of a reported watch on one instance. Where there is none, a run whose outcome is ok
+ * clears the alert and any other run leaves it as it was. Level OK clears it in any run; level
+ * UNKNOWN leaves it as it was in any run, for every instance if `instance` is NULL. */
+typedef struct gpusonde_finding {
+  size_t size;
+  const char* watch;
+  const char* instance;
+  gpusonde_level level;
+  const char* message;
+  const char* action; /* NULL for the watch's own. */
+  /* Alerts with one cause fold under the gravest. For an instance that is gone, give its name. */
+  const char* cause;
+  unsigned runs; /* Runs in a row that this finding needs, if more than its watch does. */
+} gpusonde_finding;
+
+typedef enum gpusonde_remark {
+  GPUSONDE_REMARK_NOTE = 0,    /* Shown, and changes nothing. */
+  GPUSONDE_REMARK_PARTIAL = 1, /* A note that instances may be hidden, so absence proves nothing. */
+  GPUSONDE_REMARK_PROBLEM = 2  /* As PARTIAL, and the status is at least unknown. */
+} gpusonde_remark;
+
+typedef enum gpusonde_cell_kind {
+  GPUSONDE_CELL_ABSENT = 0, /* The instance does not serve it. Never give zero instead. */
+  GPUSONDE_CELL_UNREADABLE = 1,
+  GPUSONDE_CELL_NUMBER = 2,
+  GPUSONDE_CELL_TEXT = 3
+} gpusonde_cell_kind;
+
+typedef struct gpusonde_cell {
+  size_t size;
+  gpusonde_cell_kind kind;
+  double number;
+  gpusonde_bytes text;
+} gpusonde_cell;
+
+typedef struct gpusonde_step gpusonde_step;
+struct gpusonde_step {
+  size_t size;
+  void* host; /* The host's own. */
+
+  int64_t time; /* Seconds since 1970. */
+  const char* boot_id;
+  double uptime_seconds; /* Negative if the target does not tell. */
+  const char* memo;      /* Empty at first. */
+  unsigned memo_version; /* The manifest's memo_version when the memo was written. */
+
+  const char* (*setting)(const gpusonde_step*, const char* name);
+  int (*watch_enabled)(const gpusonde_step*, const char* watch);
+
+  /* Returns the reply if it has come. Otherwise returns NULL and queues the request: the step
+   * should then return, and is called again when all that it queued is answered. `arguments` are
+   * separated by spaces. Another `attempt` number runs the same request anew. */
+  const gpusonde_reply* (*ask)(const gpusonde_step*, const char* template_id, const char* arguments,
+                               unsigned attempt);
+
+  /* The latest records of a collector named in `needs`. Instance n, or NULL past the last. */
+  const char* (*needed_instance)(const gpusonde_step*, const char* collector, size_t n);
+  const gpusonde_cell* (*needed_cell)(const gpusonde_step*, const char* collector, size_t n,
+                                      const char* output);
+
+  /* The calls below count only in a step that queued no request. */
+
+  /* `cells` has one entry for each output, in the manifest's order. `label` names the instance to
+   * people ("GPU 3"), and `key` is a short lasting name for it ("5e4c0d3a"); either may be NULL. */
+  void (*record)(const gpusonde_step*, const char* instance, const char* label, const char* key,
+                 const gpusonde_cell* cells, size_t cell_count);
+  void (*finding)(const gpusonde_step*, const gpusonde_finding*);
+  void (*remark)(const gpusonde_step*, gpusonde_remark, const char* text);
+  void (*keep_memo)(const gpusonde_step*, const char* memo); /* UTF-8. Unchanged if not called. */
+  /* The outcome is ok unless this is called. */
+  void (*fail)(const gpusonde_step*, gpusonde_outcome, const char* reason, const char* message);
+};
+
+typedef struct gpusonde_collector {
+  size_t size;
+  const char* name;
+  const char* title;
+  const char* noun; /* What one instance is called: "GPU". */
+  unsigned memo_version;
+  const char* needs; /* Collectors, separated by commas, that run first. NULL for none. */
+  const gpusonde_output* outputs;
+  size_t output_count;
+  const gpusonde_watch* watches;
+  size_t watch_count;
+  const gpusonde_setting* settings;
+  size_t setting_count;
+  const gpusonde_template* templates;
+  size_t template_count;
+  void (*step)(const gpusonde_step*);
+  /* Optional: drop one instance from the memo, through keep_memo(). Returns whether it was there.
+   */
+  int (*forget)(const gpusonde_step*, const char* instance);
+} gpusonde_collector;
+
+typedef struct gpusonde_plugin {
+  size_t size;
+  unsigned abi_version; /* GPUSONDE_ABI_VERSION */
+  const gpusonde_collector* collectors;
+  size_t collector_count;
+} gpusonde_plugin;
+
+__attribute__((visibility("default"))) const gpusonde_plugin* gpusonde_plugin_entry(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

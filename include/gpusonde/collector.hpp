@@ -1,0 +1,141 @@
+// A thin C++20 helper over collector.h, which has the rules.
+#pragma once
+
+#include <gpusonde/collector.h>
+
+#include <exception>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace gpusonde::plugin {
+
+struct Reply {
+  gpusonde_reply_status status;
+  int exit_code;
+  std::string_view out;
+  std::string_view err;
+
+  bool done() const { return status == GPUSONDE_REPLY_DONE; }
+};
+
+struct Finding {
+  const char* watch;
+  std::string instance;  // Empty, with level UNKNOWN, for all of them.
+  gpusonde_level level;
+  std::string message = {};
+  const char* action = nullptr;
+  std::string cause = {};
+  unsigned runs = 0;
+};
+
+constexpr gpusonde_cell absent() {
+  return {sizeof(gpusonde_cell), GPUSONDE_CELL_ABSENT, 0, {}};
+}
+constexpr gpusonde_cell unreadable() {
+  return {sizeof(gpusonde_cell), GPUSONDE_CELL_UNREADABLE, 0, {}};
+}
+constexpr gpusonde_cell number(double value) {
+  return {sizeof(gpusonde_cell), GPUSONDE_CELL_NUMBER, value, {}};
+}
+// The text must live until the record is given.
+constexpr gpusonde_cell text(std::string_view value) {
+  return {sizeof(gpusonde_cell), GPUSONDE_CELL_TEXT, 0, {value.data(), value.size()}};
+}
+
+class Step {
+ public:
+  explicit Step(const gpusonde_step* step) : step_(step) {}
+
+  int64_t time() const { return step_->time; }
+  std::string_view boot_id() const { return step_->boot_id; }
+  double uptime_seconds() const { return step_->uptime_seconds; }
+  std::string_view memo() const { return step_->memo; }
+  unsigned memo_version() const { return step_->memo_version; }
+  std::string_view setting(const char* name) const { return step_->setting(step_, name); }
+  bool watch_enabled(const char* watch) const { return step_->watch_enabled(step_, watch) != 0; }
+
+  // Empty if the request was queued: return, and the step is called again.
+  std::optional<Reply> ask(const char* template_id, const std::string& arguments = {},
+                           unsigned attempt = 0) const {
+    const gpusonde_reply* reply = step_->ask(step_, template_id, arguments.c_str(), attempt);
+    if (reply == nullptr) return std::nullopt;
+    return Reply{reply->status,
+                 reply->exit_code,
+                 {reply->out.data, reply->out.length},
+                 {reply->err.data, reply->err.length}};
+  }
+
+  const char* needed_instance(const char* collector, size_t n) const {
+    return step_->needed_instance(step_, collector, n);
+  }
+  gpusonde_cell needed_cell(const char* collector, size_t n, const char* output) const {
+    return *step_->needed_cell(step_, collector, n, output);
+  }
+
+  void record(const std::string& instance, const std::string& label, const std::string& key,
+              std::span<const gpusonde_cell> cells) const {
+    step_->record(step_, instance.c_str(), label.c_str(), key.c_str(), cells.data(), cells.size());
+  }
+
+  void report(const Finding& finding) const {
+    const gpusonde_finding plain{sizeof(gpusonde_finding),
+                                 finding.watch,
+                                 finding.instance.empty() ? nullptr : finding.instance.c_str(),
+                                 finding.level,
+                                 finding.message.c_str(),
+                                 finding.action,
+                                 finding.cause.c_str(),
+                                 finding.runs};
+    step_->finding(step_, &plain);
+  }
+
+  void remark(gpusonde_remark kind, const std::string& words) const {
+    step_->remark(step_, kind, words.c_str());
+  }
+  void keep_memo(const std::string& memo) const { step_->keep_memo(step_, memo.c_str()); }
+  void fail(gpusonde_outcome outcome, const char* reason, const std::string& message) const {
+    step_->fail(step_, outcome, reason, message.c_str());
+  }
+
+  // Ends the run with the usual outcome for a reply that is not done.
+  void fail(const Reply& reply) const {
+    const std::string message(reply.err);
+    switch (reply.status) {
+      case GPUSONDE_REPLY_HUNG: return fail(GPUSONDE_OUTCOME_FAILED, "hung", message);
+      case GPUSONDE_REPLY_REFUSED:
+        return fail(GPUSONDE_OUTCOME_MISCONFIGURED, "request-refused", message);
+      case GPUSONDE_REPLY_TOO_LONG:
+        return fail(GPUSONDE_OUTCOME_FAILED, "too-much-output", message);
+      case GPUSONDE_REPLY_NOT_RUN: return fail(GPUSONDE_OUTCOME_UNREACHABLE, "timeout", message);
+      case GPUSONDE_REPLY_DONE: return fail(GPUSONDE_OUTCOME_FAILED, "unreadable", message);
+    }
+  }
+
+ private:
+  const gpusonde_step* step_;
+};
+
+// These two wrap a C++ function for a manifest, and keep its exceptions from crossing the ABI.
+template <void (*Function)(const Step&)>
+void step_function(const gpusonde_step* step) noexcept {
+  try {
+    Function(Step(step));
+  } catch (const std::exception& error) {
+    step->fail(step, GPUSONDE_OUTCOME_FAILED, "unreadable", error.what());
+  } catch (...) {
+    step->fail(step, GPUSONDE_OUTCOME_FAILED, "unreadable", "the collector failed");
+  }
+}
+
+template <bool (*Function)(const Step&, std::string_view)>
+int forget_function(const gpusonde_step* step, const char* instance) noexcept {
+  try {
+    return Function(Step(step), instance) ? 1 : 0;
+  } catch (...) {
+    return 0;
+  }
+}
+
+}  // namespace gpusonde::plugin

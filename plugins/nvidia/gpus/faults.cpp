@@ -1,0 +1,136 @@
+#include "gpus/faults.hpp"
+
+#include <algorithm>
+#include <vector>
+
+namespace nvidia::gpus {
+namespace {
+
+using gpusonde::plugin::Step;
+using smi::Complaint;
+
+constexpr const char* kReboot =
+    "Drain the host and reboot it. If the card is lost again, reseat or replace it.";
+constexpr const char* kReset =
+    "Stop the card's jobs and reset it (nvidia-smi --gpu-reset), or reboot the host.";
+constexpr const char* kRepairInforom =
+    "The card may still work, but its error records cannot be trusted. Ask the vendor to repair or "
+    "replace it.";
+
+// One failed read is seen on healthy cards; this many of the seven measurements is not.
+constexpr unsigned kReadErrorsOfSickCard = 3;
+
+std::string uuid_at(const Survey& survey, const std::string& address) {
+  const auto known = survey.uuids_by_address.find(address);
+  return known == survey.uuids_by_address.end() ? "" : known->second;
+}
+
+std::string instance_of(const Complaint& complaint, const std::string& uuid) {
+  if (!uuid.empty()) return uuid;
+  if (!complaint.address.empty()) return complaint.address;
+  return complaint.index ? "index-" + std::to_string(*complaint.index) : GPUSONDE_HOST_INSTANCE;
+}
+
+// "GPU 3 (GPU-5e4c..., PCI 0000:04:00.0)", with the parts that are known.
+std::string name_of(std::optional<unsigned> index, const std::string& uuid,
+                    const std::string& address) {
+  std::string name = index ? "GPU " + std::to_string(*index) : "A GPU";
+  std::string details = uuid;
+  if (!address.empty()) details += (details.empty() ? "PCI " : ", PCI ") + address;
+  return details.empty() ? name : name + " (" + details + ")";
+}
+
+struct Loss {
+  const Complaint* complaint;
+  std::string uuid;
+};
+
+// The error names no UUID. The driver may, or the index, or the card is the only one unaccounted
+// for.
+std::vector<Loss> identify_losses(const Survey& survey, const Memo& memo) {
+  std::vector<const Card*> absent;
+  for (const Card& card : memo.cards) {
+    if (!survey.reading.has_row(card.uuid)) absent.push_back(&card);
+  }
+  std::vector<Loss> losses;
+  for (const Complaint& complaint : survey.reading.complaints) {
+    if (complaint.kind != Complaint::Kind::kGpuLost) continue;
+    std::string uuid = uuid_at(survey, complaint.address);
+    for (const Card* card : absent) {
+      if (uuid.empty() && complaint.index == card->index) uuid = card->uuid;
+    }
+    std::erase_if(absent, [&](const Card* card) { return card->uuid == uuid; });
+    losses.push_back({&complaint, std::move(uuid)});
+  }
+  const auto is_unnamed = [](const Loss& loss) { return loss.uuid.empty(); };
+  if (absent.size() == 1 && survey.reading.problems.empty() &&
+      std::count_if(losses.begin(), losses.end(), is_unnamed) == 1) {
+    std::find_if(losses.begin(), losses.end(), is_unnamed)->uuid = absent.front()->uuid;
+  }
+  return losses;
+}
+
+void report_row(const Step& step, const Row& row, const Memo& memo) {
+  const auto report = [&](const char* words, const char* action) {
+    const std::string uuid(row.uuid);
+    step.report({kFault, uuid, GPUSONDE_LEVEL_CRITICAL, name_of(row.index(), uuid, "") + words,
+                 action, "sick " + uuid});
+  };
+  const bool has_no_readings =
+      !row.serves(kTemperature) && !row.serves(kPower) && !row.serves(kMemoryUsed);
+  const Card* known = has_no_readings ? memo.find(row.uuid) : nullptr;
+  if (row.alarm == smi::Placeholder::kLost) {
+    report(" is lost: nvidia-smi shows [GPU is lost]", kReboot);
+  } else if (row.alarm == smi::Placeholder::kNeedsReset) {
+    report(" needs a reset: nvidia-smi shows [GPU requires reset]", kReset);
+  } else if (row.read_errors >= kReadErrorsOfSickCard) {
+    report(" gives errors in place of most of its readings", kReset);
+  } else if (known != nullptr && known->had_readings) {
+    report(" has stopped reporting its temperature, power and memory", kReset);
+  }
+}
+
+void report_inforom(const Step& step, const Survey& survey, const Complaint& complaint) {
+  const std::vector<Row>& rows = survey.reading.rows;
+  std::string uuid = uuid_at(survey, complaint.address);
+  if (uuid.empty() && rows.size() == 1 && survey.reading.complaints.size() == 1)
+    uuid = rows[0].uuid;
+  std::optional<unsigned> index;
+  for (const Row& row : rows) {
+    if (row.uuid == uuid) index = row.index();
+  }
+  step.report(
+      {kFault, instance_of(complaint, uuid), GPUSONDE_LEVEL_WARNING,
+       name_of(index, uuid, complaint.address) + " has a corrupt infoROM: " + complaint.words,
+       kRepairInforom});
+}
+
+}  // namespace
+
+LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& memo) {
+  LostCards lost;
+  if (survey.reading.find(Complaint::Kind::kGpuLost) == nullptr) return lost;
+  for (const auto& [complaint, uuid] : identify_losses(survey, memo)) {
+    const Card* known = memo.find(uuid);
+    const auto index = complaint->index || known == nullptr ? complaint->index : known->index;
+    const std::string instance = instance_of(*complaint, uuid);
+    step.report({kFault, instance, GPUSONDE_LEVEL_CRITICAL,
+                 name_of(index, uuid, complaint->address) + " is lost: " + complaint->words,
+                 kReboot, instance});
+    if (uuid.empty()) {
+      ++lost.unnamed;
+    } else {
+      lost.uuids.insert(uuid);
+    }
+  }
+  return lost;
+}
+
+void report_sick_cards(const Step& step, const Survey& survey, const Memo& memo) {
+  for (const Row& row : survey.reading.rows) report_row(step, row, memo);
+  for (const Complaint& complaint : survey.reading.complaints) {
+    if (complaint.kind == Complaint::Kind::kInforomCorrupt) report_inforom(step, survey, complaint);
+  }
+}
+
+}  // namespace nvidia::gpus

@@ -1,0 +1,27 @@
+// The findings of the `fault` watch on single cards.
+#pragma once
+
+#include <gpusonde/collector.hpp>
+
+#include <set>
+#include <string>
+
+#include "gpus/memo.hpp"
+#include "gpus/survey.hpp"
+
+namespace nvidia::gpus {
+
+inline constexpr const char* kFault = "fault";
+
+struct LostCards {
+  std::set<std::string> uuids;
+  size_t unnamed = 0;
+};
+
+LostCards report_lost_cards(const gpusonde::plugin::Step& step, const Survey& survey,
+                            const Memo& memo);
+
+// Cards that have a row, but that the driver says are sick.
+void report_sick_cards(const gpusonde::plugin::Step& step, const Survey& survey, const Memo& memo);
+
+}  // namespace nvidia::gpus

@@ -1,0 +1,70 @@
+// The one table behind the query, the parser and the outputs of `gpus`.
+#pragma once
+
+#include <gpusonde/collector.h>
+
+#include <array>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace nvidia::gpus {
+
+// Positions in kFields, and so in a record.
+enum Column : size_t {
+  kIndex,
+  kModel,
+  kUtilization,
+  kMemoryUsed,
+  kMemoryUsedPercent,
+  kMemoryTotal,
+  kTemperature,
+  kPower,
+  kSlowdown,
+  kEccErrors,
+  kColumnCount
+};
+
+struct Field {
+  gpusonde_output output;
+  std::string_view query_name;  // Empty for an output that is derived.
+  double least = 0;             // A number outside these two is not a reading.
+  double most = 0;
+};
+
+inline constexpr std::string_view kSlowdownBefore535 = "clocks_throttle_reasons.hw_slowdown";
+
+constexpr gpusonde_output output(const char* name, const char* label, const char* unit,
+                                 gpusonde_output_kind kind, const char* brief,
+                                 const char* note = nullptr) {
+  return {sizeof(gpusonde_output), name, label, unit, kind, brief, note};
+}
+
+inline constexpr std::array<Field, kColumnCount> kFields{{
+    {output("index", "Index", nullptr, GPUSONDE_OUTPUT_INFO, nullptr), "index", 0, 65535},
+    {output("model", "Model", nullptr, GPUSONDE_OUTPUT_INFO, nullptr), "name"},
+    {output("utilization", "Utilization", "%", GPUSONDE_OUTPUT_GAUGE, "util"), "utilization.gpu", 0,
+     100},
+    {output("memory-used", "Used memory", "MiB", GPUSONDE_OUTPUT_GAUGE, "mem"), "memory.used", 0,
+     1e8},
+    {output("memory-used-percent", "Used memory", "%", GPUSONDE_OUTPUT_GAUGE, "mem_pct",
+            "Against the total; absent if either is, or the total is 0"),
+     ""},
+    {output("memory-total", "Total memory", "MiB", GPUSONDE_OUTPUT_GAUGE, nullptr), "memory.total",
+     0, 1e8},
+    {output("temperature", "Temperature", "°C", GPUSONDE_OUTPUT_GAUGE, "temp"), "temperature.gpu",
+     -100, 250},
+    {output("power", "Power draw", "W", GPUSONDE_OUTPUT_GAUGE, "power"), "power.draw", 0, 20000},
+    {output("slowdown", "Hardware slowdown", nullptr, GPUSONDE_OUTPUT_STATE, "slowdown",
+            "active or not-active; the software power cap and idle clocks do not count"),
+     "clocks_event_reasons.hw_slowdown"},
+    {output("ecc-errors", "Uncorrected ECC errors", nullptr, GPUSONDE_OUTPUT_COUNTER, "ecc",
+            "Since the driver was loaded"),
+     "ecc.errors.uncorrected.volatile.total", 0, 1.9e19},
+}};
+
+// The argument of --query-gpu, given what the help lists. With `listed_only`, measurements that it
+// does not list are left out.
+std::string choose_fields(const std::set<std::string_view>& listed, bool listed_only);
+
+}  // namespace nvidia::gpus

@@ -1,0 +1,49 @@
+// One entry a line:  fields TIME LIST BOOT-ID  or  card UUID INDEX HAD-READINGS MODEL
+#include "gpus/memo.hpp"
+
+#include "smi/identity.hpp"
+#include "smi/scan.hpp"
+
+namespace nvidia::gpus {
+
+Memo Memo::parse(std::string_view text) {
+  Memo memo;
+  while (!text.empty()) {
+    std::string_view line = take_until(text, '\n');
+    const std::string_view kind = take_until(line, ' ');
+    if (kind == "fields") {
+      memo.fields_time = nvidia::parse<int64_t>(take_until(line, ' ')).value_or(0);
+      memo.fields = take_until(line, ' ');
+      memo.fields_boot_id = line;
+    } else if (kind == "card") {
+      Card card;
+      card.uuid = take_until(line, ' ');
+      card.index = nvidia::parse<unsigned>(take_until(line, ' ')).value_or(0);
+      card.had_readings = take_until(line, ' ') == "1";
+      card.model = line;
+      if (smi::is_uuid(card.uuid)) memo.cards.push_back(std::move(card));
+    }
+  }
+  return memo;
+}
+
+std::string Memo::text() const {
+  std::string lines;
+  if (!fields.empty()) {
+    lines = "fields " + std::to_string(fields_time) + " " + fields + " " + fields_boot_id + "\n";
+  }
+  for (const Card& card : cards) {
+    lines += "card " + card.uuid + " " + std::to_string(card.index) +
+             (card.had_readings ? " 1 " : " 0 ") + card.model + "\n";
+  }
+  return lines;
+}
+
+const Card* Memo::find(std::string_view uuid) const {
+  for (const Card& card : cards) {
+    if (card.uuid == uuid) return &card;
+  }
+  return nullptr;
+}
+
+}  // namespace nvidia::gpus

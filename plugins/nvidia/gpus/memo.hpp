@@ -1,0 +1,35 @@
+// What `gpus` remembers of a target between runs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nvidia::gpus {
+
+struct Card {
+  std::string uuid;
+  unsigned index = 0;
+  bool had_readings = false;  // It once served temperature, power and memory together.
+  std::string model;
+
+  bool operator==(const Card&) const = default;
+};
+
+struct Memo {
+  static constexpr unsigned kVersion = 1;
+
+  std::string fields;  // Empty until the help has been read.
+  int64_t fields_time = 0;
+  std::string fields_boot_id;
+  std::vector<Card> cards;
+
+  static Memo parse(std::string_view text);
+  std::string text() const;
+  const Card* find(std::string_view uuid) const;
+
+  bool operator==(const Memo&) const = default;
+};
+
+}  // namespace nvidia::gpus

@@ -1,0 +1,64 @@
+#include "gpus/roster.hpp"
+
+#include <algorithm>
+
+#include "smi/scan.hpp"
+
+namespace nvidia::gpus {
+namespace {
+
+// A memo must be valid text, whatever the target calls its cards.
+std::string model_for_memo(const Row& row) {
+  if (!row.serves(kModel)) return {};
+  const gpusonde_bytes& bytes = row.cells[kModel].text;
+  std::string model(trimmed(std::string_view(bytes.data, bytes.length).substr(0, 80)));
+  std::replace_if(
+      model.begin(), model.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  return model;
+}
+
+void learn(Card& card, const Row& row) {
+  card.index = row.index().value_or(card.index);
+  if (row.serves(kModel)) card.model = model_for_memo(row);
+  card.had_readings = card.had_readings ||
+                      (row.serves(kTemperature) && row.serves(kPower) && row.serves(kMemoryUsed));
+}
+
+}  // namespace
+
+std::vector<Card> update_roster(std::vector<Card>& cards, const std::vector<Row>& rows,
+                                const LostCards& lost, bool complete) {
+  std::vector<Card> absent;
+  std::vector<const Row*> unmatched;
+  unmatched.reserve(rows.size());
+  for (const Row& row : rows) unmatched.push_back(&row);
+  for (Card& card : cards) {
+    const auto row = std::find_if(unmatched.begin(), unmatched.end(),
+                                  [&](const Row* one) { return one->uuid == card.uuid; });
+    if (row != unmatched.end()) {
+      learn(card, **row);
+      unmatched.erase(row);
+    } else if (!lost.uuids.contains(card.uuid)) {
+      absent.push_back(card);
+    }
+  }
+  // A new card learned beside one that it may have replaced would make that one vanish later.
+  if (!complete && !absent.empty()) return absent;
+
+  for (const Row* row : unmatched) {
+    if (!absent.empty()) {
+      auto replaced = std::find_if(absent.begin(), absent.end(),
+                                   [&](const Card& card) { return card.index == row->index(); });
+      if (replaced == absent.end()) replaced = absent.begin();
+      std::erase(cards, *replaced);
+      absent.erase(replaced);
+    }
+    Card card;
+    card.uuid = row->uuid;
+    learn(card, *row);
+    cards.push_back(std::move(card));
+  }
+  return absent;
+}
+
+}  // namespace nvidia::gpus

@@ -1,0 +1,12 @@
+#include <gpusonde/collector.h>
+
+#include <array>
+
+#include "gpus/manifest.hpp"
+
+const gpusonde_plugin* gpusonde_plugin_entry() {
+  static const std::array collectors{nvidia::gpus::manifest()};
+  static const gpusonde_plugin plugin{sizeof(gpusonde_plugin), GPUSONDE_ABI_VERSION,
+                                      collectors.data(), collectors.size()};
+  return &plugin;
+}

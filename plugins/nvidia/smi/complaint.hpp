@@ -1,0 +1,33 @@
+// The sentences that nvidia-smi prints beside or in place of its rows. Their stream and the exit
+// code vary by driver, so the words decide.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace nvidia::smi {
+
+struct Complaint {
+  enum class Kind {
+    kGpuLost,
+    kInforomCorrupt,
+    kNoDevices,
+    kDriverNotLoaded,
+    kDriverMismatch,
+    kFieldRefused,
+    kProgramMissing,
+  };
+
+  Kind kind;
+  std::string words;
+  std::string address = {};  // Of the card, if it names one.
+  std::optional<unsigned> index = {};
+};
+
+std::optional<Complaint> complaint_in(std::string_view line);
+
+// What the exit code means by itself, for when no sentence said it.
+std::optional<Complaint> complaint_of_exit_code(int exit_code);
+
+}  // namespace nvidia::smi

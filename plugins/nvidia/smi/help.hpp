@@ -1,0 +1,11 @@
+#pragma once
+
+#include <set>
+#include <string_view>
+
+namespace nvidia::smi {
+
+// The field names and aliases that `nvidia-smi --help-query-gpu` lists. They point into `help`.
+std::set<std::string_view> listed_fields(std::string_view help);
+
+}  // namespace nvidia::smi

@@ -1,0 +1,26 @@
+// The names of a card: its UUID, its PCI address and its index.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nvidia::smi {
+
+// Jetson's lack the "GPU-" in front.
+bool is_uuid(std::string_view text);
+
+// "5e4c0d3a" for "GPU-5e4c0d3a-9f6b-...".
+std::string short_uuid(std::string_view uuid);
+
+// The first PCI address in the text, as sysfs writes it ("0000:0c:00.0"), or nothing.
+std::string pci_address_in(std::string_view text);
+
+// From the reply to kDriverCards.
+std::map<std::string, std::string> uuids_by_address(std::string_view information);
+
+// From `nvidia-smi -L`.
+std::vector<unsigned> listed_indexes(std::string_view list);
+
+}  // namespace nvidia::smi

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+namespace nvidia::smi {
+
+// What nvidia-smi prints in a cell in place of a value.
+enum class Placeholder {
+  kNone,       // The cell holds a value, or something unknown.
+  kNotServed,  // This card, driver or user does not have the field.
+  kReadError,  // The read failed, which by itself may be harmless.
+  kNeedsReset,
+  kLost,
+};
+
+Placeholder placeholder_in(std::string_view cell);
+
+}  // namespace nvidia::smi

@@ -1,0 +1,42 @@
+// What this module may run or read on a target.
+#pragma once
+
+#include <gpusonde/collector.h>
+
+namespace nvidia::smi {
+
+// Where WSL, Google Kubernetes Engine and the GPU Operator put nvidia-smi.
+inline constexpr const char* kSearch =
+    "/usr/lib/wsl/lib:/home/kubernetes/bin/nvidia/bin:/run/nvidia/driver/usr/bin";
+
+constexpr gpusonde_template command(const char* id, const char* words,
+                                    const char* filter = nullptr) {
+  return {sizeof(gpusonde_template), id, words, filter, kSearch, GPUSONDE_TEMPLATE_MAY_HANG};
+}
+
+constexpr gpusonde_template files(const char* id, const char* paths, const char* filter,
+                                  unsigned flags = 0) {
+  return {sizeof(gpusonde_template), id, paths, filter, nullptr, GPUSONDE_TEMPLATE_FILES | flags};
+}
+
+// A connection keeps buffers the size of its largest reply, so only the field lines come over.
+inline constexpr gpusonde_template kHelp =
+    command("nvidia.help", "nvidia-smi --help-query-gpu", "^[[:punct:]][a-z]");
+
+inline constexpr gpusonde_template kQuery =
+    command("nvidia.query", "nvidia-smi --query-gpu={fields} --format=csv,noheader,nounits");
+
+inline constexpr gpusonde_template kQueryOne =
+    command("nvidia.query-one",
+            "nvidia-smi --query-gpu={fields} --format=csv,noheader,nounits -i {digits}");
+
+inline constexpr gpusonde_template kList = command("nvidia.list", "nvidia-smi -L");
+
+// The driver still gives the UUID of a card that nvidia-smi has lost.
+inline constexpr gpusonde_template kDriverCards = files(
+    "nvidia.cards", "/proc/driver/nvidia/gpus/*/information", "UUID", GPUSONDE_TEMPLATE_MAY_HANG);
+
+inline constexpr gpusonde_template kOwnCgroup =
+    files("nvidia.cgroup", "/proc/self/cgroup", nullptr);
+
+}  // namespace nvidia::smi

@@ -1,0 +1,51 @@
+add_library(gpusonde_headers INTERFACE)
+target_include_directories(gpusonde_headers INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(gpusonde_headers PROPERTIES EXPORT_NAME headers)
+
+# One target for each folder, which links only what that folder may use.
+function(add_layer folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/(main|c_api)\\.cpp$")
+  add_library(gpusonde_${name} STATIC ${sources})
+  target_include_directories(gpusonde_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  if(ARGN)
+    target_link_libraries(gpusonde_${name} ${ARGN})
+  endif()
+endfunction()
+
+add_layer(model)
+add_layer(system PUBLIC gpusonde_model Threads::Threads)
+add_layer(loop PUBLIC gpusonde_model PRIVATE asio Threads::Threads)
+add_layer(watch PUBLIC gpusonde_model PRIVATE fmt::fmt)
+add_layer(settings PUBLIC gpusonde_system PRIVATE fmt::fmt nlohmann_json::nlohmann_json tomlplusplus)
+add_layer(transport PUBLIC gpusonde_loop gpusonde_system PRIVATE fmt::fmt)
+add_layer(transport/ssh PUBLIC gpusonde_transport PRIVATE ssh OpenSSL::Crypto fmt::fmt)
+add_layer(probe PUBLIC gpusonde_headers gpusonde_settings gpusonde_ssh gpusonde_watch
+                PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_layer(format PUBLIC gpusonde_settings PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+add_layer(simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
+add_layer(cli PUBLIC gpusonde_probe gpusonde_format gpusonde_simulator fmt::fmt
+              PRIVATE cli11 spdlog::spdlog)
+target_compile_definitions(gpusonde_probe PRIVATE
+  GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")
+
+add_executable(gpusonde_program cli/main.cpp)
+target_link_libraries(gpusonde_program PRIVATE gpusonde_cli)
+set_target_properties(gpusonde_program PROPERTIES OUTPUT_NAME gpusonde)
+add_custom_command(TARGET gpusonde_program POST_BUILD
+  COMMAND ${CMAKE_COMMAND} -E create_symlink gpusonde check_gpusonde
+  WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+add_library(gpusonde SHARED probe/c_api.cpp)
+target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_format)
+# nodelete: a name lookup may still be running on its thread when the host unloads the library.
+target_link_options(gpusonde PRIVATE LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map)
+set_target_properties(gpusonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+foreach(target gpusonde gpusonde_program)
+  target_compile_definitions(${target} PRIVATE GPUSONDE_VERSION="${PROJECT_VERSION}")
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endforeach()

@@ -1,0 +1,95 @@
+// gpusonde authorized-key: the line that locks a key to gpusonde's read-only requests.
+#include <fmt/format.h>
+
+#include "cli/chosen_collectors.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/setting_flags.hpp"
+#include "model/error.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "system/files.hpp"
+#include "transport/runner_script.hpp"
+#include "transport/ssh/public_key.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+constexpr size_t kLongestDropbearLine = 3000;
+
+// "TYPE BASE64 COMMENT"
+std::string read_public_key(const std::string& path) {
+  const std::string text = read_text_file(path, "the public key", limits::kMebibyte);
+  if (text.find("PRIVATE KEY") != std::string::npos) {
+    throw UserError(in_quotes(path) +
+                    " is a private key. Name the public one, which ends in '.pub'.");
+  }
+  std::vector<std::string_view> lines = lines_of(text);
+  std::erase_if(lines, [](std::string_view line) {
+    return trimmed(line).empty() || trimmed(line).starts_with('#');
+  });
+  if (lines.size() != 1 || !ssh::PublicKey::parse(lines.front())) {
+    throw UserError(in_quotes(path) +
+                    " must hold one public key on one line, such as 'ssh-ed25519 "
+                    "AAAA...', as ssh-keygen writes it.");
+  }
+  std::vector<std::string> words = split(lines.front(), " \t");
+  const std::string key = words[0] + " " + words[1];
+  words.erase(words.begin(), words.begin() + 2);
+  return words.empty() ? key : key + " " + printable(joined(words, " "), 100);
+}
+
+class AuthorizedKey final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags{
+        list_flag("key", "KEY.pub", "The monitoring host's public key", files_)};
+    settings_.add_collectors(flags);
+    settings_.add_general(flags);
+    flags.push_back(switch_flag("--sensitive", "Also allow requests that can reveal secrets",
+                                allows_sensitive_));
+    return flags;
+  }
+
+  std::string examples() const override {
+    return "  gpusonde authorized-key id_ed25519.pub |\n"
+           "      ssh monitor@gpu1 'cat >> .ssh/authorized_keys'\n"
+           "  gpusonde authorized-key id_ed25519.pub --collector gpus \\\n"
+           "      --set protocol:search-path=/opt/nvidia/bin\n";
+  }
+
+  int run() override {
+    if (files_.size() != 1) throw UserError("Name one public key: gpusonde authorized-key KEY.pub");
+    const SettingsTree tree = settings_.tree();
+    const Plugins plugins(plugin_files(tree));
+    const ProbeSettings settings = compile_settings(tree, plugins.manifests());
+    std::vector<const Template*> templates = templates_of(chosen_collectors(plugins, settings));
+    std::erase_if(templates,
+                  [&](const Template* one) { return one->sensitive && !allows_sensitive_; });
+    const std::string line =
+        fmt::format("restrict,command=\"{}\" {}\n",
+                    runner_command(runner_script(templates, settings.target.search_path)),
+                    read_public_key(files_.front()));
+    print(line);
+    if (line.size() > kLongestDropbearLine) {
+      print_to_stderr(
+          fmt::format("gpusonde: This line has {} bytes, and dropbear reads {}. For "
+                      "dropbear, name fewer collectors with --collector.\n",
+                      line.size(), kLongestDropbearLine));
+    }
+    return 0;
+  }
+
+ private:
+  SettingFlags settings_;
+  std::vector<std::string> files_;
+  bool allows_sensitive_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_authorized_key() {
+  return std::make_unique<AuthorizedKey>();
+}
+
+}  // namespace gpusonde::cli

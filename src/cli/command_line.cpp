@@ -1,0 +1,93 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+
+#include "format/grid.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+// The Monitoring Plugins ask for help within 80 columns.
+constexpr size_t kWidth = 79;
+constexpr size_t kHelpColumn = 28;
+
+bool is_positional(const Flag& flag) {
+  return !flag.names.starts_with('-');
+}
+
+std::string help_line(const Flag& flag) {
+  std::string head = "  " + (is_positional(flag) ? "" : joined(split(flag.names, ","), ", ") + " ");
+  head += flag.value;
+  head += head.size() + 2 > kHelpColumn ? "\n" + std::string(kHelpColumn, ' ')
+                                        : std::string(kHelpColumn - head.size(), ' ');
+  const std::string filler(kHelpColumn - 1, '.');
+  return head + wrapped(filler + " " + flag.help, kWidth, kHelpColumn).substr(kHelpColumn) + "\n";
+}
+
+std::string help_of(const Command& command, const std::vector<Flag>& flags, const std::string& name,
+                    const std::string& summary) {
+  std::string usage = "Usage: " + name + " [OPTIONS]";
+  std::string lines;
+  for (const Flag& flag : flags) {
+    if (is_positional(flag)) usage += " " + flag.value;
+    lines += help_line(flag);
+  }
+  return summary + ".\n\n" + usage + "\n\n" + lines +
+         help_line({"-h,--help", "", "Print this help", {}}) + "\nExamples:\n" + command.examples();
+}
+
+[[noreturn]] void refuse_extra(const std::string& extra, const std::vector<Flag>& flags,
+                               const std::string& name) {
+  std::vector<std::string> known;
+  for (const Flag& flag : flags) {
+    for (std::string& one : split(flag.names, ",")) {
+      if (one.starts_with("--")) known.push_back(std::move(one));
+    }
+  }
+  // What follows an equals sign may be a secret.
+  const std::string typed = extra.substr(0, extra.find('='));
+  const bool is_option = typed.starts_with('-');
+  throw UserError((is_option ? "There is no option " : "Unexpected argument ") + in_quotes(typed) +
+                  "." + (typed.starts_with("--") ? suggestion(typed, known) : "") + " See '" +
+                  name + " --help'.");
+}
+
+}  // namespace
+
+std::optional<std::string> parse_arguments(Command& command, const std::string& name,
+                                           const std::string& summary,
+                                           std::vector<std::string> arguments) {
+  const std::vector<Flag> flags = command.flags();
+  CLI::App parser;
+  parser.allow_extras();
+  std::vector<CLI::Option*> options;
+  for (const Flag& flag : flags) {
+    CLI::Option* option =
+        flag.value.empty() ? parser.add_flag(flag.names) : parser.add_option(flag.names);
+    option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (is_positional(flag)) option->expected(0, CLI::detail::expected_max_vector_size);
+    options.push_back(option);
+  }
+  try {
+    std::reverse(arguments.begin(), arguments.end());
+    parser.parse(arguments);
+  } catch (const CLI::CallForHelp&) {
+    return help_of(command, flags, name, summary);
+  } catch (const CLI::ParseError& error) {
+    throw UserError(std::string(error.what()) + ". See '" + name + " --help'.");
+  }
+  for (const std::string& extra : parser.remaining()) {
+    if (extra != "--") refuse_extra(extra, flags, name);
+  }
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (options[i]->count() > 0) flags[i].take(options[i]->results());
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpusonde::cli

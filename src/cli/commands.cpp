@@ -1,0 +1,77 @@
+// gpusonde commands: everything that can be run or read on a target, for a security review.
+#include <fmt/format.h>
+
+#include "cli/chosen_collectors.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/setting_flags.hpp"
+#include "model/text.hpp"
+#include "transport/runner_script.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+std::string entry_of(const Template& pattern) {
+  std::string text = fmt::format(
+      "  {}{}\n    {} {}\n", pattern.id, pattern.sensitive ? " (only when asked for)" : "",
+      pattern.reads_files ? "reads" : "runs", joined(pattern.words, " "));
+  if (!pattern.filter.empty()) {
+    text += "    keeps the lines that match " + joined(pattern.filter, " or ") + "\n";
+  }
+  return text;
+}
+
+class Commands final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags;
+    settings_.add_collectors(flags);
+    settings_.add_general(flags);
+    flags.push_back(
+        switch_flag("--runner", "Print the exact command that SSH is asked to run", runner_));
+    return flags;
+  }
+
+  std::string examples() const override {
+    return "  gpusonde commands\n"
+           "  gpusonde commands --collector gpus --runner\n";
+  }
+
+  int run() override {
+    const SettingsTree tree = settings_.tree();
+    const Plugins plugins(plugin_files(tree));
+    const ProbeSettings settings = compile_settings(tree, plugins.manifests());
+    const auto manifests = chosen_collectors(plugins, settings);
+    if (runner_) {
+      print(runner_command(runner_script(templates_of(manifests), settings.target.search_path)) +
+            "\n");
+      return 0;
+    }
+    std::string text;
+    for (const Manifest* manifest : manifests) {
+      text += "Collector " + manifest->name + "\n";
+      for (const Template& pattern : manifest->templates) text += entry_of(pattern);
+      text += "\n";
+    }
+    print(text +
+          "The runner itself\n"
+          "  reads /proc/sys/kernel/random/boot_id, /proc/uptime and /proc/self/stat\n"
+          "  reads /proc/[0-9]*/stat, to see whether a hung program is still there\n"
+          "  runs timeout and grep\n\n"
+          "{digits} is 0-9. {fields} is A-Z, a-z, 0-9 and _., and {segment} is one part of\n"
+          "a path. None can begin with a dash or a dot. Nothing is written.\n");
+    return 0;
+  }
+
+ private:
+  SettingFlags settings_;
+  bool runner_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_commands() {
+  return std::make_unique<Commands>();
+}
+
+}  // namespace gpusonde::cli

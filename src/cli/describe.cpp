@@ -1,0 +1,49 @@
+// gpusonde describe: the collectors, their outputs and watches, and every setting.
+#include "format/describe.hpp"
+
+#include "cli/chosen_collectors.hpp"
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/setting_flags.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+class Describe final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags;
+    settings_.add_collectors(flags);
+    flags.push_back(
+        text_flag("--format", "FORMAT", "table (the default), json or markdown", format_));
+    return flags;
+  }
+
+  std::string examples() const override {
+    return "  gpusonde describe\n"
+           "  gpusonde describe --collector gpus --format json\n";
+  }
+
+  int run() override {
+    check_format(format_, {"table", "json", "markdown"});
+    const SettingsTree tree = settings_.tree();
+    const Plugins plugins(plugin_files(tree));
+    const auto manifests = chosen_collectors(plugins, compile_settings(tree, plugins.manifests()));
+    if (format_ == "table") print(describe_as_text(manifests));
+    if (format_ == "json") print(describe_as_json(manifests));
+    if (format_ == "markdown") print(describe_as_markdown(manifests));
+    return 0;
+  }
+
+ private:
+  SettingFlags settings_;
+  std::string format_ = "table";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_describe() {
+  return std::make_unique<Describe>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,73 @@
+// gpusonde forget: accepts that a card is gone.
+#include <unistd.h>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/setting_flags.hpp"
+#include "model/text.hpp"
+#include "probe/engine.hpp"
+#include "probe/forget.hpp"
+#include "probe/state_file.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+class Forget final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags{list_flag("instances", "[UUID...]", "Only these cards", instances_)};
+    settings_.add_target(flags);
+    settings_.add_login(flags);
+    settings_.add_state(flags);
+    settings_.add_general(flags);
+    return flags;
+  }
+
+  std::string examples() const override {
+    return "  gpusonde forget -H gpu1 -l monitor\n"
+           "  gpusonde forget -H gpu1 -l monitor GPU-5e4c0d3a-9f6b-4c1e-8a7d-2b3c4d5e6f70\n\n"
+           "Run it as the user that runs the check, with the same -H, -l, -p, --name and\n"
+           "--state-dir. It does not connect, and it leaves host keys alone.\n";
+  }
+
+  int run() override {
+    const SettingsTree tree = settings_.tree();
+    Engine engine(tree);
+    const ProbeSettings settings = engine.compile(tree);
+    const std::string path = state_path(settings, settings.state_dir);
+    if (::access(path.c_str(), F_OK) != 0) {
+      throw UserError(
+          "There is no state for this probe at " + in_quotes(path) +
+          ". Run this as the user that runs the check, with the same -H, -l, -p, --name "
+          "and --state-dir.");
+    }
+    StateFile file(path, deadline_in(settings.timeout));
+    std::vector<std::string> problems;
+    ProbeState state = file.load(problems);
+    for (const std::string& problem : problems) print(problem + "\n");
+    if (instances_.empty()) forget(engine.plugins(), state, "");
+    for (const std::string& instance : instances_) {
+      if (instance.empty() || !forget(engine.plugins(), state, instance)) {
+        throw UserError("Nothing is known of " + in_quotes(instance) + " on " +
+                        settings.target.host +
+                        ", so nothing was changed. Give the whole UUID, or none to forget all.");
+      }
+    }
+    file.save(state);
+    print("Forgot " + (instances_.empty() ? "the cards and alerts" : joined(instances_, ", ")) +
+          " of " + settings.target.host + ". The next check learns what is there.\n");
+    return 0;
+  }
+
+ private:
+  SettingFlags settings_;
+  std::vector<std::string> instances_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_forget() {
+  return std::make_unique<Forget>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "cli/command_line.hpp"
+#include "cli/output.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "transport/ssh/public_key.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  std::string_view summary;
+  std::unique_ptr<Command> (*make)();
+};
+
+constexpr std::array kCommands{
+    Entry{"check", "Check one host's GPUs, as a Nagios or Icinga plugin", make_check},
+    Entry{"forget", "Accept that a card was removed, and drop held alerts", make_forget},
+    Entry{"describe", "List the collectors, outputs, watches and settings", make_describe},
+    Entry{"commands", "List all that can be run or read on a target", make_commands},
+    Entry{"authorized-key", "Print the line that locks a key to those commands",
+          make_authorized_key},
+    Entry{"demo", "Try gpusonde on simulated hosts, over SSH on loopback", make_demo},
+};
+
+std::string overview() {
+  std::string text =
+      "gpusonde tells whether NVIDIA GPUs are healthy, busy or free, over SSH and with\n"
+      "nothing installed on their machines.\n\nUsage: gpusonde COMMAND [OPTIONS]\n\n";
+  for (const Entry& entry : kCommands)
+    text += fmt::format("  {:<16}{}\n", entry.name, entry.summary);
+  return text +
+         "\nExamples:\n"
+         "  gpusonde demo\n"
+         "  gpusonde check -H gpu1 -l monitor -i key --fingerprint SHA256:...\n"
+         "  gpusonde check --help\n";
+}
+
+bool asks_for_version(const std::vector<std::string>& arguments) {
+  return !arguments.empty() && (arguments.front() == "-V" || arguments.front() == "--version");
+}
+
+int print_version(int exit_code) {
+  print(fmt::format("gpusonde {} (libssh {})\n", GPUSONDE_VERSION, ssh::library_version()));
+  return exit_code;
+}
+
+// Help and the version exit with `help_code`: a Monitoring Plugin must not call them OK.
+int run_command(const Entry& entry, const std::string& shown_name,
+                const std::vector<std::string>& arguments, int help_code) {
+  if (asks_for_version(arguments)) return print_version(help_code);
+  const std::unique_ptr<Command> command = entry.make();
+  try {
+    const auto help = parse_arguments(*command, shown_name, std::string(entry.summary), arguments);
+    if (!help) return command->run();
+    print(*help);
+    return help_code;
+  } catch (const std::exception& error) {
+    command->report_error(error.what(), arguments);
+    return kExitUnknown;
+  }
+}
+
+int run(std::string_view program, std::vector<std::string> arguments) {
+  if (program.ends_with("check_gpusonde")) {
+    return run_command(kCommands.front(), "check_gpusonde", arguments, kExitUnknown);
+  }
+  if (asks_for_version(arguments)) return print_version(0);
+  if (arguments.size() == 2 && arguments.front() == "help")
+    arguments = {arguments.back(), "--help"};
+  const std::string name = arguments.empty() ? "" : arguments.front();
+  if (name.empty() || name == "-h" || name == "--help" || name == "help") {
+    print(overview());
+    return name.empty() ? kExitUnknown : 0;
+  }
+  arguments.erase(arguments.begin());
+  std::vector<std::string> names;
+  for (const Entry& entry : kCommands) {
+    if (entry.name == name) return run_command(entry, "gpusonde " + name, arguments, 0);
+    names.emplace_back(entry.name);
+  }
+  throw UserError("There is no command " + in_quotes(name) + "." + suggestion(name, names) +
+                  " See 'gpusonde --help'.");
+}
+
+}  // namespace
+}  // namespace gpusonde::cli
+
+int main(int argc, char** argv) {
+  try {
+    if (argc < 1) return gpusonde::cli::kExitUnknown;
+    return gpusonde::cli::run(argv[0], {argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    gpusonde::cli::print_to_stderr(std::string("gpusonde: ") + error.what() + "\n");
+    return gpusonde::cli::kExitUnknown;
+  }
+}

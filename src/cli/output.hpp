@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "loop/event_loop.hpp"
+
+namespace gpusonde::cli {
+
+// Throws UserError if it cannot be written, so that a full disk is no success.
+void print(std::string_view text);
+void print_to_stderr(std::string_view text);
+
+// For -v: the steps of each run, on stderr.
+void trace_to_stderr(EventLoop& loop);
+
+// Throws UserError unless `format` is one of `known`.
+void check_format(const std::string& format, const std::vector<std::string>& known);
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,120 @@
+#include "cli/setting_flags.hpp"
+
+#include "model/text.hpp"
+#include "settings/config_file.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+using Values = std::vector<std::string>;
+
+std::string origin_of(const std::string& names) {
+  return names.substr(0, names.find(','));
+}
+
+}  // namespace
+
+Flag SettingFlags::single(const std::string& names, std::string value, std::string help,
+                          std::string path) {
+  return {names, std::move(value), std::move(help),
+          [this, origin = origin_of(names), path = std::move(path)](const Values& values) {
+            tree_.set(path, values.back(), origin);
+          }};
+}
+
+Flag SettingFlags::repeated(const std::string& names, std::string value, std::string help,
+                            std::string path) {
+  return {names, std::move(value), std::move(help),
+          [this, origin = origin_of(names), path = std::move(path)](const Values& values) {
+            tree_.set(path, joined(values, "\n") + "\n", origin);
+          }};
+}
+
+Flag SettingFlags::fixed(const std::string& names, std::string help, std::string path,
+                         std::string value) {
+  return {names, "", std::move(help),
+          [this, origin = origin_of(names), path = std::move(path),
+           value = std::move(value)](const Values&) { tree_.set(path, value, origin); }};
+}
+
+void SettingFlags::add_target(std::vector<Flag>& flags) {
+  flags.insert(
+      flags.end(),
+      {single("-H,--hostname", "HOST", "The target's name or address", "host"),
+       fixed("--local", "This machine, in place of -H", "protocol:local", "true"),
+       single("--replay", "FILE", "Play a transcript, in place of -H", "protocol:replay")});
+}
+
+void SettingFlags::add_login(std::vector<Flag>& flags) {
+  flags.insert(flags.end(),
+               {single("-p,--port", "PORT", "SSH port (22)", "protocol:ssh:port"),
+                single("-l,--user", "USER", "Account to log in to (yours)", "protocol:ssh:user"),
+                repeated("-i,--identity", "KEY", "Private key file (the agent, then ~/.ssh/id_*)",
+                         "protocol:ssh:identity"),
+                single("--passphrase-file", "FILE", "Holds the key's passphrase",
+                       "protocol:ssh:passphrase-file"),
+                single("--password-file", "FILE", "Holds the account's password",
+                       "protocol:ssh:password-file"),
+                repeated("--fingerprint", "SHA256:..", "Accept only this host key",
+                         "protocol:ssh:fingerprint"),
+                repeated("--known-hosts", "FILE", "In place of ~/.ssh/known_hosts",
+                         "protocol:ssh:known-hosts"),
+                fixed("--trust-first", "Trust and keep an unknown host's first key",
+                      "protocol:ssh:trust-first", "true"),
+                fixed("-4,--ipv4", "Use IPv4 only", "protocol:ssh:family", "ipv4"),
+                fixed("-6,--ipv6", "Use IPv6 only", "protocol:ssh:family", "ipv6"),
+                single("-t,--timeout", "SECONDS", "Deadline for everything (30)", "timeout")});
+}
+
+void SettingFlags::add_watches(std::vector<Flag>& flags) {
+  const auto enabler = [this](const char* origin, const char* value) {
+    return [this, origin, value](const Values& values) {
+      for (const std::string& name : split(joined(values, ","), ",")) {
+        tree_.set("watch:" + name + ":enabled", value, origin);
+      }
+    };
+  };
+  flags.insert(
+      flags.end(),
+      {single("-w,--warning", "DEGREES", "Warn above this temperature (80)", "watch:hot:warning"),
+       single("-c,--critical", "DEGREES", "Critical above this one (90)", "watch:hot:critical"),
+       Flag{"--watch", "NAME", "Turn a watch on, beside the defaults", enabler("--watch", "true")},
+       Flag{"--no-watch", "NAME", "Turn a watch off", enabler("--no-watch", "false")},
+       repeated("--expect", "UUID,...", "Critical if one of these GPUs is absent",
+                "watch:missing:expect"),
+       single("--expect-count", "N", "Critical with fewer GPUs than this",
+              "watch:missing:expect-count")});
+}
+
+void SettingFlags::add_state(std::vector<Flag>& flags) {
+  flags.insert(
+      flags.end(),
+      {single("--name", "NAME", "Keeps this probe's state apart from others of the host", "name"),
+       single("--state-dir", "DIR", "Where state is kept (~/.local/state/gpusonde)", "state-dir")});
+}
+
+void SettingFlags::add_collectors(std::vector<Flag>& flags) {
+  flags.insert(flags.end(), {repeated("--collector", "A,B", "Only these collectors", "collectors"),
+                             repeated("--plugin", "FILE", "Load this plugin too", "plugins")});
+}
+
+void SettingFlags::add_general(std::vector<Flag>& flags) {
+  flags.insert(flags.end(),
+               {text_flag("--config", "FILE", "Take settings from this TOML file", config_file_),
+                Flag{"--set", "PATH=VALUE", "Any setting; 'gpusonde describe' lists them",
+                     [this](const Values& values) {
+                       for (const std::string& value : values) tree_.assign(value, "--set");
+                     }}});
+}
+
+SettingsTree SettingFlags::tree() const {
+  SettingsTree merged;
+  if (!config_file_.empty()) {
+    const Setting* host = tree_.find("host");
+    merged = read_config(config_file_).settings_for(host == nullptr ? "" : host->value);
+  }
+  merged.override_with(tree_);
+  return merged;
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,111 @@
+#include "format/grid.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr size_t kGap = 2;
+
+struct Glyph {
+  size_t bytes;
+  size_t cells;
+};
+
+// By the main blocks only: wcwidth() would need the process's locale to be set.
+size_t cells_of(char32_t code) {
+  if ((code >= 0x300 && code <= 0x36F) || (code >= 0x200B && code <= 0x200F) ||
+      (code >= 0xFE00 && code <= 0xFE0F)) {
+    return 0;
+  }
+  const bool is_wide = (code >= 0x1100 && code <= 0x115F) || (code >= 0x2E80 && code <= 0xA4CF) ||
+                       (code >= 0xAC00 && code <= 0xD7A3) || (code >= 0xF900 && code <= 0xFAFF) ||
+                       (code >= 0xFF00 && code <= 0xFF60) || code >= 0x1F300;
+  return is_wide ? 2 : 1;
+}
+
+Glyph first_glyph(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead == '\x1b') return {std::min(text.find('m'), text.size() - 1) + 1, 0};
+  if (lead < 0x80) return {1, 1};
+  const size_t bytes = std::min(
+      text.size(), 2 + static_cast<size_t>(lead >= 0xE0) + static_cast<size_t>(lead >= 0xF0));
+  char32_t code = lead & (0x7FU >> bytes);
+  for (const char byte : text.substr(1, bytes - 1)) {
+    code = (code << 6U) | (static_cast<unsigned char>(byte) & 0x3FU);
+  }
+  return {bytes, cells_of(code)};
+}
+
+}  // namespace
+
+size_t display_width(std::string_view text) {
+  size_t width = 0;
+  while (!text.empty()) {
+    const Glyph glyph = first_glyph(text);
+    width += glyph.cells;
+    text.remove_prefix(glyph.bytes);
+  }
+  return width;
+}
+
+std::string clipped(std::string_view text, size_t width) {
+  if (display_width(text) <= width) return std::string(text);
+  if (width == 0) return {};
+  size_t end = 0;
+  for (size_t used = 0;;) {
+    const Glyph glyph = first_glyph(text.substr(end));
+    used += glyph.cells;
+    if (used >= width) break;
+    end += glyph.bytes;
+  }
+  return std::string(text.substr(0, end)) + "~";
+}
+
+std::string wrapped(std::string_view text, size_t width, size_t indent) {
+  std::string lines;
+  size_t used = 0;
+  for (const std::string& word : split(text, " ")) {
+    const size_t cells = display_width(word);
+    if (used > indent && used + 1 + cells > width) {
+      lines += "\n" + std::string(indent, ' ');
+      used = indent;
+    } else if (!lines.empty()) {
+      lines += ' ';
+      ++used;
+    }
+    lines += word;
+    used += cells;
+  }
+  return lines;
+}
+
+std::vector<std::string> Grid::lines() const {
+  std::vector<size_t> widths;
+  for (const auto& row : rows_) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]));
+  }
+  std::vector<std::string> lines;
+  for (const auto& row : rows_) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string padding(widths[i] - display_width(row[i]), ' ');
+      const bool is_right = i < alignment_.size() && alignment_[i] == 'r';
+      line += (is_right ? padding + row[i] : row[i] + padding) + std::string(kGap, ' ');
+    }
+    line.erase(line.find_last_not_of(' ') + 1);
+    lines.push_back(std::move(line));
+  }
+  return lines;
+}
+
+std::string Grid::text(std::string_view indent) const {
+  std::string all;
+  for (const std::string& line : lines()) all.append(indent).append(line) += '\n';
+  return all;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,96 @@
+#include "format/json.hpp"
+
+#include "format/json_value.hpp"
+
+namespace gpusonde {
+namespace {
+
+void add_cell(Json& object, const std::string& key, const Cell& cell) {
+  if (const auto* number = std::get_if<double>(&cell)) object[key] = json_number(*number);
+  if (const auto* text = std::get_if<std::string>(&cell)) object[key] = *text;
+}
+
+void add_remarks(Json& object, const std::vector<std::string>& problems,
+                 const std::vector<std::string>& notes) {
+  if (!problems.empty()) object["problems"] = problems;
+  if (!notes.empty()) object["notes"] = notes;
+}
+
+Json to_json(const Collection& collection) {
+  Json object{{"outcome", name_of(collection.outcome())}};
+  if (collection.failure) {
+    object["reason"] = collection.failure->reason;
+    object["message"] = collection.failure->message;
+  }
+  Json::object_t instances;
+  Json::object_t unreadable;
+  for (const Record& record : collection.records) {
+    Json cells = Json::object();
+    Json failed = Json::array();
+    for (size_t i = 0; i < record.cells.size(); ++i) {
+      const std::string& output = collection.manifest->outputs[i].name;
+      add_cell(cells, output, record.cells[i]);
+      if (std::holds_alternative<Unreadable>(record.cells[i])) failed.push_back(output);
+    }
+    // Instances are distinct, so the search that operator[] makes can be spared.
+    instances.emplace_back(record.instance, std::move(cells));
+    if (!failed.empty()) unreadable.emplace_back(record.instance, std::move(failed));
+  }
+  object["instances"] = std::move(instances);
+  if (!unreadable.empty()) object["unreadable"] = std::move(unreadable);
+  add_remarks(object, collection.problems, collection.notes);
+  return object;
+}
+
+Json to_json(const AlertName& name) {
+  return {{"collector", name.collector}, {"watch", name.watch}, {"instance", name.instance}};
+}
+
+Json to_json(const Alert& alert) {
+  Json object = to_json(alert.name);
+  object["level"] = name_of(alert.level);
+  add_cell(object, "value", alert.value);
+  object["since"] = format_time(alert.since);
+  object["stale"] = alert.stale;
+  object["message"] = alert.message;
+  object["action"] = alert.action;
+  if (alert.caused_by) object["caused_by"] = to_json(*alert.caused_by);
+  return object;
+}
+
+Json to_json(const Pending& pending) {
+  Json object = to_json(pending.name);
+  object["level"] = name_of(pending.level);
+  add_cell(object, "value", pending.value);
+  object["run"] = pending.run;
+  object["runs"] = pending.runs;
+  object["message"] = pending.message;
+  return object;
+}
+
+}  // namespace
+
+std::string format_json(const Result& result) {
+  Json root{{"schema", kJsonSchema},
+            {"host", result.host},
+            {"time", format_time(result.time)},
+            {"duration_seconds", std::round(result.duration.count() * 1000) / 1000},
+            {"status", name_of(result.status)},
+            {"collectors", Json::object()},
+            {"alerts", Json::array()},
+            {"pending", Json::array()}};
+  for (const Collection& collection : result.collections) {
+    root["collectors"][collection.manifest->name] = to_json(collection);
+  }
+  for (const Alert& alert : result.alerts) root["alerts"].push_back(to_json(alert));
+  for (const Pending& pending : result.pending) root["pending"].push_back(to_json(pending));
+  if (!result.labels.empty()) root["labels"] = result.labels;
+  add_remarks(root, result.problems, result.notes);
+  return json_text(root);
+}
+
+std::string format_json_error(std::string_view message) {
+  return json_text({{"schema", kJsonSchema}, {"status", "unknown"}, {"error", message}});
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,134 @@
+#include "format/nagios.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "format/statements.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+
+namespace gpusonde {
+namespace {
+
+// NRPE and other relays cut long output, so detail gives way first.
+constexpr size_t kOutputBudget = 4000;
+constexpr size_t kLeastDetail = 1000;
+
+// A bar would start perfdata, and a backslash an escape. Nagios changes a semicolon in line 1.
+std::string plugin_text(std::string text) {
+  std::replace(text.begin(), text.end(), '|', '/');
+  std::replace(text.begin(), text.end(), '\\', '/');
+  std::replace(text.begin(), text.end(), ';', ',');
+  return text;
+}
+
+std::string label_text(std::string text) {
+  const auto is_odd = [](char c) {
+    return !((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+             c == '.' || c == '-');
+  };
+  std::replace_if(text.begin(), text.end(), is_odd, '_');
+  return text;
+}
+
+struct Measure {
+  std::string_view unit;
+  double factor = 1;
+};
+
+// Only the classic units: older Icinga reads C as a counter, and rejects W and MiB.
+Measure measure_of(const Output& output) {
+  if (output.kind == OutputKind::kCounter) return {"c"};
+  if (output.unit == "MiB") return {"B", limits::kMebibyte};
+  if (output.unit == "%" || output.unit == "s" || output.unit == "B") return {output.unit};
+  return {};
+}
+
+std::string thresholds_of(const Collection& collection, const Record& record,
+                          const Output& output) {
+  for (const Watch& watch : *collection.watches) {
+    const bool is_below = watch.kind == WatchKind::kBelow;
+    if (watch.output != output.name || (!is_below && watch.kind != WatchKind::kAbove)) continue;
+    const Rule& rule = rule_for(watch, collection, record);
+    if (!rule.enabled) continue;
+    const auto range = [&](const std::optional<double>& value) -> std::string {
+      if (!value) return "";
+      const std::string number = format_number(*value * measure_of(output).factor);
+      if (is_below) return number + ":";
+      return *value < 0 ? "~:" + number : number;
+    };
+    return ";" + range(rule.warning) + ";" + range(rule.critical);
+  }
+  return ";;";
+}
+
+std::string perfdata_of(const Result& result) {
+  std::vector<std::string> items;
+  for (const Collection& collection : result.collections) {
+    std::multiset<std::string_view> keys;
+    for (const Record& record : collection.records) keys.insert(record.key);
+    for (const Record& record : collection.records) {
+      const std::string key =
+          label_text(keys.count(record.key) == 1 ? record.key : record.instance);
+      for (size_t i = 0; i < record.cells.size(); ++i) {
+        const Output& output = collection.manifest->outputs[i];
+        const auto* value = std::get_if<double>(&record.cells[i]);
+        if (value == nullptr || output.brief.empty() || output.kind == OutputKind::kInfo) continue;
+        const Measure measure = measure_of(output);
+        std::string item = fmt::format("{}_{}={}{}{}", key, label_text(output.brief),
+                                       format_number(*value * measure.factor), measure.unit,
+                                       thresholds_of(collection, record, output));
+        item.erase(item.find_last_not_of(';') + 1);
+        items.push_back(std::move(item));
+      }
+    }
+  }
+  return joined(items, " ");
+}
+
+std::string record_line(const Collection& collection, const Record& record) {
+  std::vector<std::string> parts;
+  if (const Cell& model = collection.cell(record, "model"); has_value(model)) {
+    parts.push_back(shortened(format_cell(model), 40));
+  }
+  for (size_t i = 0; i < record.cells.size(); ++i) {
+    const Output& output = collection.manifest->outputs[i];
+    if (output.brief.empty() || !has_value(record.cells[i])) continue;
+    parts.push_back(output.brief + " " + shortened(format_cell(record.cells[i], output.unit), 40));
+  }
+  return record.full_name() + ": " + joined(parts, ", ");
+}
+
+}  // namespace
+
+std::string format_nagios(const Result& result) {
+  const std::vector<Statement> statements = statements_of(result);
+  const std::string perfdata = perfdata_of(result);
+  std::string text = fmt::format("GPU {} - {}{}{}\n", upper_case_name(result.status),
+                                 plugin_text(summary_of(result, statements)),
+                                 perfdata.empty() ? "" : " | ", perfdata);
+  std::vector<std::string> lines;
+  lines.reserve(statements.size());
+  for (const Statement& statement : statements) lines.push_back(statement.line());
+  for (const Collection& collection : result.collections) {
+    for (const Record& record : collection.records)
+      lines.push_back(record_line(collection, record));
+  }
+  const size_t limit = std::max(kOutputBudget, text.size() + kLeastDetail);
+  for (size_t i = 0; i < lines.size(); ++i) {
+    if (text.size() + lines[i].size() > limit) {
+      return text + fmt::format("... {} left out: use --format table\n",
+                                counted(lines.size() - i, "line"));
+    }
+    text += plugin_text(std::move(lines[i])) + "\n";
+  }
+  return text;
+}
+
+std::string format_nagios_error(std::string_view message) {
+  return "GPU UNKNOWN - " + plugin_text(printable(message, kLeastDetail)) + "\n";
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,33 @@
+// A result put into sentences, for the formats that people read.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/result.hpp"
+
+namespace gpusonde {
+
+struct Statement {
+  Level level = Level::kOk;  // What it makes the status.
+  std::string tag;           // "CRITICAL", "pending", "note"
+  std::string topic;         // The watch or the reason.
+  std::string text;
+  std::string action;
+
+  // "CRITICAL hot: GPU 0 ... Check the cooling."
+  std::string line() const;
+};
+
+// The gravest first. Alerts that are folded under another are left out.
+std::vector<Statement> statements_of(const Result& result);
+
+// One short line.
+std::string summary_of(const Result& result, const std::vector<Statement>& statements);
+
+// Shortens each UUID to its first group.
+std::string with_short_uuids(std::string text);
+
+std::string upper_case_name(Level level);
+
+}  // namespace gpusonde

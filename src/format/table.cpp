@@ -1,0 +1,54 @@
+#include "format/table.hpp"
+
+#include <fmt/format.h>
+
+#include "format/grid.hpp"
+#include "format/statements.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr size_t kWidth = 100;
+constexpr size_t kWidestCell = 32;
+
+std::string cell_text(const Cell& cell, const Output& output) {
+  if (std::holds_alternative<Unreadable>(cell)) return "error";
+  return has_value(cell) ? clipped(format_cell(cell, output.unit), kWidestCell) : "-";
+}
+
+std::string records_of(const Collection& collection) {
+  const std::vector<Output>& outputs = collection.manifest->outputs;
+  std::vector<size_t> shown;
+  std::vector<std::string> head{"", "id"};
+  std::string alignment = "ll";
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].brief.empty() && outputs[i].name != "model") continue;
+    shown.push_back(i);
+    head.push_back(outputs[i].brief.empty() ? outputs[i].name : outputs[i].brief);
+    alignment += outputs[i].kind <= OutputKind::kCounter ? 'r' : 'l';
+  }
+  Grid grid(alignment);
+  grid.add(head);
+  for (const Record& record : collection.records) {
+    std::vector<std::string> row{record.label, record.key};
+    for (const size_t i : shown) row.push_back(cell_text(record.cells[i], outputs[i]));
+    grid.add(std::move(row));
+  }
+  return grid.text();
+}
+
+}  // namespace
+
+std::string format_table(const Result& result) {
+  const std::vector<Statement> statements = statements_of(result);
+  std::string text = fmt::format("{}: {} - {}\n", result.host, upper_case_name(result.status),
+                                 summary_of(result, statements));
+  for (const Collection& collection : result.collections) {
+    if (!collection.records.empty()) text += "\n" + records_of(collection);
+  }
+  if (!statements.empty()) text += '\n';
+  for (const Statement& statement : statements) text += wrapped(statement.line(), kWidth, 2) + '\n';
+  return text;
+}
+
+}  // namespace gpusonde

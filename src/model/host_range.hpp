@@ -1,0 +1,17 @@
+// Host names written with ranges, as Slurm and ClusterShell write them.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpusonde {
+
+// Expands "gpu[001-200,250],r[1-2]n[01-04]-ib" in order. Brackets around an IPv6 address are kept.
+// Throws UserError for a malformed range or more names than a list may hold.
+std::vector<std::string> expand_hosts(std::string_view expression);
+
+// The reverse: {"gpu01", "gpu02", "login"} gives "gpu[01-02],login".
+std::string fold_hosts(const std::vector<std::string>& names);
+
+}  // namespace gpusonde

@@ -1,0 +1,34 @@
+#include "model/manifest.hpp"
+
+namespace gpusonde {
+
+std::string_view name_of(OutputKind kind) {
+  switch (kind) {
+    case OutputKind::kGauge: return "gauge";
+    case OutputKind::kCounter: return "counter";
+    case OutputKind::kState: return "state";
+    case OutputKind::kInfo: return "info";
+  }
+  return "info";
+}
+
+std::string_view name_of(WatchKind kind) {
+  switch (kind) {
+    case WatchKind::kAbove: return "above";
+    case WatchKind::kBelow: return "below";
+    case WatchKind::kAvoid: return "avoid";
+    case WatchKind::kRose: return "rose";
+    case WatchKind::kExpected: return "expected";
+    case WatchKind::kReported: return "reported";
+  }
+  return "reported";
+}
+
+std::optional<size_t> Manifest::index_of(std::string_view output) const {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].name == output) return i;
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpusonde

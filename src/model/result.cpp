@@ -1,0 +1,79 @@
+#include "model/result.hpp"
+
+#include <algorithm>
+
+#include "model/limits.hpp"
+#include "model/text.hpp"
+
+namespace gpusonde {
+
+bool has_value(const Cell& cell) {
+  return std::holds_alternative<double>(cell) || std::holds_alternative<std::string>(cell);
+}
+
+std::string format_cell(const Cell& cell, std::string_view unit) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return *text;
+  const auto* number = std::get_if<double>(&cell);
+  if (number == nullptr) return {};
+  return unit.empty() ? format_number(*number) : format_number(*number) + ' ' + std::string(unit);
+}
+
+std::string Record::full_name() const {
+  return label == instance ? instance : label + " (" + instance + ")";
+}
+
+std::string_view name_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::kOk: return "ok";
+    case Outcome::kMisconfigured: return "misconfigured";
+    case Outcome::kUnreachable: return "unreachable";
+    case Outcome::kFailed: return "failed";
+    case Outcome::kSkipped: return "skipped";
+  }
+  return "failed";
+}
+
+std::optional<Outcome> outcome_named(std::string_view name) {
+  for (const Outcome outcome : {Outcome::kOk, Outcome::kMisconfigured, Outcome::kUnreachable,
+                                Outcome::kFailed, Outcome::kSkipped}) {
+    if (name_of(outcome) == name) return outcome;
+  }
+  return std::nullopt;
+}
+
+const Cell& Collection::cell(const Record& record, std::string_view output) const {
+  static const Cell absent;
+  const auto index = manifest->index_of(output);
+  return index ? record.cells[*index] : absent;
+}
+
+void Result::add_problem(std::string message) {
+  message = printable(message, limits::kMessageBytes);
+  problems.push_back(std::move(message));
+  status = std::max(status, Level::kUnknown);
+}
+
+const Collection* Result::find(std::string_view collector) const {
+  for (const Collection& collection : collections) {
+    if (collection.manifest->name == collector) return &collection;
+  }
+  return nullptr;
+}
+
+const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_view model) {
+  const Rule* rule = &watch.rule;
+  for (const Override& candidate : watch.overrides) {
+    const std::string_view subject = candidate.by == Override::By::kModel ? model : instance;
+    if (!subject.empty() && matches_wildcard(lower_case(candidate.pattern), lower_case(subject))) {
+      rule = &candidate.rule;
+    }
+  }
+  return *rule;
+}
+
+const Rule& rule_for(const Watch& watch, const Collection& collection, const Record& record) {
+  if (watch.overrides.empty()) return watch.rule;
+  return rule_for(watch, record.instance, format_cell(collection.cell(record, "model")));
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,127 @@
+// What a run gives. All text in here is one line of printable UTF-8.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "model/level.hpp"
+#include "model/manifest.hpp"
+#include "model/time.hpp"
+
+namespace gpusonde {
+
+inline constexpr std::string_view kHostInstance = "host";
+
+struct Absent {
+  bool operator==(const Absent&) const = default;
+};
+struct Unreadable {
+  bool operator==(const Unreadable&) const = default;
+};
+using Cell = std::variant<Absent, Unreadable, double, std::string>;
+
+bool has_value(const Cell& cell);
+// "85 °C"; empty for a cell without a value.
+std::string format_cell(const Cell& cell, std::string_view unit = {});
+
+struct Record {
+  std::string instance;
+  std::string label;
+  std::string key;
+  std::vector<Cell> cells;  // In the order of the manifest's outputs.
+
+  // "GPU 3 (GPU-5e4c0d3a-...)"
+  std::string full_name() const;
+};
+
+enum class Outcome { kOk, kMisconfigured, kUnreachable, kFailed, kSkipped };
+
+std::string_view name_of(Outcome outcome);
+std::optional<Outcome> outcome_named(std::string_view name);
+
+struct Failure {
+  Outcome outcome = Outcome::kFailed;
+  std::string reason;
+  std::string message;
+
+  bool operator==(const Failure&) const = default;
+};
+
+struct Finding {
+  std::string watch;
+  std::string instance;
+  Level level = Level::kOk;
+  std::string message;
+  std::string action;
+  std::string cause;
+  unsigned runs = 0;
+};
+
+// What one collector saw in one run.
+struct Collection {
+  const Manifest* manifest = nullptr;
+  const std::vector<Watch>* watches = nullptr;  // As the probe's settings have them.
+  std::optional<Failure> failure;
+  std::vector<Record> records;
+  std::vector<Finding> findings;
+  std::vector<std::string> problems;
+  std::vector<std::string> notes;
+  bool partial = false;  // An instance may exist although it has no record.
+
+  Outcome outcome() const { return failure ? failure->outcome : Outcome::kOk; }
+  const Cell& cell(const Record& record, std::string_view output) const;
+};
+
+struct AlertName {
+  std::string collector;
+  std::string watch;
+  std::string instance;
+};
+
+struct Alert {
+  AlertName name;
+  Level level = Level::kOk;
+  Cell value;
+  Time since;
+  bool stale = false;
+  std::string message;
+  std::string action;
+  std::string cause;
+  std::optional<AlertName> caused_by;
+};
+
+// A breach that has not yet lasted its runs.
+struct Pending {
+  AlertName name;
+  Level level = Level::kOk;
+  Cell value;
+  unsigned run = 0;
+  unsigned runs = 0;
+  std::string message;
+};
+
+struct Result {
+  std::string host;
+  std::map<std::string, std::string> labels;
+  Time time;
+  Seconds duration{};
+  Level status = Level::kUnknown;
+  std::vector<Collection> collections;
+  std::vector<Alert> alerts;  // The gravest first.
+  std::vector<Pending> pending;
+  std::vector<std::string> problems;  // With gpusonde's own state; the status is at least unknown.
+  std::vector<std::string> notes;
+
+  void add_problem(std::string message);
+  const Collection* find(std::string_view collector) const;
+};
+
+// The rule that applies to one instance. `model` is empty if it is not known.
+const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_view model);
+const Rule& rule_for(const Watch& watch, const Collection& collection, const Record& record);
+
+}  // namespace gpusonde

@@ -1,0 +1,212 @@
+#include "model/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace gpusonde {
+namespace {
+
+struct Character {
+  char32_t code;
+  size_t length;
+};
+
+std::optional<Character> decode_utf8(std::string_view bytes) {
+  const auto lead = static_cast<unsigned char>(bytes.front());
+  if (lead < 0x80) return Character{lead, 1};
+  if (lead < 0xC2 || lead > 0xF4) return {};
+  const size_t length = 2 + static_cast<size_t>(lead >= 0xE0) + static_cast<size_t>(lead >= 0xF0);
+  if (bytes.size() < length) return {};
+  char32_t code = lead & (0x7FU >> length);
+  for (const char byte : bytes.substr(1, length - 1)) {
+    const auto next = static_cast<unsigned char>(byte);
+    if ((next & 0xC0U) != 0x80) return {};
+    code = (code << 6U) | (next & 0x3FU);
+  }
+  constexpr std::array<char32_t, 5> kSmallest{0, 0, 0x80, 0x800, 0x10000};
+  if (code < kSmallest.at(length) || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) {
+    return {};
+  }
+  return Character{code, length};
+}
+
+bool steers_display(char32_t code) {
+  return code < 0x20 || (code >= 0x7F && code <= 0x9F) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069);
+}
+
+size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), size_t{0});
+  for (const char letter : from) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 1; i < row.size(); ++i) {
+      const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+template <typename Number>
+std::optional<Number> parse_whole(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end()) return {};
+  return value;
+}
+
+}  // namespace
+
+std::string printable(std::string_view bytes, size_t limit) {
+  if (bytes.size() <= limit &&
+      std::all_of(bytes.begin(), bytes.end(), [](char c) { return c >= ' ' && c <= '~'; })) {
+    return std::string(bytes);
+  }
+  std::string text;
+  while (!bytes.empty() && text.size() <= limit) {
+    const auto character = decode_utf8(bytes);
+    const size_t length = character ? character->length : 1;
+    if (bytes.front() == '\n' || bytes.front() == '\r' || bytes.front() == '\t') {
+      if (!text.ends_with(' ')) text += ' ';
+    } else if (!character || steers_display(character->code)) {
+      text += "\uFFFD";
+    } else {
+      text += bytes.substr(0, length);
+    }
+    bytes.remove_prefix(length);
+  }
+  return shortened(std::move(text), limit);
+}
+
+std::string in_quotes(std::string_view bytes) {
+  return "'" + printable(bytes, 200) + "'";
+}
+
+std::string shortened(std::string text, size_t limit) {
+  if (text.size() <= limit) return text;
+  const std::string_view mark = std::string_view("...").substr(0, limit);
+  size_t end = limit - mark.size();
+  while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80) --end;
+  text.resize(end);
+  return text.append(mark);
+}
+
+std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return text.substr(0, 0);
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::vector<std::string> split(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of(separators), text.size());
+    if (const auto part = trimmed(text.substr(0, end)); !part.empty()) parts.emplace_back(part);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return parts;
+}
+
+std::string joined(const std::vector<std::string>& parts, std::string_view separator) {
+  std::string text;
+  for (const std::string& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += part;
+  }
+  return text;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(end);
+    text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+  }
+  return lines;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  const auto value = parse_whole<double>(text);
+  return value && std::isfinite(*value) ? value : std::nullopt;
+}
+
+std::optional<int64_t> parse_integer(std::string_view text) {
+  return parse_whole<int64_t>(text);
+}
+
+std::string format_number(double value) {
+  std::array<char, 400> digits{};
+  const double unsigned_zero = value == 0 ? 0 : value;
+  return {digits.data(),
+          std::to_chars(digits.begin(), digits.end(), unsigned_zero, std::chars_format::fixed).ptr};
+}
+
+std::string counted(size_t count, std::string_view noun) {
+  std::string text = std::to_string(count) + ' ' + std::string(noun);
+  if (count != 1) text += noun.ends_with('s') ? "es" : "s";
+  return text;
+}
+
+bool matches_wildcard(std::string_view pattern, std::string_view text) {
+  size_t in_pattern = 0;
+  size_t in_text = 0;
+  size_t star = std::string_view::npos;
+  size_t star_end = 0;
+  while (in_text < text.size()) {
+    const bool more = in_pattern < pattern.size();
+    if (more && pattern[in_pattern] == '*') {
+      star = in_pattern++;
+      star_end = in_text;
+    } else if (more && (pattern[in_pattern] == '?' || pattern[in_pattern] == text[in_text])) {
+      ++in_pattern;
+      ++in_text;
+    } else if (star != std::string_view::npos) {
+      in_pattern = star + 1;
+      in_text = ++star_end;
+    } else {
+      return false;
+    }
+  }
+  return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
+}
+
+std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates) {
+  const std::string wanted = lower_case(typed.substr(0, 200));
+  const std::string* nearest = nullptr;
+  size_t best = std::max<size_t>(3, wanted.size() / 2);
+  for (const std::string& candidate : candidates) {
+    const bool only_prefix_missing = candidate.ends_with(":" + wanted);
+    const size_t distance = only_prefix_missing ? 1 : edit_distance(wanted, lower_case(candidate));
+    if (distance < best) {
+      best = distance;
+      nearest = &candidate;
+    }
+  }
+  return nearest == nullptr ? "" : " Did you mean " + in_quotes(*nearest) + "?";
+}
+
+uint64_t stable_hash(std::string_view text) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
+  return hash;
+}
+
+}  // namespace gpusonde

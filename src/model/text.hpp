@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpusonde {
+
+// Untrusted bytes as one line of valid UTF-8, of at most `limit` bytes. Line breaks and tabs become
+// spaces; other control characters, direction overrides and invalid bytes become U+FFFD.
+std::string printable(std::string_view bytes, size_t limit);
+
+// Untrusted or user-typed text for use inside a message.
+std::string in_quotes(std::string_view bytes);
+
+// Cuts valid UTF-8 to `limit` bytes, ending in "..." if anything was lost.
+std::string shortened(std::string text, size_t limit);
+
+std::string_view trimmed(std::string_view text);
+std::string lower_case(std::string_view text);
+
+// Trimmed and without the empty ones.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string joined(const std::vector<std::string>& parts, std::string_view separator);
+
+// The lines of a file as people save it: without a byte order mark or carriage returns.
+std::vector<std::string_view> lines_of(std::string_view text);
+
+// The whole text must be one finite number.
+std::optional<double> parse_number(std::string_view text);
+std::optional<int64_t> parse_integer(std::string_view text);
+
+// Without an exponent or needless zeros, whatever the locale.
+std::string format_number(double value);
+
+// "1 GPU", "8 GPUs"
+std::string counted(size_t count, std::string_view noun);
+
+// With * for any run of characters and ? for one.
+bool matches_wildcard(std::string_view pattern, std::string_view text);
+
+// " Did you mean 'x'?" for the nearest candidate, or nothing if none is near.
+std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates);
+
+// FNV-1a. The same in every release, since stored names depend on it.
+uint64_t stable_hash(std::string_view text);
+
+}  // namespace gpusonde

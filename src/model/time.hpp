@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpusonde {
+
+using Time = std::chrono::sys_seconds;
+using Seconds = std::chrono::duration<double>;
+using Deadline = std::chrono::steady_clock::time_point;
+
+// "2026-12-25T03:00:00Z"
+std::string format_time(Time time);
+std::optional<Time> parse_time(std::string_view text);
+
+}  // namespace gpusonde

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "loop/event_loop.hpp"
+#include "probe/plugins.hpp"
+#include "probe/probe.hpp"
+#include "settings/tree.hpp"
+#include "transport/ssh/client.hpp"
+
+namespace gpusonde {
+
+// What the probes of one thread share: the loop, the plugins and the SSH keys. It must outlive
+// them. Everything here throws UserError.
+class Engine {
+ public:
+  // Only the "plugins" setting is used.
+  explicit Engine(const SettingsTree& tree);
+
+  EventLoop& loop() { return loop_; }
+  const Plugins& plugins() const { return plugins_; }
+
+  // The settings of a probe that has a target. A transcript supplies the host and the collectors.
+  ProbeSettings compile(SettingsTree tree);
+
+  // Reads the keys.
+  std::unique_ptr<Probe> open(ProbeSettings settings);
+  std::unique_ptr<Probe> open(const SettingsTree& tree) { return open(compile(tree)); }
+
+ private:
+  std::shared_ptr<const Transcript> transcript_at(const std::string& path);
+  std::shared_ptr<const std::string> script_for(const ProbeSettings& settings);
+
+  Plugins plugins_;
+  EventLoop loop_;
+  ssh::Client ssh_;
+  std::map<std::string, std::shared_ptr<const std::string>> scripts_;
+  std::map<std::string, std::shared_ptr<const Transcript>> transcripts_;
+};
+
+}  // namespace gpusonde

@@ -1,0 +1,111 @@
+#include "probe/manifest_import.hpp"
+
+#include "model/error.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "probe/abi.hpp"
+#include "transport/request.hpp"
+
+namespace gpusonde {
+namespace {
+
+std::string text_of(const char* text) {
+  return printable(abi::view(text), limits::kMessageBytes);
+}
+
+std::string name_from(const char* text, std::string_view role) {
+  std::string name = text_of(text);
+  if (name.empty() ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    throw UserError(std::string(role) + " " + in_quotes(name) +
+                    " needs a name of a-z, 0-9 and '-'");
+  }
+  return name;
+}
+
+Output import_output(const gpusonde_output& plain) {
+  Output output{name_from(plain.name, "the output"),
+                text_of(plain.label),
+                text_of(plain.unit),
+                static_cast<OutputKind>(abi::number_of(plain.kind)),
+                text_of(plain.brief),
+                text_of(plain.note)};
+  if (output.kind > OutputKind::kInfo) {
+    throw UserError("the output " + in_quotes(output.name) + " is of an unknown kind");
+  }
+  if (output.label.empty()) output.label = output.name;
+  return output;
+}
+
+Watch import_watch(const gpusonde_watch& plain, const Manifest& manifest) {
+  Watch watch;
+  watch.name = name_from(plain.name, "the watch");
+  watch.title = text_of(plain.title);
+  watch.kind = static_cast<WatchKind>(abi::number_of(plain.kind));
+  watch.output = text_of(plain.output);
+  watch.action = text_of(plain.action);
+  const auto refuse = [&](const std::string& why) {
+    return UserError("the watch " + in_quotes(watch.name) + " " + why);
+  };
+  if (watch.kind > WatchKind::kReported) throw refuse("is of an unknown kind");
+  if (watch.kind != WatchKind::kReported && !manifest.index_of(watch.output)) {
+    throw refuse("is on an output that is not declared");
+  }
+  const auto threshold = [&](const char* text) {
+    const auto value = parse_number(abi::view(text));
+    if (text != nullptr && !value) throw refuse("has a threshold that is not a number");
+    return value;
+  };
+  watch.rule.enabled = plain.enabled != 0;
+  watch.rule.warning = threshold(plain.warning);
+  watch.rule.critical = threshold(plain.critical);
+  watch.rule.avoid = split(text_of(plain.avoid), ",");
+  watch.rule.level =
+      abi::number_of(plain.level) == GPUSONDE_LEVEL_CRITICAL ? Level::kCritical : Level::kWarning;
+  watch.rule.runs = std::max(plain.runs, 1U);
+  return watch;
+}
+
+Template import_template(const gpusonde_template& plain) {
+  Template pattern{text_of(plain.id),
+                   split(abi::view(plain.words), " "),
+                   split(abi::view(plain.filter), " "),
+                   split(abi::view(plain.search), ":"),
+                   (plain.flags & GPUSONDE_TEMPLATE_FILES) != 0,
+                   (plain.flags & GPUSONDE_TEMPLATE_MAY_HANG) != 0,
+                   (plain.flags & GPUSONDE_TEMPLATE_SENSITIVE) != 0};
+  if (const std::string flaw = template_flaw(pattern); !flaw.empty()) {
+    throw UserError("in the template " + in_quotes(pattern.id) + ", " + flaw);
+  }
+  return pattern;
+}
+
+}  // namespace
+
+Manifest import_manifest(const gpusonde_collector& collector) {
+  Manifest manifest;
+  manifest.name = name_from(collector.name, "the collector");
+  if (collector.step == nullptr) {
+    throw UserError("the collector " + in_quotes(manifest.name) + " has no step function");
+  }
+  manifest.title = text_of(collector.title);
+  manifest.noun = collector.noun == nullptr ? "instance" : text_of(collector.noun);
+  manifest.memo_version = collector.memo_version;
+  manifest.needs = split(text_of(collector.needs), ",");
+  for (const auto& output : abi::copies_of(collector.outputs, collector.output_count)) {
+    manifest.outputs.push_back(import_output(output));
+  }
+  for (const auto& watch : abi::copies_of(collector.watches, collector.watch_count)) {
+    manifest.watches.push_back(import_watch(watch, manifest));
+  }
+  for (const auto& setting : abi::copies_of(collector.settings, collector.setting_count)) {
+    manifest.settings.push_back({name_from(setting.name, "the setting"), text_of(setting.type),
+                                 text_of(setting.fallback), text_of(setting.help)});
+  }
+  for (const auto& pattern : abi::copies_of(collector.templates, collector.template_count)) {
+    manifest.templates.push_back(import_template(pattern));
+  }
+  return manifest;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,149 @@
+#include "probe/probe.hpp"
+
+#include <algorithm>
+
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "probe/step_call.hpp"
+#include "transport/replay.hpp"
+#include "watch/judge.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr unsigned kMostRoundTrips = 32;
+
+}  // namespace
+
+struct Probe::Run {
+  ProbeState state;
+  Done done;
+  Deadline started = std::chrono::steady_clock::now();
+  Greeting greeting;
+  Ledger ledger;
+  std::optional<Failure> interruption;  // Why requests were left unanswered.
+  unsigned round_trips = 0;
+  Result result;
+};
+
+Probe::Probe(EventLoop& loop, const Plugins& plugins, ProbeSettings settings,
+             std::unique_ptr<Transport> transport, std::shared_ptr<const Transcript> transcript)
+    : loop_(loop),
+      plugins_(plugins),
+      settings_(std::move(settings)),
+      transcript_(std::move(transcript)),
+      finishing_(loop),
+      transport_(std::move(transport)) {}
+
+Probe::~Probe() = default;
+
+void Probe::run(ProbeState state, Deadline deadline, Done done) {
+  run_ = std::make_unique<Run>();
+  run_->state = std::move(state);
+  run_->done = std::move(done);
+  if (transcript_) {
+    for (const auto& [collector, memo] : transcript_->memos) {
+      run_->state.collectors.try_emplace(collector, CollectorState{memo, {}});
+    }
+  }
+  transport_->begin(deadline, run_->state.stuck,
+                    [this](Greeting greeting) { on_greeting(std::move(greeting)); });
+}
+
+Result Probe::run_and_wait(ProbeState& state, Deadline deadline) {
+  std::optional<Result> outcome;
+  loop_.run_ready();  // A kept connection may have ended since the last run.
+  run(state, deadline, [&](Result result, ProbeState next) {
+    outcome = std::move(result);
+    state = std::move(next);
+  });
+  loop_.run_until([&] { return outcome.has_value(); });
+  return std::move(outcome).value();
+}
+
+void Probe::on_greeting(Greeting greeting) {
+  run_->greeting = std::move(greeting);
+  if (!run_->greeting.failure) return advance();
+  for (const CollectorPlan& plan : *settings_.collectors) add_failed(plan, *run_->greeting.failure);
+  finish();
+}
+
+bool Probe::is_ready(const CollectorPlan& plan) const {
+  const auto has_ended = [&](const std::string& name) {
+    return run_->result.find(name) != nullptr;
+  };
+  const std::vector<std::string>& needs = plan.manifest->needs;
+  return !has_ended(plan.manifest->name) && std::all_of(needs.begin(), needs.end(), has_ended);
+}
+
+void Probe::advance() {
+  Run& run = *run_;
+  for (const CollectorPlan& plan : *settings_.collectors) {
+    if (!is_ready(plan)) continue;
+    const StepInput input{plan, plugins_.functions_of(*plan.manifest), run.greeting, run.result};
+    auto collection = call_step(input, run.ledger, run.state.collectors[plan.manifest->name].memo);
+    if (collection && collection->outcome() == Outcome::kUnreachable && run.interruption) {
+      collection->failure = run.interruption;  // The transport knows better why.
+    }
+    if (collection) {
+      run.result.collections.push_back(std::move(*collection));
+    } else if (run.round_trips >= kMostRoundTrips) {
+      add_failed(plan, {Outcome::kFailed, "unreadable",
+                        "The collector keeps asking for more. Report this to its author."});
+    }
+  }
+  if (run.result.collections.size() == settings_.collectors->size()) return finish();
+  ++run.round_trips;
+  transport_->exchange(run.ledger.queued(), [this](Answers answers) {
+    run_->ledger.answer_queued(std::move(answers.replies));
+    if (answers.failure) run_->interruption = std::move(answers.failure);
+    advance();
+  });
+}
+
+void Probe::add_failed(const CollectorPlan& plan, const Failure& failure) {
+  Collection& collection = run_->result.collections.emplace_back();
+  collection.manifest = plan.manifest;
+  collection.watches = &plan.watches;
+  collection.failure = failure;
+}
+
+void Probe::finish() {
+  Result& result = run_->result;
+  result.host = settings_.target.host;
+  result.labels = settings_.labels;
+  result.time = run_->greeting.time;
+  result.duration = std::chrono::steady_clock::now() - run_->started;
+
+  std::vector<Collection> ordered;
+  for (const CollectorPlan& plan : *settings_.collectors) {
+    Collection& collection =
+        *std::find_if(result.collections.begin(), result.collections.end(),
+                      [&](const Collection& one) { return one.manifest == plan.manifest; });
+    if (collection.failure) {
+      collection.failure->message = printable(collection.failure->message, limits::kMessageBytes);
+      if (plan.was_named && collection.failure->reason == "no-permission") {
+        collection.problems.push_back("The collector '" + plan.manifest->name +
+                                      "' was asked for by name, but lacks permission.");
+      }
+    }
+    judge(collection, run_->greeting.boot_id, run_->state.collectors[plan.manifest->name].watches,
+          result);
+    ordered.push_back(std::move(collection));
+  }
+  result.collections = std::move(ordered);
+  conclude(result);
+  run_->state.stuck = transport_->stuck();
+
+  // Not from within the transport's callback, as `done` may destroy the transport.
+  finishing_.soon([this] {
+    const std::unique_ptr<Run> ended = std::move(run_);
+    ended->done(std::move(ended->result), std::move(ended->state));
+  });
+}
+
+void Probe::record_into(RecordedRun& run) {
+  transport_ = make_recording_transport(std::move(transport_), run);
+}
+
+}  // namespace gpusonde

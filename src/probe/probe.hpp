@@ -1,0 +1,56 @@
+// The one probe-run function, behind every command and the C API.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "loop/event_loop.hpp"
+#include "probe/plugins.hpp"
+#include "probe/state.hpp"
+#include "settings/probe_settings.hpp"
+#include "transport/transport.hpp"
+
+namespace gpusonde {
+
+class Probe {
+ public:
+  using Done = std::function<void(Result, ProbeState)>;
+
+  // `transcript` is the one that is replayed, if any.
+  Probe(EventLoop& loop, const Plugins& plugins, ProbeSettings settings,
+        std::unique_ptr<Transport> transport, std::shared_ptr<const Transcript> transcript);
+  ~Probe();
+
+  const ProbeSettings& settings() const { return settings_; }
+  const Transcript* transcript() const { return transcript_.get(); }
+
+  // Takes the last state and gives the next. `done` is called from the loop by the deadline, and
+  // may destroy the probe. The result points into the settings' collectors and the plugins.
+  void run(ProbeState state, Deadline deadline, Done done);
+
+  // Runs the loop until one run has ended.
+  Result run_and_wait(ProbeState& state, Deadline deadline);
+
+  // Each later run is also kept in `run`.
+  void record_into(RecordedRun& run);
+
+ private:
+  struct Run;
+
+  void on_greeting(Greeting greeting);
+  void advance();
+  bool is_ready(const CollectorPlan& plan) const;
+  void add_failed(const CollectorPlan& plan, const Failure& failure);
+  void finish();
+
+  EventLoop& loop_;
+  const Plugins& plugins_;
+  ProbeSettings settings_;
+  std::shared_ptr<const Transcript> transcript_;
+  std::unique_ptr<Run> run_;
+  Timer finishing_;
+  std::unique_ptr<Transport> transport_;
+};
+
+}  // namespace gpusonde

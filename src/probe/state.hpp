@@ -1,0 +1,35 @@
+// All that a probe remembers between runs, and its stored form. docs/formats.md describes that.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "model/error.hpp"
+#include "transport/transcript.hpp"
+#include "watch/state.hpp"
+
+namespace gpusonde {
+
+struct CollectorState {
+  Memo memo;
+  WatchState watches;
+};
+
+struct ProbeState {
+  std::map<std::string, CollectorState> collectors;
+  std::optional<StuckProcess> stuck;
+};
+
+// State from a later release is not damaged, and must be left as it is.
+class NewerStateError : public UserError {
+ public:
+  using UserError::UserError;
+};
+
+std::string state_to_json(const ProbeState& state);
+// Throws UserError.
+ProbeState state_from_json(std::string_view text);
+
+}  // namespace gpusonde

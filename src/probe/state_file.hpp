@@ -1,0 +1,40 @@
+// The file in which a one-shot command keeps a probe's state.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "probe/state.hpp"
+#include "settings/probe_settings.hpp"
+#include "system/descriptor.hpp"
+
+namespace gpusonde {
+
+// From the user, host, port and name. Throws UserError if there is no state directory.
+std::string state_path(const ProbeSettings& settings, const std::string& directory);
+
+class LockedStateError : public UserError {
+ public:
+  using UserError::UserError;
+};
+
+// Holds the lock for as long as it lives, so that two checks at once count one after the other.
+// Everything here throws UserError.
+class StateFile {
+ public:
+  StateFile(std::string path, Deadline deadline);
+
+  // Damaged state is moved aside, and `problems` is told.
+  ProbeState load(std::vector<std::string>& problems);
+  void save(const ProbeState& state);
+
+ private:
+  std::string path_;
+  Descriptor lock_;
+  std::string stored_;
+};
+
+// Whether losing the state between runs would keep a watch from ever being raised or held.
+bool needs_state(const ProbeSettings& settings);
+
+}  // namespace gpusonde

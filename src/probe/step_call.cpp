@@ -1,0 +1,224 @@
+#include "probe/step_call.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <deque>
+#include <unordered_set>
+
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "probe/abi.hpp"
+#include "transport/request.hpp"
+#include "watch/judge.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr size_t kNameBytes = 128;
+constexpr size_t kMostItems = 100'000;  // Of records, findings or requests in one run.
+
+std::string line_of(const char* text, size_t limit = limits::kMessageBytes) {
+  return printable(abi::view(text), limit);
+}
+
+Cell import_cell(const gpusonde_cell& cell) {
+  switch (abi::number_of(cell.kind)) {
+    case GPUSONDE_CELL_ABSENT: return Absent();
+    case GPUSONDE_CELL_NUMBER: return std::isfinite(cell.number) ? Cell(cell.number) : Unreadable();
+    case GPUSONDE_CELL_TEXT:
+      return printable({cell.text.data, cell.text.length}, limits::kCellBytes);
+    default: return Unreadable();
+  }
+}
+
+gpusonde_cell export_cell(const Cell& cell) {
+  gpusonde_cell plain{sizeof(gpusonde_cell), GPUSONDE_CELL_ABSENT, 0, {}};
+  if (const auto* number = std::get_if<double>(&cell)) {
+    plain.kind = GPUSONDE_CELL_NUMBER;
+    plain.number = *number;
+  } else if (const auto* text = std::get_if<std::string>(&cell)) {
+    plain.kind = GPUSONDE_CELL_TEXT;
+    plain.text = {text->data(), text->size()};
+  } else if (std::holds_alternative<Unreadable>(cell)) {
+    plain.kind = GPUSONDE_CELL_UNREADABLE;
+  }
+  return plain;
+}
+
+class Call {
+ public:
+  Call(const StepInput& input, Ledger& ledger, const Memo& memo) : input_(input), ledger_(ledger) {
+    collection.manifest = input.plan.manifest;
+    collection.watches = &input.plan.watches;
+    step = {.size = sizeof(gpusonde_step),
+            .host = this,
+            .time = input.greeting.time.time_since_epoch().count(),
+            .boot_id = input.greeting.boot_id.c_str(),
+            .uptime_seconds = input.greeting.uptime_seconds,
+            .memo = memo.text.c_str(),
+            .memo_version = memo.version,
+            .setting = bridge<&Call::setting>,
+            .watch_enabled = bridge<&Call::watch_enabled>,
+            .ask = bridge<&Call::ask>,
+            .needed_instance = bridge<&Call::needed_instance>,
+            .needed_cell = bridge<&Call::needed_cell>,
+            .record = bridge<&Call::record>,
+            .finding = bridge<&Call::finding>,
+            .remark = bridge<&Call::remark>,
+            .keep_memo = bridge<&Call::keep_memo>,
+            .fail = bridge<&Call::fail>};
+  }
+
+  gpusonde_step step{};
+  Collection collection;
+  std::optional<std::string> new_memo;
+  bool is_waiting = false;
+  std::string misuse;  // How the collector broke the rules, if it did.
+
+ private:
+  // No exception may pass through the plugin's frames.
+  template <auto Method, typename... Arguments>
+  static auto bridge(const gpusonde_step* step, Arguments... arguments) noexcept
+      -> std::invoke_result_t<decltype(Method), Call&, Arguments...> {
+    Call& call = *static_cast<Call*>(step->host);
+    try {
+      return (call.*Method)(arguments...);
+    } catch (const std::exception&) {
+      call.misuse = "ran out of memory";
+      return std::invoke_result_t<decltype(Method), Call&, Arguments...>();
+    }
+  }
+
+  const char* setting(const char* name) const {
+    const auto entry = input_.plan.settings.find(abi::view(name));
+    return entry == input_.plan.settings.end() ? "" : entry->second.c_str();
+  }
+
+  int watch_enabled(const char* name) const {
+    for (const Watch& watch : input_.plan.watches) {
+      if (watch.name == abi::view(name)) return is_enabled(watch) ? 1 : 0;
+    }
+    return 0;
+  }
+
+  const gpusonde_reply* ask(const char* id, const char* arguments, unsigned attempt) {
+    for (const Template& pattern : input_.plan.manifest->templates) {
+      if (pattern.id != abi::view(id)) continue;
+      if (!accepts_arguments(pattern, abi::view(arguments)) || ledger_.size() >= kMostItems) break;
+      const gpusonde_reply* reply =
+          ledger_.ask(pattern, std::string(abi::view(arguments)), attempt);
+      is_waiting = is_waiting || reply == nullptr;
+      return reply;
+    }
+    misuse = "asked for " + in_quotes(abi::view(id)) + " with " + in_quotes(abi::view(arguments)) +
+             ", which its manifest does not allow";
+    return nullptr;
+  }
+
+  std::pair<const Collection*, const Record*> needed(const char* collector, size_t n) const {
+    const Collection* found = input_.so_far.find(abi::view(collector));
+    if (found == nullptr || n >= found->records.size()) return {};
+    return {found, &found->records[n]};
+  }
+
+  const char* needed_instance(const char* collector, size_t n) const {
+    const Record* found = needed(collector, n).second;
+    return found == nullptr ? nullptr : found->instance.c_str();
+  }
+
+  const gpusonde_cell* needed_cell(const char* collector, size_t n, const char* output) {
+    const auto [owner, found] = needed(collector, n);
+    lent_cells_.push_back(found == nullptr ? export_cell(Absent())
+                                           : export_cell(owner->cell(*found, abi::view(output))));
+    return &lent_cells_.back();
+  }
+
+  void record(const char* instance, const char* label, const char* key, const gpusonde_cell* cells,
+              size_t count) {
+    Record added{
+        line_of(instance, kNameBytes), line_of(label, kNameBytes), line_of(key, kNameBytes), {}};
+    if (added.instance.empty() || count != collection.manifest->outputs.size() ||
+        cells == nullptr || instances_.size() >= kMostItems ||
+        !instances_.insert(added.instance).second) {
+      misuse = "gave a bad or repeated record for " + in_quotes(added.instance);
+      return;
+    }
+    if (added.label.empty()) added.label = added.instance;
+    if (added.key.empty()) added.key = added.instance;
+    added.cells.reserve(count);
+    for (const gpusonde_cell& cell : abi::copies_of(cells, count)) {
+      added.cells.push_back(import_cell(cell));
+    }
+    collection.records.push_back(std::move(added));
+  }
+
+  void finding(const gpusonde_finding* given) {
+    constexpr std::array kLevels{Level::kOk, Level::kWarning, Level::kCritical, Level::kUnknown};
+    const auto plain = abi::copy_of<gpusonde_finding>(given);
+    const auto is_its_watch = [&](const Watch& watch) {
+      return watch.kind == WatchKind::kReported && watch.name == abi::view(plain.watch);
+    };
+    const unsigned level = abi::number_of(plain.level);
+    if (level >= kLevels.size() || collection.findings.size() >= kMostItems ||
+        (abi::view(plain.instance).empty() && level != GPUSONDE_LEVEL_UNKNOWN) ||
+        std::none_of(input_.plan.watches.begin(), input_.plan.watches.end(), is_its_watch)) {
+      misuse = "gave a bad finding for the watch " + in_quotes(abi::view(plain.watch));
+      return;
+    }
+    collection.findings.push_back({plain.watch, line_of(plain.instance, kNameBytes),
+                                   kLevels.at(level), line_of(plain.message), line_of(plain.action),
+                                   line_of(plain.cause, kNameBytes), plain.runs});
+  }
+
+  void remark(gpusonde_remark kind, const char* text) {
+    collection.partial = collection.partial || kind != GPUSONDE_REMARK_NOTE;
+    auto& remarks = kind == GPUSONDE_REMARK_PROBLEM ? collection.problems : collection.notes;
+    if (remarks.size() < limits::kRemarks) remarks.push_back(line_of(text));
+  }
+
+  void keep_memo(const char* text) { new_memo = abi::view(text); }
+
+  void fail(gpusonde_outcome outcome, const char* reason, const char* message) {
+    const auto known = static_cast<Outcome>(abi::number_of(outcome));
+    if (known == Outcome::kOk) return;
+    collection.failure = {known > Outcome::kSkipped ? Outcome::kFailed : known, line_of(reason, 40),
+                          line_of(message)};
+  }
+
+  const StepInput& input_;
+  Ledger& ledger_;
+  std::unordered_set<std::string> instances_;
+  std::deque<gpusonde_cell> lent_cells_;
+};
+
+}  // namespace
+
+std::optional<Collection> call_step(const StepInput& input, Ledger& ledger, Memo& memo) {
+  Call call(input, ledger, memo);
+  input.functions.step(&call.step);
+  if (!call.misuse.empty()) {
+    Collection failed;
+    failed.manifest = input.plan.manifest;
+    failed.watches = &input.plan.watches;
+    failed.failure = {Outcome::kFailed, "unreadable",
+                      "The collector '" + input.plan.manifest->name + "' " + call.misuse +
+                          ". Report this to its author."};
+    return failed;
+  }
+  if (call.is_waiting) return std::nullopt;
+  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  if (call.collection.failure) call.collection.records.clear();
+  return std::move(call.collection);
+}
+
+bool call_forget(const StepInput& input, const std::string& instance, Memo& memo) {
+  if (input.functions.forget == nullptr) return false;
+  Ledger unused;
+  Call call(input, unused, memo);
+  const bool was_known = input.functions.forget(&call.step, instance.c_str()) != 0;
+  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  return was_known;
+}
+
+}  // namespace gpusonde

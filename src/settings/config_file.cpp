@@ -1,0 +1,134 @@
+#include "settings/config_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "model/host_range.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "system/files.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr int64_t kVersion = 1;
+constexpr size_t kMostDotsInLine = 1000;
+
+class Reader {
+ public:
+  explicit Reader(const std::string& name) : name_(name) {}
+
+  ConfigFile read(const toml::table& root) {
+    ConfigFile config;
+    for (const auto& [key, node] : root) {
+      if (key == "version") {
+        if (node.value<int64_t>() != kVersion) {
+          fail(node, "this gpusonde reads only 'version = 1'. Upgrade it, or correct the version");
+        }
+      } else if (key == "probe") {
+        read_probes(node, config);
+      } else if (key != "server") {  // That table belongs to the daemon.
+        flatten(node, std::string(key.str()), config.defaults);
+      }
+    }
+    return config;
+  }
+
+ private:
+  std::string origin_of(const toml::node& node) const {
+    return "line " + std::to_string(node.source().begin.line) + " of " + in_quotes(name_);
+  }
+
+  [[noreturn]] void fail(const toml::node& node, const std::string& why) const {
+    throw UserError("At " + origin_of(node) + ", " + why + ".");
+  }
+
+  void read_probes(const toml::node& node, ConfigFile& config) {
+    if (!node.is_array_of_tables()) fail(node, "write [[probe]], with two pairs of brackets");
+    for (const toml::node& entry : *node.as_array()) {
+      ConfiguredProbes& probes = config.probes.emplace_back();
+      for (const auto& [key, value] : *entry.as_table()) {
+        if (key == "hosts") {
+          probes.hosts = read_hosts(value);
+        } else {
+          flatten(value, std::string(key.str()), probes.settings);
+        }
+      }
+      if (probes.hosts.empty())
+        fail(entry, R"(the probe needs hosts, as in hosts = ["gpu[01-12]"])");
+    }
+  }
+
+  std::vector<std::string> read_hosts(const toml::node& node) {
+    std::vector<std::string> hosts = expand_hosts(joined(split(text_of(node), "\n"), ","));
+    host_count_ += hosts.size();
+    if (host_count_ > limits::kHosts) fail(node, "the probes pass the limit of 100,000 hosts");
+    return hosts;
+  }
+
+  std::string text_of(const toml::node& node) const {
+    if (const auto* text = node.as_string()) return text->get();
+    if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
+    if (const auto* number = node.as_floating_point()) return format_number(number->get());
+    if (const auto* boolean = node.as_boolean()) return boolean->get() ? "true" : "false";
+    if (!node.is_array()) fail(node, "the value must be a string, number, boolean or list");
+    std::string lines;
+    for (const toml::node& item : *node.as_array()) lines += text_of(item) + "\n";
+    return lines;
+  }
+
+  void flatten(const toml::node& node, const std::string& path, SettingsTree& tree) const {
+    if (!node.is_table()) return tree.set(path, text_of(node), origin_of(node));
+    for (const auto& [key, value] : *node.as_table()) {
+      flatten(value, path + ":" + std::string(key.str()), tree);
+    }
+  }
+
+  const std::string& name_;
+  size_t host_count_ = 0;
+};
+
+// toml++ recurses once for each part of a dotted key, without a limit.
+void check_key_depth(std::string_view text, const std::string& name) {
+  for (const std::string_view line : lines_of(text)) {
+    const std::string_view key = line.substr(0, line.find('='));
+    const bool is_list_item = trimmed(key).starts_with('"') && key.find(',') != std::string::npos;
+    if (!is_list_item &&
+        static_cast<size_t>(std::count(key.begin(), key.end(), '.')) > kMostDotsInLine) {
+      throw UserError("A key in " + in_quotes(name) + " has more parts than any setting.");
+    }
+  }
+}
+
+}  // namespace
+
+SettingsTree ConfigFile::settings_for(std::string_view host) const {
+  SettingsTree settings = defaults;
+  const std::string wanted = lower_case(host);
+  for (const ConfiguredProbes& probe : probes) {
+    const auto is_host = [&](const std::string& name) { return lower_case(name) == wanted; };
+    if (std::any_of(probe.hosts.begin(), probe.hosts.end(), is_host)) {
+      settings.override_with(probe.settings);
+    }
+  }
+  return settings;
+}
+
+ConfigFile parse_config(std::string_view text, const std::string& name) {
+  check_key_depth(text, name);
+  try {
+    return Reader(name).read(toml::parse(text));
+  } catch (const toml::parse_error& error) {
+    throw UserError(
+        "At line " + std::to_string(error.source().begin.line) + " of " + in_quotes(name) +
+        " is text that is not valid TOML: " + printable(error.description(), 200) + ".");
+  }
+}
+
+ConfigFile read_config(const std::string& path) {
+  return parse_config(read_text_file(path, "the configuration file", limits::kConfigBytes), path);
+}
+
+}  // namespace gpusonde

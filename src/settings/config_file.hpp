@@ -1,0 +1,29 @@
+// The TOML configuration file.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "settings/tree.hpp"
+
+namespace gpusonde {
+
+struct ConfiguredProbes {
+  std::vector<std::string> hosts;  // With their ranges expanded.
+  SettingsTree settings;
+};
+
+struct ConfigFile {
+  SettingsTree defaults;
+  std::vector<ConfiguredProbes> probes;
+
+  // The defaults, then every [[probe]] that lists the host, in order.
+  SettingsTree settings_for(std::string_view host) const;
+};
+
+// Both throw UserError.
+ConfigFile parse_config(std::string_view text, const std::string& name);
+ConfigFile read_config(const std::string& path);
+
+}  // namespace gpusonde

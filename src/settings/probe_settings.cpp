@@ -1,0 +1,146 @@
+#include "settings/probe_settings.hpp"
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "settings/target_settings.hpp"
+#include "settings/value.hpp"
+#include "settings/watch_settings.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr std::string_view kLabelPrefix = "labels:";
+constexpr const char* kDefaultCollector = "gpus";
+
+std::string path_of(const Manifest& manifest, const DeclaredSetting& setting) {
+  return "collector:" + manifest.name + ":" + setting.name;
+}
+
+std::vector<std::string> known_paths(const Manifests& manifests) {
+  std::vector<std::string> paths;
+  for (const CoreSetting& setting : core_settings()) paths.emplace_back(setting.path);
+  for (const Manifest* manifest : manifests) {
+    for (const DeclaredSetting& setting : manifest->settings) {
+      paths.push_back(path_of(*manifest, setting));
+    }
+    for (const Watch& watch : manifest->watches) {
+      for (const std::string& key : rule_keys(watch.kind)) {
+        paths.push_back("watch:" + watch.name + ":" + key);
+      }
+    }
+  }
+  return paths;
+}
+
+// In the one spelling that a collector has to understand.
+std::string normalized(const Value& value, const std::string& type) {
+  if (type == "boolean") return value.boolean() ? "true" : "false";
+  if (type == "count") return std::to_string(value.integer(0, INT32_MAX));
+  if (type == "number") return format_number(value.number());
+  if (type == "seconds") return format_number(value.duration().count());
+  return value.text();
+}
+
+void apply_entries(const SettingsTree& tree, const Manifests& manifests, ProbeSettings& settings) {
+  for (const auto& entry : tree.entries()) {
+    const std::string& path = entry.first;
+    const Value value(path, entry.second);
+    const auto core =
+        std::find_if(core_settings().begin(), core_settings().end(),
+                     [&](const CoreSetting& setting) { return setting.path == path; });
+    if (core != core_settings().end()) {
+      core->apply(value, settings);
+    } else if (path.starts_with(kLabelPrefix)) {
+      settings.labels[printable(path.substr(kLabelPrefix.size()), 200)] = value.text();
+    } else if (!path.starts_with("watch:")) {
+      const std::vector<std::string> paths = known_paths(manifests);
+      if (std::find(paths.begin(), paths.end(), path) == paths.end()) value.refuse_path(paths);
+    }
+  }
+}
+
+class Planner {
+ public:
+  Planner(const SettingsTree& tree, const Manifests& manifests, const ProbeSettings& settings)
+      : tree_(tree),
+        manifests_(manifests),
+        named_(settings.collector_names),
+        watches_(compile_watches(tree, manifests, settings.target.host, settings.runs)) {}
+
+  std::vector<CollectorPlan> plan() {
+    for (const Manifest* manifest : manifests_) settings_of(*manifest);
+    if (named_.empty()) add(kDefaultCollector, 0);
+    for (const std::string& name : named_) add(name, 0);
+    return std::move(plans_);
+  }
+
+ private:
+  const Manifest& manifest_of(const std::string& name) const {
+    std::vector<std::string> names;
+    for (const Manifest* manifest : manifests_) {
+      if (manifest->name == name) return *manifest;
+      names.push_back(manifest->name);
+    }
+    throw UserError("There is no collector " + in_quotes(name) + "." + suggestion(name, names) +
+                    " The loaded plugins have: " + joined(names, ", ") + ".");
+  }
+
+  std::map<std::string, std::string, std::less<>> settings_of(const Manifest& manifest) const {
+    std::map<std::string, std::string, std::less<>> values;
+    for (const DeclaredSetting& declared : manifest.settings) {
+      const std::string path = path_of(manifest, declared);
+      const Setting* given = tree_.find(path);
+      values[declared.name] =
+          given == nullptr ? declared.fallback : normalized(Value(path, *given), declared.type);
+    }
+    return values;
+  }
+
+  void add(const std::string& name, size_t depth) {
+    const auto is_it = [&](const CollectorPlan& plan) { return plan.manifest->name == name; };
+    if (std::any_of(plans_.begin(), plans_.end(), is_it)) return;
+    if (depth > manifests_.size()) {
+      throw UserError("The collector " + in_quotes(name) + " needs itself. Repair its plugin.");
+    }
+    const Manifest& manifest = manifest_of(name);
+    for (const std::string& needed : manifest.needs) add(needed, depth + 1);
+    const bool was_named = std::find(named_.begin(), named_.end(), name) != named_.end();
+    plans_.push_back({&manifest, was_named, settings_of(manifest), std::move(watches_[name])});
+  }
+
+  const SettingsTree& tree_;
+  const Manifests& manifests_;
+  const std::vector<std::string>& named_;
+  std::map<std::string, std::vector<Watch>> watches_;
+  std::vector<CollectorPlan> plans_;
+};
+
+}  // namespace
+
+ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manifests) {
+  ProbeSettings settings;
+  apply_entries(tree, manifests, settings);
+  complete_target(settings);
+  settings.collectors =
+      std::make_shared<const std::vector<CollectorPlan>>(Planner(tree, manifests, settings).plan());
+  return settings;
+}
+
+std::vector<std::string> plugin_files(const SettingsTree& tree) {
+  const Setting* setting = tree.find("plugins");
+  return setting == nullptr ? std::vector<std::string>() : Value("plugins", *setting).files();
+}
+
+std::vector<SettingHelp> describe_settings() {
+  std::vector<SettingHelp> all;
+  for (const CoreSetting& setting : core_settings()) {
+    all.push_back(
+        {std::string(setting.path), std::string(setting.fallback), std::string(setting.help)});
+  }
+  all.push_back({"labels:NAME", "", "A label of your own, passed on in JSON results"});
+  return all;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,56 @@
+// A probe's settings, checked and typed.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/manifest.hpp"
+#include "model/target.hpp"
+#include "model/time.hpp"
+#include "settings/tree.hpp"
+
+namespace gpusonde {
+
+struct CollectorPlan {
+  const Manifest* manifest = nullptr;
+  bool was_named = false;
+  std::map<std::string, std::string, std::less<>> settings;
+  std::vector<Watch> watches;
+};
+
+struct ProbeSettings {
+  std::string name;
+  Target target;
+  Seconds timeout{30};
+  Seconds interval{60};
+  std::map<std::string, std::string> labels;
+  std::string state_dir;
+  bool state_dir_was_given = false;
+  std::optional<unsigned> runs;
+  std::vector<std::string> collector_names;
+  // Those that are needed come before those that need them. Probes with like settings share it.
+  std::shared_ptr<const std::vector<CollectorPlan>> collectors;
+};
+
+using Manifests = std::vector<const Manifest*>;
+
+// Throws UserError for an unknown path, a bad value or settings that contradict each other.
+// Without a host in the tree, the target is left without one.
+ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manifests);
+
+// The plugins have to be loaded before the other settings can be checked.
+std::vector<std::string> plugin_files(const SettingsTree& tree);
+
+struct SettingHelp {
+  std::string path;
+  std::string fallback;
+  std::string help;
+};
+
+// All that is not a watch's or a collector's.
+std::vector<SettingHelp> describe_settings();
+
+}  // namespace gpusonde

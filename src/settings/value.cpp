@@ -1,0 +1,95 @@
+#include "settings/value.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "system/account.hpp"
+
+namespace gpusonde {
+
+std::string Value::text() const {
+  std::string value(trimmed(setting_.value));
+  if (printable(value, value.size() + 8) != value) refuse("one line of printable UTF-8 text");
+  return value;
+}
+
+std::string Value::file() const {
+  return with_home_expanded(text());
+}
+
+std::vector<std::string> Value::list() const {
+  // A list that came as a list keeps the commas in its items.
+  const bool has_lines = setting_.value.find('\n') != std::string::npos;
+  std::vector<std::string> items = split(setting_.value, has_lines ? "\n" : ",");
+  for (const std::string& item : items) {
+    if (printable(item, item.size() + 8) != item) refuse("a list of printable UTF-8 text");
+  }
+  return items;
+}
+
+std::vector<std::string> Value::files() const {
+  std::vector<std::string> paths = list();
+  for (std::string& path : paths) path = with_home_expanded(path);
+  return paths;
+}
+
+bool Value::boolean() const {
+  const std::string word = lower_case(trimmed(setting_.value));
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  refuse("true or false");
+}
+
+double Value::number() const {
+  const auto value = parse_number(trimmed(setting_.value));
+  if (!value) refuse("a number");
+  return *value;
+}
+
+int64_t Value::integer(int64_t least, int64_t most) const {
+  const auto value = parse_integer(trimmed(setting_.value));
+  if (!value || *value < least || *value > most) {
+    refuse(fmt::format("a whole number from {} to {}", least, most));
+  }
+  return *value;
+}
+
+Seconds Value::duration() const {
+  constexpr std::array<std::pair<std::string_view, double>, 6> kUnits{
+      {{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"", 1}}};
+  constexpr double kYear = 366 * 86400.0;
+  const std::string words = lower_case(trimmed(setting_.value));
+  for (const auto& [unit, seconds] : kUnits) {
+    if (!words.ends_with(unit)) continue;
+    const auto value = parse_number(trimmed(words.substr(0, words.size() - unit.size())));
+    if (value && *value >= 0 && *value * seconds <= kYear) return Seconds(*value * seconds);
+  }
+  refuse("a time such as 30, 30s or 5m");
+}
+
+size_t Value::choice(const std::vector<std::string>& choices) const {
+  const std::string word = lower_case(trimmed(setting_.value));
+  for (size_t i = 0; i < choices.size(); ++i) {
+    if (choices[i] == word) return i;
+  }
+  refuse("one of " + joined(choices, ", "));
+}
+
+void Value::refuse(const std::string& expectation) const {
+  throw UserError(fmt::format("The setting {} (from {}) is {}, but must be {}.", in_quotes(path_),
+                              setting_.origin, in_quotes(trimmed(setting_.value)), expectation));
+}
+
+void Value::refuse_path(const std::vector<std::string>& known_paths) const {
+  // The value is not repeated: it may be a secret under a name that was guessed.
+  const bool is_secret = path_.ends_with("password") || path_.ends_with("passphrase");
+  throw UserError(fmt::format(
+      "There is no setting {} (from {}).{}{} 'gpusonde describe' lists them.", in_quotes(path_),
+      setting_.origin, is_secret ? " Secrets are read from a file or the environment." : "",
+      suggestion(path_, known_paths)));
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,276 @@
+#include "settings/watch_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "settings/value.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr std::string_view kPrefix = "watch:";
+constexpr int64_t kMostRuns = 1'000'000;
+
+// watch:NAME:KEY, or watch:NAME:SCOPE:PATTERN:KEY for an override.
+struct Entry {
+  std::string scope;
+  std::string pattern;
+  std::string key;
+  Value value;
+};
+using Entries = std::vector<Entry>;
+
+bool has(const std::vector<std::string>& words, std::string_view word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+const std::vector<std::string>& definition_keys() {
+  static const std::vector<std::string> keys{"kind", "collector", "output", "title", "action"};
+  return keys;
+}
+
+std::map<std::string, Entries> group_by_watch(const SettingsTree& tree) {
+  std::map<std::string, Entries> groups;
+  for (const auto& [path, setting] : tree.entries()) {
+    if (!path.starts_with(kPrefix)) continue;
+    const std::string rest = path.substr(kPrefix.size());
+    const size_t first = std::min(rest.find(':'), rest.size());
+    const size_t last = rest.rfind(':');
+    Entry entry{"", "", first == rest.size() ? "" : rest.substr(last + 1), Value(path, setting)};
+    if (first < rest.size() && last > first) {
+      const size_t second = rest.find(':', first + 1);
+      entry.scope = rest.substr(first + 1, second - first - 1);
+      if (last > second) entry.pattern = rest.substr(second + 1, last - second - 1);
+      if (entry.scope.empty()) entry.scope = "?";
+    }
+    groups[rest.substr(0, first)].push_back(std::move(entry));
+  }
+  return groups;
+}
+
+const Entry* find_plain(const Entries& entries, std::string_view key) {
+  for (const Entry& entry : entries) {
+    if (entry.scope.empty() && entry.key == key) return &entry;
+  }
+  return nullptr;
+}
+
+std::optional<double> threshold(const Value& value) {
+  const std::string text = lower_case(value.text());
+  if (text == "none") return std::nullopt;
+  if (!parse_number(text)) value.refuse("a number, or none");
+  return value.number();
+}
+
+void apply(const Entry& entry, Rule& rule) {
+  const Value& value = entry.value;
+  if (entry.key == "enabled") rule.enabled = value.boolean();
+  if (entry.key == "warning") rule.warning = threshold(value);
+  if (entry.key == "critical") rule.critical = threshold(value);
+  if (entry.key == "avoid") rule.avoid = value.list();
+  if (entry.key == "expect") rule.expect = split(joined(value.list(), ","), ", ");
+  if (entry.key == "expect-count") rule.expect_count = value.integer(0, kMostRuns);
+  if (entry.key == "runs") rule.runs = static_cast<unsigned>(value.integer(1, kMostRuns));
+  if (entry.key == "clear-runs")
+    rule.clear_runs = static_cast<unsigned>(value.integer(1, kMostRuns));
+  if (entry.key == "level") {
+    rule.level = value.choice({"warning", "critical"}) == 0 ? Level::kWarning : Level::kCritical;
+  }
+}
+
+// Applies the entries of one scope and pattern.
+void apply_all(const Entries& entries, const Entry& like, Rule& rule) {
+  const auto is_like = [&](const Entry& entry) {
+    return entry.scope == like.scope && entry.pattern == like.pattern;
+  };
+  for (const Entry& entry : entries) {
+    if (is_like(entry) && entry.key.starts_with("expect")) rule.enabled = true;
+  }
+  for (const Entry& entry : entries) {
+    if (is_like(entry)) apply(entry, rule);
+  }
+}
+
+void check_order(const Watch& watch, const Rule& rule, const std::string& where) {
+  if (!rule.warning || !rule.critical) return;
+  const bool is_below = watch.kind == WatchKind::kBelow;
+  if (is_below ? *rule.warning >= *rule.critical : *rule.warning <= *rule.critical) return;
+  throw UserError(fmt::format(
+      "The warning threshold of watch '{}'{} ({}) is {} its critical one ({}), so it could never "
+      "warn. Change watch:{}:warning or watch:{}:critical.",
+      watch.name, where, format_number(*rule.warning), is_below ? "below" : "above",
+      format_number(*rule.critical), watch.name, watch.name));
+}
+
+void check_paths(const Watch& watch, const Entries& entries, bool is_users_own) {
+  std::vector<std::string> keys = rule_keys(watch.kind);
+  keys.emplace_back("action");
+  if (is_users_own) keys.insert(keys.end(), definition_keys().begin(), definition_keys().end());
+  for (const Entry& entry : entries) {
+    const bool is_scope = has({"host", "model", "instance"}, entry.scope) && !entry.pattern.empty();
+    const bool fits_scope = has(rule_keys(watch.kind), entry.key) &&
+                            (entry.scope == "host" || !entry.key.starts_with("expect"));
+    if (entry.scope.empty() ? has(keys, entry.key) : is_scope && fits_scope) {
+      Rule scratch;
+      apply(entry, scratch);  // A value for another host is checked too.
+      continue;
+    }
+    std::vector<std::string> paths;
+    for (const std::string& key : keys) {
+      if (entry.pattern.empty()) paths.push_back(fmt::format("watch:{}:{}", watch.name, key));
+      for (const char* scope : {"instance", "model", "host"}) {
+        if (entry.pattern.empty() || (is_scope && scope != entry.scope)) continue;
+        if (entry.scope == "uuid" && scope != std::string_view("instance")) continue;
+        if (key == entry.key && is_scope) continue;
+        paths.push_back(fmt::format("watch:{}:{}:{}:{}", watch.name, scope, entry.pattern, key));
+      }
+    }
+    entry.value.refuse_path(paths);
+  }
+}
+
+// The first entry of each pattern in a scope. Longer patterns say more, so they come last and win.
+std::vector<const Entry*> patterns_in(const Entries& entries, std::string_view scope) {
+  std::vector<const Entry*> firsts;
+  for (const Entry& entry : entries) {
+    if (entry.scope == scope && (firsts.empty() || firsts.back()->pattern != entry.pattern)) {
+      firsts.push_back(&entry);
+    }
+  }
+  std::stable_sort(firsts.begin(), firsts.end(), [](const Entry* a, const Entry* b) {
+    return a->pattern.size() < b->pattern.size();
+  });
+  return firsts;
+}
+
+void adjust(Watch& watch, const Entries& entries, const std::string& host,
+            std::optional<unsigned> runs) {
+  for (const Entry* plain : patterns_in(entries, "")) apply_all(entries, *plain, watch.rule);
+  if (const Entry* action = find_plain(entries, "action")) watch.action = action->value.text();
+  for (const Entry* first : patterns_in(entries, "host")) {
+    if (matches_wildcard(lower_case(first->pattern), lower_case(host))) {
+      apply_all(entries, *first, watch.rule);
+    }
+  }
+  check_order(watch, watch.rule, "");
+  for (const auto by : {Override::By::kModel, Override::By::kInstance}) {
+    for (const Entry* first :
+         patterns_in(entries, by == Override::By::kModel ? "model" : "instance")) {
+      Override entry{by, first->pattern, watch.rule};
+      apply_all(entries, *first, entry.rule);
+      check_order(watch, entry.rule, " for " + in_quotes(first->pattern));
+      watch.overrides.push_back(std::move(entry));
+    }
+  }
+  if (!runs) return;
+  if (watch.kind == WatchKind::kReported) watch.finding_runs = runs;
+  if (watch.rule.runs > 1) watch.rule.runs = *runs;
+  for (Override& entry : watch.overrides) {
+    if (entry.rule.runs > 1) entry.rule.runs = *runs;
+  }
+}
+
+[[noreturn]] void refuse_unknown_watch(const std::string& name, const Entries& entries,
+                                       const Manifests& manifests) {
+  std::vector<std::string> names;
+  for (const Manifest* manifest : manifests) {
+    for (const Watch& watch : manifest->watches) names.push_back(watch.name);
+  }
+  const std::string nearest = suggestion(name, names);
+  throw UserError(
+      fmt::format("There is no watch {} (from {}).{} To add your own, set its kind and "
+                  "output: watch:NAME:kind and watch:NAME:output.",
+                  in_quotes(name), entries.front().value.origin(),
+                  nearest.empty() ? " There are " + joined(names, ", ") + "." : nearest));
+}
+
+// Returns the manifest of the collector that the user's own watch looks at.
+const Manifest& define(Watch& watch, const Entries& entries, const Manifests& manifests) {
+  const Entry* kind = find_plain(entries, "kind");
+  const Entry* output = find_plain(entries, "output");
+  if (kind == nullptr || output == nullptr) refuse_unknown_watch(watch.name, entries, manifests);
+  if (watch.name.empty() ||
+      watch.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
+    throw UserError("The name of watch " + in_quotes(watch.name) + " must be of a-z, 0-9 and '-'.");
+  }
+  watch.kind =
+      static_cast<WatchKind>(kind->value.choice({"above", "below", "avoid", "rose", "expected"}));
+  watch.output = output->value.text();
+  const Entry* title = find_plain(entries, "title");
+  watch.title = title == nullptr ? watch.name : title->value.text();
+  watch.action = "Check the card and its application.";
+  if (watch.kind == WatchKind::kRose && find_plain(entries, "critical") == nullptr) {
+    watch.rule.warning = 0;
+  }
+
+  const Entry* collector = find_plain(entries, "collector");
+  std::vector<std::string> outputs;
+  for (const Manifest* manifest : manifests) {
+    if (collector != nullptr && collector->value.text() != manifest->name) continue;
+    for (const Output& candidate : manifest->outputs) {
+      const bool needs_number =
+          watch.kind != WatchKind::kAvoid && watch.kind != WatchKind::kExpected;
+      if (needs_number && candidate.kind >= OutputKind::kState) continue;
+      if (candidate.name == watch.output) return *manifest;
+      outputs.push_back(candidate.name);
+    }
+  }
+  if (outputs.empty() && collector != nullptr) collector->value.refuse("the name of a collector");
+  output->value.refuse("one of " + joined(outputs, ", "));
+}
+
+void check_can_raise(const Watch& watch) {
+  const Rule& rule = watch.rule;
+  const bool is_empty = !rule.warning && !rule.critical && rule.avoid.empty();
+  if (!is_empty || !watch.overrides.empty() || watch.kind == WatchKind::kExpected) return;
+  throw UserError(fmt::format("Watch '{0}' could never raise anything. Set watch:{0}:{1}.",
+                              watch.name,
+                              watch.kind == WatchKind::kAvoid ? "avoid" : "warning or :critical"));
+}
+
+}  // namespace
+
+std::vector<std::string> rule_keys(WatchKind kind) {
+  std::vector<std::string> keys{"enabled", "runs", "clear-runs"};
+  switch (kind) {
+    case WatchKind::kAbove:
+    case WatchKind::kBelow:
+    case WatchKind::kRose: keys.insert(keys.end(), {"warning", "critical"}); break;
+    case WatchKind::kAvoid: keys.insert(keys.end(), {"avoid", "level"}); break;
+    case WatchKind::kExpected: keys.insert(keys.end(), {"expect", "expect-count", "level"}); break;
+    case WatchKind::kReported: break;
+  }
+  return keys;
+}
+
+std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tree,
+                                                          const Manifests& manifests,
+                                                          const std::string& host,
+                                                          std::optional<unsigned> runs) {
+  std::map<std::string, Entries> groups = group_by_watch(tree);
+  std::map<std::string, std::vector<Watch>> watches;
+  for (const Manifest* manifest : manifests) {
+    for (Watch watch : manifest->watches) {
+      const auto group = groups.extract(watch.name);
+      const Entries entries = group ? group.mapped() : Entries();
+      check_paths(watch, entries, false);
+      adjust(watch, entries, host, runs);
+      watches[manifest->name].push_back(std::move(watch));
+    }
+  }
+  for (const auto& [name, entries] : groups) {
+    Watch watch;
+    watch.name = name;
+    const Manifest& manifest = define(watch, entries, manifests);
+    check_paths(watch, entries, true);
+    adjust(watch, entries, host, runs);
+    if (patterns_in(entries, "host").empty()) check_can_raise(watch);
+    watches[manifest.name].push_back(std::move(watch));
+  }
+  return watches;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,44 @@
+// One client's connection to the simulator.
+#pragma once
+
+#include <libssh/callbacks.h>
+#include <libssh/server.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "simulator/host.hpp"
+#include "transport/ssh/channel.hpp"
+#include "transport/ssh/handles.hpp"
+#include "transport/ssh/session.hpp"
+
+namespace gpusonde::simulator {
+
+// It plays the runner's part of the protocol, without starting a shell.
+class Visitor {
+ public:
+  // Gives the host that a user name stands for, if the key may log in.
+  using Admission = std::function<const Host*(const char* user, ssh_key key)>;
+
+  // `on_end` may destroy the visitor.
+  Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Admission& admit, Task on_end);
+
+ private:
+  void advance();
+  void answer(const std::string& line);
+  void send(const std::string& out, const std::string& err);
+
+  const Admission& admit_;
+  Task on_end_;
+  const Host* host_ = nullptr;
+  ssh_server_callbacks_struct callbacks_{};
+  std::string input_;
+  bool has_keys_ = false;
+  bool has_greeted_ = false;
+  bool is_blocked_ = false;
+  ssh::Session session_;
+  std::optional<ssh::Channel> channel_;
+};
+
+}  // namespace gpusonde::simulator

@@ -1,0 +1,48 @@
+// One libssh channel, read through callbacks only. Reading it any other way lets libssh buffer
+// without bound, or stall once the unread stream fills the window.
+#pragma once
+
+#include <libssh/callbacks.h>
+#include <libssh/libssh.h>
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace gpusonde::ssh {
+
+class Channel {
+ public:
+  // Called from within any libssh call on the session, so it should only take the bytes in.
+  using Receiver = std::function<void(std::string_view bytes, bool is_stderr)>;
+
+  Channel(ssh_session session, Receiver receiver);
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+  ~Channel();
+
+  ssh_channel get() const { return channel_; }
+
+  void queue(std::string_view bytes) { unsent_.append(bytes); }
+  // Sends as much as the peer has room for. Returns false if the channel takes no more.
+  bool flush();
+  size_t unsent() const { return unsent_.size(); }
+
+  // For a server: agree to whatever command the client asks for.
+  void accept_command();
+  bool has_command() const { return has_command_; }
+
+  bool input_has_ended() const { return input_has_ended_; }
+  bool is_closed() const { return is_closed_; }
+
+ private:
+  ssh_channel channel_;
+  Receiver receiver_;
+  ssh_channel_callbacks_struct callbacks_{};
+  std::string unsent_;
+  bool input_has_ended_ = false;
+  bool is_closed_ = false;
+  bool has_command_ = false;
+};
+
+}  // namespace gpusonde::ssh

@@ -1,0 +1,119 @@
+#include "transport/ssh/connection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "transport/ssh/algorithms.hpp"
+#include "transport/ssh/handles.hpp"
+
+namespace gpusonde::ssh {
+
+Connection::Connection(Client& client, std::shared_ptr<const Destination> destination,
+                       std::function<void(std::optional<Failure>)> done)
+    : client_(client),
+      destination_(std::move(destination)),
+      done_(std::move(done)),
+      key_types_(client.trust().key_types_for(target())) {
+  dial();
+}
+
+void Connection::dial() {
+  session_.reset();
+  client_.loop().trace("connecting to " + target().place());
+  dial_ =
+      dial_tcp(client_.loop(), target(), [this](Dialed dialed) { on_dialed(std::move(dialed)); });
+}
+
+void Connection::on_dialed(Dialed dialed) {
+  if (auto* failure = std::get_if<Failure>(&dialed)) return finish(std::move(*failure));
+  session_ = std::make_unique<Session>(client_.loop());
+  configure(session_->get(), target(), key_types_);
+  const int status = session_->connect_on(std::move(std::get<Descriptor>(dialed)));
+  if (status == SSH_ERROR) return on_handshake(status);
+  session_->on_activity([this, status] {
+    if (!session_->is_alive()) return on_handshake(SSH_ERROR);
+    on_handshake(status == SSH_OK ? SSH_OK : ssh_connect(session_->get()));
+  });
+  if (status == SSH_OK) session_->wake();
+  session_->await();
+}
+
+void Connection::on_handshake(int status) {
+  if (status == SSH_OK) return check_host_key();
+  if (status == SSH_AGAIN && session_->is_alive()) return;
+  // The server has no key of the other types, so the one that it showed decides.
+  const bool lacks_type = session_->last_words().find("host key algo") != std::string::npos;
+  finish(first_refusal_ && lacks_type ? *first_refusal_
+                                      : disconnection("during the SSH handshake"));
+}
+
+void Connection::check_host_key() {
+  ssh_key shown = nullptr;
+  if (ssh_get_server_publickey(session_->get(), &shown) != SSH_OK) {
+    return finish(disconnection("before it showed a host key"));
+  }
+  const PublicKey key = PublicKey::of(own(shown).get());
+  client_.loop().trace(fmt::format("host key {} {}", key.type, key.fingerprint));
+  auto refusal = client_.trust().judge(target(), key);
+  if (!refusal) {
+    authenticator_ = std::make_unique<Authenticator>(*session_, destination_->credentials);
+    session_->on_activity([this] { authenticate(); });
+    return authenticate();
+  }
+  const std::vector<std::string>& others = refusal->types_to_try;
+  if (!first_refusal_ || others.empty()) first_refusal_ = refusal->failure;
+  const size_t types_before = key_types_.size();
+  std::erase_if(key_types_, [&](const std::string& type) {
+    return type == key.type || std::find(others.begin(), others.end(), type) == others.end();
+  });
+  if (key_types_.empty() || key_types_.size() == types_before) return finish(first_refusal_);
+  dial();
+}
+
+void Connection::authenticate() {
+  const Authenticator::Progress progress = authenticator_->advance();
+  if (progress == Authenticator::Progress::kWaiting) return;
+  if (progress == Authenticator::Progress::kAccepted) {
+    authenticator_.reset();
+    client_.loop().trace("logged in as " + target().user);
+    return finish(std::nullopt);
+  }
+  std::string account = authenticator_->account();
+  if (progress == Authenticator::Progress::kBroken) {
+    const std::string words = session_->last_words();
+    const bool gave_up = words.find("authentication") != std::string::npos;
+    if (!gave_up && !authenticator_->has_been_denied()) {
+      return finish(disconnection("during the login"));
+    }
+    account += " It then hung up (" + words + ").";
+  }
+  finish(Failure{Outcome::kMisconfigured, "login-refused",
+                 fmt::format("{} refused the login of {}. {} Check the user (-l), the key (-i) and "
+                             "the account's authorized_keys.",
+                             target().place(), target().user, account)});
+}
+
+void Connection::finish(std::optional<Failure> failure) {
+  if (failure) {
+    authenticator_.reset();
+    session_.reset();
+  }
+  std::exchange(done_, nullptr)(std::move(failure));
+}
+
+std::string Connection::activity() const {
+  if (!session_) return dial_->activity();
+  if (!authenticator_) return "waiting for " + target().place() + " to complete the SSH handshake";
+  if (authenticator_->is_waiting_for_agent()) return "waiting for the SSH agent to answer";
+  return "logging in to " + target().place();
+}
+
+Failure Connection::disconnection(std::string_view when) const {
+  return {Outcome::kUnreachable, "disconnected",
+          fmt::format("The connection to {} ended {}: {}. The log of its SSH server may say why.",
+                      target().place(), when, session_->last_words())};
+}
+
+}  // namespace gpusonde::ssh

@@ -1,0 +1,32 @@
+// Getting a connected socket to a server.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+
+#include "loop/event_loop.hpp"
+#include "model/result.hpp"
+#include "model/target.hpp"
+#include "system/descriptor.hpp"
+
+namespace gpusonde::ssh {
+
+using Dialed = std::variant<Descriptor, Failure>;
+
+// It has to live as long as the socket is used. Destroying it earlier cancels the attempt.
+class Dial {
+ public:
+  virtual ~Dial() = default;
+
+  // What it is waiting for: "connecting to gpu1".
+  virtual std::string activity() const = 0;
+};
+
+// Looks the name up off the loop and tries all its addresses; libssh would block on the first and
+// do only one of the second. `done` is called from the loop, and may destroy the dial.
+std::unique_ptr<Dial> dial_tcp(EventLoop& loop, const SshTarget& target,
+                               std::function<void(Dialed)> done);
+
+}  // namespace gpusonde::ssh

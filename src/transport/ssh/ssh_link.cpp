@@ -1,0 +1,106 @@
+#include "transport/ssh/ssh_link.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "transport/ssh/channel.hpp"
+#include "transport/ssh/connection.hpp"
+
+namespace gpusonde::ssh {
+namespace {
+
+class SshLink final : public Link {
+ public:
+  SshLink(Client& client, std::shared_ptr<const Destination> destination, std::string command,
+          LinkListener& listener)
+      : listener_(listener),
+        command_(std::move(command)),
+        connection_(client, std::move(destination),
+                    [this](std::optional<Failure> failure) { on_login(std::move(failure)); }) {}
+
+  void send(std::string_view bytes) override {
+    channel_->queue(bytes);
+    if (stage_ == Stage::kRunning) channel_->flush();
+    if (has_news_) session().wake();
+    session().await();
+  }
+
+  std::string activity() const override {
+    if (!channel_) return connection_.activity();
+    return "waiting for the login shell on " + connection_.target().place();
+  }
+
+ private:
+  enum class Stage { kOpening, kStarting, kRunning, kRefused };
+
+  Session& session() { return connection_.session(); }
+
+  void on_login(std::optional<Failure> failure) {
+    if (failure) return listener_.on_end(std::move(failure));
+    channel_.emplace(session().get(), [this](std::string_view bytes, bool is_stderr) {
+      has_news_ = true;
+      listener_.on_bytes(bytes, is_stderr);
+    });
+    session().on_activity([this] { advance(); });
+    advance();
+  }
+
+  // Returns false if the server refused.
+  bool start_command() {
+    if (stage_ == Stage::kOpening) {
+      const int status = ssh_channel_open_session(channel_->get());
+      session().acknowledge_quickly();
+      if (status != SSH_OK) return status == SSH_AGAIN;
+      stage_ = Stage::kStarting;
+    }
+    const int status = ssh_channel_request_exec(channel_->get(), command_.c_str());
+    if (status != SSH_OK) return status == SSH_AGAIN;
+    stage_ = Stage::kRunning;
+    command_ = std::string();
+    command_.shrink_to_fit();
+    return true;
+  }
+
+  void advance() {
+    if (stage_ < Stage::kRunning && session().is_alive() && !start_command()) {
+      stage_ = Stage::kRefused;
+    }
+    if (stage_ == Stage::kRunning && session().is_alive()) channel_->flush();
+
+    const bool has_ended =
+        stage_ == Stage::kRefused || !session().is_alive() || channel_->is_closed();
+    if (std::exchange(has_news_, false)) {
+      // What came before the end may complete a reply, so the end waits its turn.
+      if (has_ended) session().wake();
+      return listener_.on_pause();
+    }
+    if (channel_->is_closed()) return listener_.on_end(std::nullopt);
+    if (!session().is_alive()) {
+      return listener_.on_end(connection_.disconnection("before the reply was complete"));
+    }
+    if (stage_ == Stage::kRefused) {
+      listener_.on_end(
+          Failure{Outcome::kMisconfigured, "request-refused",
+                  fmt::format("{} accepted the login but refused to run a command: {}. "
+                              "Check MaxSessions and the account's restrictions.",
+                              connection_.target().place(), session().last_words())});
+    }
+  }
+
+  LinkListener& listener_;
+  std::string command_;
+  Stage stage_ = Stage::kOpening;
+  bool has_news_ = false;
+  Connection connection_;
+  std::optional<Channel> channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> make_ssh_link(Client& client, std::shared_ptr<const Destination> destination,
+                                    std::string command, LinkListener& listener) {
+  return std::make_unique<SshLink>(client, std::move(destination), std::move(command), listener);
+}
+
+}  // namespace gpusonde::ssh

@@ -1,0 +1,69 @@
+// The seam to a target: requests in, replies out, by a deadline.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/manifest.hpp"
+#include "model/result.hpp"
+#include "model/time.hpp"
+
+namespace gpusonde {
+
+struct Request {
+  const Template* pattern = nullptr;
+  std::string arguments;  // Separated by spaces, and valid for the template.
+
+  bool operator==(const Request&) const = default;
+};
+
+struct Reply {
+  enum class Status { kDone, kHung, kRefused, kTooLong, kNotRun };
+
+  Status status = Status::kNotRun;
+  int exit_code = 0;
+  std::string out;
+  std::string err;  // Unless it is done, why not.
+
+  bool operator==(const Reply&) const = default;
+};
+
+// A process that an earlier run had to leave behind on the target.
+struct StuckProcess {
+  int64_t id = 0;
+  std::string boot_id;
+  double found_at_uptime = 0;  // One that started later only has the same id.
+
+  bool operator==(const StuckProcess&) const = default;
+};
+
+struct Greeting {
+  Time time;
+  std::string boot_id;
+  double uptime_seconds = -1;
+  std::optional<Failure> failure;
+};
+
+struct Answers {
+  std::vector<Reply> replies;      // One for each request.
+  std::optional<Failure> failure;  // Why some were not run.
+};
+
+// A callback is never called from within the call that was given it, nor after the transport is
+// destroyed, which it must not do itself.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // Starts a run, on the connection of the last one if that is still there.
+  virtual void begin(Deadline deadline, std::optional<StuckProcess> stuck,
+                     std::function<void(Greeting)> done) = 0;
+  // One round trip.
+  virtual void exchange(std::vector<Request> requests, std::function<void(Answers)> done) = 0;
+  // What the next run must be told.
+  virtual std::optional<StuckProcess> stuck() const { return std::nullopt; }
+};
+
+}  // namespace gpusonde

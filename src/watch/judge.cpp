@@ -1,0 +1,219 @@
+#include "watch/judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+#include <utility>
+
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "watch/observe.hpp"
+
+namespace gpusonde {
+namespace {
+
+// Counts under settings that no check uses any more are dropped after this long.
+constexpr std::chrono::days kUnusedLife{30};
+
+std::string signature_of(const Rule& rule) {
+  const auto threshold = [](const std::optional<double>& value) {
+    return value ? format_number(*value) : "";
+  };
+  return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}", rule.enabled, threshold(rule.warning),
+                     threshold(rule.critical), joined(rule.avoid, ","), joined(rule.expect, ","),
+                     rule.expect_count.value_or(0), name_of(rule.level), rule.runs,
+                     rule.clear_runs);
+}
+
+class WatchJudge {
+ public:
+  WatchJudge(const Watch& watch, const std::string& collector, const std::string& boot_id,
+             Result& result)
+      : watch_(watch), collector_(collector), boot_id_(boot_id), result_(result) {}
+
+  void apply(const Observations& observations, WatchTracks& tracks) {
+    auto unseen = std::exchange(tracks.by_instance, {});
+    const auto settle = [&](const Observation& observation, Track track) {
+      if (observation.level == Level::kUnknown) {
+        hold(observation, track);
+      } else {
+        count(observation, track);
+      }
+      if (!track.hysteresis.at_rest() || track.counter) {
+        tracks.by_instance[observation.instance] = std::move(track);
+      }
+    };
+    for (const Observation& observation : observations.list) {
+      auto known = unseen.extract(observation.instance);
+      settle(observation, known ? std::move(known.mapped()) : Track());
+    }
+    // A threshold or state alert has nothing left to describe once its instance is gone.
+    const bool is_about_cells =
+        watch_.kind != WatchKind::kExpected && watch_.kind != WatchKind::kReported;
+    if (observations.others_clear && is_about_cells) return;
+    for (auto& [instance, track] : unseen) {
+      Observation observation;
+      observation.instance = instance;
+      observation.rule = &rule_for(watch_, instance, {});
+      observation.level = observations.others_clear ? Level::kOk : Level::kUnknown;
+      settle(observation, std::move(track));
+    }
+  }
+
+ private:
+  void hold(const Observation& observation, Track& track) {
+    if (observation.ends_at_reboot && track.boot_id != boot_id_) track = {};
+    if (track.hysteresis.level() == Level::kOk) return;
+    Alert alert = alert_from(observation, track);
+    alert.stale = true;
+    result_.alerts.push_back(std::move(alert));
+  }
+
+  void count(const Observation& observation, Track& track) {
+    const Level before = track.hysteresis.level();
+    track.hysteresis.feed(observation.level, observation.runs, observation.rule->clear_runs);
+    if (!observation.rule->enabled) track.hysteresis = {};
+    const Level held = track.hysteresis.level();
+    if (held != before) track.since = result_.time;
+    track.boot_id = boot_id_;
+    track.counter = observation.counter;
+    if (observation.level != Level::kOk) {
+      track.message = observation.message;
+      track.action = observation.action.empty() ? watch_.action : observation.action;
+      track.cause = observation.cause;
+    }
+    if (observation.level > held) {
+      const Streak& streak = observation.level == Level::kCritical ? track.hysteresis.critical
+                                                                   : track.hysteresis.warning;
+      result_.pending.push_back({{collector_, watch_.name, observation.instance},
+                                 observation.level,
+                                 observation.value,
+                                 streak.breaching,
+                                 observation.runs,
+                                 observation.message});
+    }
+    if (held == Level::kOk) return;
+    Alert alert = alert_from(observation, track);
+    alert.value = observation.value;
+    if (observation.level < held) {
+      const Streak& streak =
+          held == Level::kCritical ? track.hysteresis.critical : track.hysteresis.warning;
+      alert.message +=
+          fmt::format(" (clearing, run {} of {})", streak.clear, observation.rule->clear_runs);
+    }
+    result_.alerts.push_back(std::move(alert));
+  }
+
+  Alert alert_from(const Observation& observation, const Track& track) const {
+    Alert alert;
+    alert.name = {collector_, watch_.name, observation.instance};
+    alert.level = track.hysteresis.level();
+    alert.since = track.since;
+    alert.message = track.message;
+    alert.action = track.action;
+    alert.cause = track.cause;
+    return alert;
+  }
+
+  const Watch& watch_;
+  const std::string& collector_;
+  const std::string& boot_id_;
+  Result& result_;
+};
+
+const Watch* watch_of(const Result& result, const Alert& alert) {
+  const Collection* collection = result.find(alert.name.collector);
+  for (const Watch& watch : *collection->watches) {
+    if (watch.name == alert.name.watch) return &watch;
+  }
+  return nullptr;
+}
+
+// Too few instances is no news when as many have alerts of their own for being gone.
+void fold_shortfall(Alert& shortfall, const Result& result) {
+  std::set<std::string_view> gone;
+  const Alert* first = nullptr;
+  for (const Alert& alert : result.alerts) {
+    if (alert.stale || alert.name.collector != shortfall.name.collector ||
+        alert.cause != alert.name.instance || alert.level < shortfall.level) {
+      continue;
+    }
+    gone.insert(alert.cause);
+    if (first == nullptr) first = &alert;
+  }
+  const size_t found = result.find(shortfall.name.collector)->records.size();
+  if (first != nullptr && found + gone.size() >= watch_of(result, shortfall)->rule.expect_count) {
+    shortfall.caused_by = first->name;
+  }
+}
+
+void fold(Result& result) {
+  // Among equals, the collector's own finding says the most.
+  const auto rank = [&](const Alert& alert) {
+    return std::tuple(!alert.stale, alert.level,
+                      watch_of(result, alert)->kind == WatchKind::kReported);
+  };
+  std::stable_sort(result.alerts.begin(), result.alerts.end(),
+                   [&](const Alert& a, const Alert& b) { return rank(a) > rank(b); });
+  std::map<std::string, const Alert*> first_with_cause;
+  for (Alert& alert : result.alerts) {
+    if (alert.cause == kShortfallCause) {
+      if (!alert.stale) fold_shortfall(alert, result);
+    } else if (!alert.cause.empty()) {
+      const auto [first, is_first] = first_with_cause.emplace(lower_case(alert.cause), &alert);
+      if (!is_first) alert.caused_by = first->second->name;
+    }
+  }
+}
+
+}  // namespace
+
+bool is_enabled(const Watch& watch) {
+  return watch.rule.enabled || std::any_of(watch.overrides.begin(), watch.overrides.end(),
+                                           [](const Override& o) { return o.rule.enabled; });
+}
+
+std::string state_key(const Watch& watch) {
+  std::string signature = fmt::format("{}|{}|{}|{}", name_of(watch.kind), watch.output,
+                                      watch.finding_runs.value_or(0), signature_of(watch.rule));
+  for (const Override& entry : watch.overrides) {
+    signature += fmt::format("|{}|{}", entry.pattern, signature_of(entry.rule));
+  }
+  return fmt::format("{}/{:016x}", watch.name, stable_hash(signature));
+}
+
+void judge(Collection& collection, const std::string& boot_id, WatchState& state, Result& result) {
+  for (const Watch& watch : *collection.watches) {
+    if (!is_enabled(watch)) continue;
+    auto known = state.empty() ? WatchState::node_type() : state.extract(state_key(watch));
+    WatchTracks tracks = known ? std::move(known.mapped()) : WatchTracks();
+    Observations observations = observe(watch, collection, tracks, boot_id);
+    WatchJudge(watch, collection.manifest->name, boot_id, result).apply(observations, tracks);
+    for (std::string& problem : observations.problems) {
+      if (collection.problems.size() >= limits::kRemarks) break;
+      collection.problems.push_back(std::move(problem));
+    }
+    tracks.used = std::chrono::floor<std::chrono::days>(result.time);
+    if (!tracks.by_instance.empty()) state[state_key(watch)] = std::move(tracks);
+  }
+  std::erase_if(state,
+                [&](const auto& entry) { return entry.second.used + kUnusedLife < result.time; });
+}
+
+void conclude(Result& result) {
+  fold(result);
+  result.status = result.problems.empty() ? Level::kOk : Level::kUnknown;
+  for (const Alert& alert : result.alerts) {
+    result.status = std::max(result.status, alert.stale ? Level::kUnknown : alert.level);
+  }
+  for (const Collection& collection : result.collections) {
+    const bool failed = collection.failure && collection.outcome() != Outcome::kSkipped;
+    if (failed || !collection.problems.empty()) {
+      result.status = std::max(result.status, Level::kUnknown);
+    }
+  }
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,24 @@
+// Records and the last state in, alerts and the next state out. No I/O and no clock.
+#pragma once
+
+#include <string>
+
+#include "model/result.hpp"
+#include "watch/state.hpp"
+
+namespace gpusonde {
+
+// Whether the watch is on for any instance.
+bool is_enabled(const Watch& watch);
+
+// The watch's name with the settings that its counts depend on.
+std::string state_key(const Watch& watch);
+
+// Applies the collection's watches. Adds alerts and pending breaches to `result`, whose time is
+// the run's. `boot_id` is empty if the target was not reached.
+void judge(Collection& collection, const std::string& boot_id, WatchState& state, Result& result);
+
+// Orders and folds the alerts of all collections, and sets the status.
+void conclude(Result& result);
+
+}  // namespace gpusonde

@@ -1,0 +1,214 @@
+#include "watch/observe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/text.hpp"
+
+namespace gpusonde {
+namespace {
+
+Observation about(std::string instance, const Rule& rule, Level level) {
+  Observation observation;
+  observation.instance = std::move(instance);
+  observation.rule = &rule;
+  observation.level = rule.enabled ? level : Level::kOk;
+  observation.runs = rule.runs;
+  return observation;
+}
+
+struct Breach {
+  Level level = Level::kOk;
+  double threshold = 0;
+};
+
+Breach breach_of(const Rule& rule, double value, bool below) {
+  const auto beyond = [&](const std::optional<double>& threshold) {
+    return threshold && (below ? value < *threshold : value > *threshold);
+  };
+  if (beyond(rule.critical)) return {Level::kCritical, *rule.critical};
+  if (beyond(rule.warning)) return {Level::kWarning, *rule.warning};
+  return {};
+}
+
+// Judges one output of every record.
+class CellObserver {
+ public:
+  CellObserver(const Watch& watch, const Collection& collection, const WatchTracks& before,
+               const std::string& boot_id)
+      : watch_(watch),
+        collection_(collection),
+        before_(before),
+        boot_id_(boot_id),
+        column_(collection.manifest->index_of(watch.output).value()),
+        output_(collection.manifest->outputs[column_]) {}
+
+  Observations observe_all() const {
+    Observations observations;
+    observations.others_clear = !collection_.failure && !collection_.partial;
+    for (const Record& record : collection_.records) {
+      const Rule& rule = rule_for(watch_, collection_, record);
+      if (rule.enabled && std::holds_alternative<Unreadable>(record.cells[column_])) {
+        observations.problems.push_back(
+            fmt::format("{}: '{}' could not be read, so watch '{}' cannot judge it.",
+                        record.full_name(), output_.name, watch_.name));
+      }
+      if (auto observation = observe_one(record, rule)) {
+        observations.list.push_back(std::move(*observation));
+      }
+    }
+    return observations;
+  }
+
+ private:
+  // Empty for the usual case, in which there is nothing to count or remember.
+  std::optional<Observation> observe_one(const Record& record, const Rule& rule) const {
+    const Cell& cell = record.cells[column_];
+    const auto known = before_.by_instance.find(record.instance);
+    const Track* track = known == before_.by_instance.end() ? nullptr : &known->second;
+    const auto* number = std::get_if<double>(&cell);
+
+    Level level = Level::kUnknown;
+    std::string words;
+    if (watch_.kind == WatchKind::kAvoid && has_value(cell)) {
+      level = judge_state(rule, cell, words);
+    } else if (watch_.kind == WatchKind::kRose && number != nullptr) {
+      level = judge_rise(rule, *number, track, words);
+    } else if (number != nullptr) {
+      level = judge_threshold(rule, *number, words);
+    }
+    const bool keeps_counter = watch_.kind == WatchKind::kRose && number != nullptr && rule.enabled;
+    if (track == nullptr && level < Level::kWarning && !keeps_counter) return std::nullopt;
+
+    Observation observation = about(record.instance, rule, level);
+    observation.ends_at_reboot = true;
+    if (has_value(cell)) observation.value = cell;
+    if (keeps_counter) observation.counter = *number;
+    if (!words.empty()) {
+      observation.message = fmt::format("{}: {} {}", record.full_name(), output_.label, words);
+    }
+    return observation;
+  }
+
+  static Level judge_state(const Rule& rule, const Cell& cell, std::string& words) {
+    const std::string state = format_cell(cell);
+    const auto is_state = [&](const std::string& avoided) {
+      return lower_case(avoided) == lower_case(state);
+    };
+    if (std::none_of(rule.avoid.begin(), rule.avoid.end(), is_state)) return Level::kOk;
+    words = "is " + state;
+    return rule.level;
+  }
+
+  Level judge_threshold(const Rule& rule, double value, std::string& words) const {
+    const Breach breach = breach_of(rule, value, watch_.kind == WatchKind::kBelow);
+    if (breach.level != Level::kOk) {
+      words = fmt::format("at {}, {} {}", format_cell(value, output_.unit), name_of(watch_.kind),
+                          format_cell(breach.threshold, output_.unit));
+    }
+    return breach.level;
+  }
+
+  Level judge_rise(const Rule& rule, double value, const Track* track, std::string& words) const {
+    if (track == nullptr || !track->counter) return Level::kOk;
+    // A counter that fell, or whose host has rebooted, has started again from zero.
+    const bool restarted = track->boot_id != boot_id_ || value < *track->counter;
+    if (restarted) return Level::kOk;
+    const double rise = value - *track->counter;
+    const Breach breach = breach_of(rule, rise, false);
+    if (breach.level != Level::kOk) {
+      words =
+          fmt::format("rose by {} to {}", format_number(rise), format_cell(value, output_.unit));
+    }
+    return breach.level;
+  }
+
+  const Watch& watch_;
+  const Collection& collection_;
+  const WatchTracks& before_;
+  const std::string& boot_id_;
+  size_t column_;
+  const Output& output_;
+};
+
+Observations observe_expected(const Watch& watch, const Collection& collection) {
+  Observations observations;
+  observations.others_clear = !collection.failure && !collection.partial;
+  if (!observations.others_clear) return observations;
+
+  const std::string& noun = collection.manifest->noun;
+  std::set<std::string> present;
+  for (const Record& record : collection.records) present.insert(lower_case(record.instance));
+  for (const std::string& instance : watch.rule.expect) {
+    if (present.contains(lower_case(instance))) continue;
+    const Rule& rule = rule_for(watch, instance, {});
+    Observation observation = about(instance, rule, rule.level);
+    observation.message = fmt::format("The expected {} {} is absent", noun, instance);
+    observation.cause = instance;
+    observations.list.push_back(std::move(observation));
+  }
+  if (const auto expected = watch.rule.expect_count; expected && present.size() < *expected) {
+    Observation observation = about(std::string(kHostInstance), watch.rule, watch.rule.level);
+    observation.value = static_cast<double>(present.size());
+    observation.message =
+        fmt::format("Found {} of the {} expected", counted(present.size(), noun), *expected);
+    observation.cause = kShortfallCause;
+    observations.list.push_back(std::move(observation));
+  }
+  return observations;
+}
+
+const Rule& rule_for_finding(const Watch& watch, const Collection& collection,
+                             const std::string& instance) {
+  if (watch.overrides.empty()) return watch.rule;
+  for (const Record& record : collection.records) {
+    if (record.instance == instance) return rule_for(watch, collection, record);
+  }
+  return rule_for(watch, instance, {});
+}
+
+Observations observe_findings(const Watch& watch, const Collection& collection) {
+  Observations observations;
+  observations.others_clear = !collection.failure;
+  std::map<std::string_view, const Finding*> gravest;
+  for (const Finding& finding : collection.findings) {
+    if (finding.watch != watch.name) continue;
+    if (finding.instance.empty()) {
+      observations.others_clear = false;
+    } else if (const Finding*& known = gravest[finding.instance];
+               known == nullptr || finding.level > known->level) {
+      known = &finding;
+    }
+  }
+  for (const auto& [instance, finding] : gravest) {
+    const Rule& rule = rule_for_finding(watch, collection, finding->instance);
+    Observation observation = about(finding->instance, rule, finding->level);
+    if (finding->runs > 1) {
+      observation.runs = watch.finding_runs.value_or(std::max(finding->runs, rule.runs));
+    }
+    observation.message = finding->message;
+    observation.action = finding->action;
+    observation.cause = finding->cause;
+    observations.list.push_back(std::move(observation));
+  }
+  return observations;
+}
+
+}  // namespace
+
+Observations observe(const Watch& watch, const Collection& collection, const WatchTracks& before,
+                     const std::string& boot_id) {
+  switch (watch.kind) {
+    case WatchKind::kExpected: return observe_expected(watch, collection);
+    case WatchKind::kReported: return observe_findings(watch, collection);
+    case WatchKind::kAbove:
+    case WatchKind::kBelow:
+    case WatchKind::kAvoid:
+    case WatchKind::kRose: break;
+  }
+  return CellObserver(watch, collection, before, boot_id).observe_all();
+}
+
+}  // namespace gpusonde

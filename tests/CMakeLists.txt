@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpusonde_tests ${sources})
+target_include_directories(gpusonde_tests PRIVATE .)
+target_link_libraries(gpusonde_tests PRIVATE gpusonde_cli GTest::gmock_main rapidcheck
+                      nlohmann_json::nlohmann_json)
+target_precompile_headers(gpusonde_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h>
+                          <filesystem>)
+target_compile_definitions(gpusonde_tests PRIVATE
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}"
+  MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}" CMAKE_PROGRAM="${CMAKE_COMMAND}"
+  LIBRARY_FILE="$<TARGET_FILE:gpusonde>" IS_SANITIZED=$<BOOL:${GPUSONDE_SANITIZE}>)
+
+function(add_test_module name source)
+  add_library(${name} MODULE ${source})
+  target_link_libraries(${name} PRIVATE gpusonde_headers ${CMAKE_DL_LIBS})
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY modules)
+  add_dependencies(gpusonde_tests ${name})
+endfunction()
+add_test_module(loadavg ${PROJECT_SOURCE_DIR}/examples/collector/loadavg.c)
+add_test_module(odd_collectors modules/odd_collectors.c)
+add_test_module(future_abi modules/odd_collectors.c FUTURE_ABI)
+add_test_module(fake_resolver modules/fake_resolver.c)
+
+add_executable(example_host ${PROJECT_SOURCE_DIR}/examples/host/host.c)
+add_executable(threaded_host api/threaded_host.c)
+target_link_libraries(example_host PRIVATE gpusonde)
+target_link_libraries(threaded_host PRIVATE gpusonde Threads::Threads)
+add_dependencies(gpusonde_tests gpusonde_program example_host threaded_host)
+
+gtest_discover_tests(gpusonde_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 180)

@@ -70,7 +70,7 @@ std::optional<std::string> parse_arguments(Command& command, const std::string& 
     CLI::Option* option =
         flag.value.empty() ? parser.add_flag(flag.names) : parser.add_option(flag.names);
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-    if (is_positional(flag)) option->expected(0, CLI::detail::expected_max_vector_size);
+    if (is_positional(flag)) option->expected(1, -1)->allow_extra_args();
     options.push_back(option);
   }
   try {

@@ -11,6 +11,12 @@ namespace {
 
 constexpr size_t kLongestSummary = 200;
 
+std::string first_sentence(const std::string& text) {
+  std::string sentence = text.substr(0, text.find(". "));
+  if (sentence.ends_with('.') && !sentence.ends_with("...")) sentence.pop_back();
+  return sentence;
+}
+
 Statement about(const Alert& alert) {
   if (!alert.stale) {
     return {alert.level, upper_case_name(alert.level), alert.name.watch, alert.message,
@@ -31,17 +37,12 @@ void add_failure(const Collection& collection, std::vector<Statement>& statement
     return;
   }
   // A failed login is the same for every collector, and an alert may already quote the failure.
-  const auto says_it = [&](const Statement& known) { return known.text == failure.message; };
+  const auto says_it = [&](const Statement& known) {
+    return known.text.find(first_sentence(failure.message)) != std::string::npos;
+  };
   if (std::none_of(statements.begin(), statements.end(), says_it)) {
     statements.push_back({Level::kUnknown, "UNKNOWN", failure.reason, failure.message, ""});
   }
-}
-
-std::string first_sentence(const std::string& text) {
-  const std::string sentence = text.substr(0, text.find(". "));
-  return sentence.ends_with('.') && !sentence.ends_with("...")
-             ? sentence.substr(0, sentence.size() - 1)
-             : sentence;
 }
 
 }  // namespace

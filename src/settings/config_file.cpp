@@ -1,5 +1,7 @@
 #include "settings/config_file.hpp"
 
+// toml++ 3.3 asserts on some malformed keys, which it goes on to report properly without that.
+#define TOML_ASSERT(expression) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <algorithm>

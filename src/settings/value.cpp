@@ -86,10 +86,11 @@ void Value::refuse(const std::string& expectation) const {
 void Value::refuse_path(const std::vector<std::string>& known_paths) const {
   // The value is not repeated: it may be a secret under a name that was guessed.
   const bool is_secret = path_.ends_with("password") || path_.ends_with("passphrase");
-  throw UserError(fmt::format(
-      "There is no setting {} (from {}).{}{} 'gpusonde describe' lists them.", in_quotes(path_),
-      setting_.origin, is_secret ? " Secrets are read from a file or the environment." : "",
-      suggestion(path_, known_paths)));
+  const std::string hint = is_secret ? " Secrets are read from a file or the environment." +
+                                           suggestion(std::string(path_) + "-file", known_paths)
+                                     : suggestion(path_, known_paths);
+  throw UserError(fmt::format("There is no setting {} (from {}).{} 'gpusonde describe' lists them.",
+                              in_quotes(path_), setting_.origin, hint));
 }
 
 }  // namespace gpusonde

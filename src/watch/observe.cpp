@@ -50,7 +50,8 @@ class CellObserver {
     observations.others_clear = !collection_.failure && !collection_.partial;
     for (const Record& record : collection_.records) {
       const Rule& rule = rule_for(watch_, collection_, record);
-      if (rule.enabled && std::holds_alternative<Unreadable>(record.cells[column_])) {
+      if (rule.enabled && std::holds_alternative<Unreadable>(record.cells[column_]) &&
+          !is_explained(record)) {
         observations.problems.push_back(
             fmt::format("{}: '{}' could not be read, so watch '{}' cannot judge it.",
                         record.full_name(), output_.name, watch_.name));
@@ -63,6 +64,19 @@ class CellObserver {
   }
 
  private:
+  // Whether the collector raises an alert of its own on the instance.
+  bool is_explained(const Record& record) const {
+    for (const Finding& finding : collection_.findings) {
+      if (finding.instance != record.instance || finding.level != Level::kCritical) continue;
+      for (const Watch& watch : *collection_.watches) {
+        if (watch.name != finding.watch) continue;
+        const Rule& rule = rule_for(watch, collection_, record);
+        if (rule.enabled && rule.runs == 1) return true;
+      }
+    }
+    return false;
+  }
+
   // Empty for the usual case, in which there is nothing to count or remember.
   std::optional<Observation> observe_one(const Record& record, const Rule& rule) const {
     const Cell& cell = record.cells[column_];

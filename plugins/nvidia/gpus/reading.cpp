@@ -16,6 +16,7 @@ using smi::Placeholder;
 
 constexpr size_t kMostRemarks = 8;
 constexpr size_t kLongestModel = 200;
+constexpr int kMostCommasInModel = 4;
 constexpr int kKilledBySignal = 128;
 
 void remark(std::vector<std::string>& remarks, std::string text) {
@@ -112,7 +113,9 @@ class ReplyParser {
       texts.at(column) = trimmed(rest.substr(comma + 1));
       rest = rest.substr(0, comma);
     }
-    if (contains(rest, ", GPU-")) return false;  // Two rows have run together.
+    // In either case, two rows have run together.
+    if (std::count(rest.begin(), rest.end(), ',') > kMostCommasInModel) return false;
+    if (contains(rest, "GPU-") && contains(rest, ",")) return false;
     texts[kModel] = trimmed(rest);
 
     if (!smi::is_uuid(row.uuid)) {

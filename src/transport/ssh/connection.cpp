@@ -43,8 +43,8 @@ void Connection::on_dialed(Dialed dialed) {
 void Connection::on_handshake(int status) {
   if (status == SSH_OK) return check_host_key();
   if (status == SSH_AGAIN && session_->is_alive()) return;
-  // The server has no key of the other types, so the one that it showed decides.
-  const bool lacks_type = session_->last_words().find("host key algo") != std::string::npos;
+  // A server that greets and then hangs up has no key of the other types.
+  const bool lacks_type = ssh_get_serverbanner(session_->get()) != nullptr;
   finish(first_refusal_ && lacks_type ? *first_refusal_
                                       : disconnection("during the SSH handshake"));
 }

@@ -1,0 +1,23 @@
+"""Runs the benchmarks that are named, or all. Exits 1 if a goal is missed."""
+
+import sys
+
+import one_check
+from rig import Rig
+
+PARTS = {"check": one_check.run}
+
+
+def main(names: list[str]) -> int:
+    if not set(names) <= set(PARTS):
+        print("The parts are:", ", ".join(PARTS), file=sys.stderr)
+        return 3
+    verdicts = []
+    for name in names or PARTS:
+        with Rig() as rig:
+            verdicts.append(PARTS[name](rig))
+    return 0 if all(verdicts) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

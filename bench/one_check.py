@@ -1,0 +1,43 @@
+"""One check from a cold state, against check_by_ssh running the same two commands."""
+
+import itertools
+
+from rig import GPUSONDE, HELP, QUERY, SERVERS, Cost, Rig, free_port, median, report
+
+ROUNDS = 40
+
+
+def run(rig: Rig) -> bool:
+    port = free_port()
+    rig.start_sshd(["127.0.0.1"], port)
+    target = ["-H", "127.0.0.1", "-p", str(port), "-l", "monitor", "-i", rig.key]
+    states = itertools.count()
+
+    def gpusonde() -> list[str]:
+        state = str(rig.home / f"state-{next(states)}")
+        flags = ["--collector", "gpus", "--known-hosts", rig.known_hosts, "--state-dir", state]
+        return [GPUSONDE, "check", *target, *flags]
+
+    # Both commands in one session, with the help left on the target: the best case for the peer.
+    peer = [str(SERVERS / "usr/lib/nagios/plugins/check_by_ssh"), *target, "-F", "/dev/null"]
+    peer += ["-o", f"UserKnownHostsFile={rig.known_hosts}", "-C", f"{HELP} >/dev/null; {QUERY}"]
+    tuned = [*peer, "-o", "KexAlgorithms=curve25519-sha256"]
+
+    costs: dict[str, list[Cost]] = {"gpusonde check": [], "check_by_ssh": [], "  with curve25519": []}
+    for _ in range(ROUNDS):
+        costs["gpusonde check"].append(rig.measure(gpusonde(), "GPU OK - 8 GPUs"))
+        costs["check_by_ssh"].append(rig.measure(peer, "A100"))
+        costs["  with curve25519"].append(rig.measure(tuned, "A100"))
+
+    print(f"One check of 8 GPUs from a cold state, median of {ROUNDS} interleaved runs")
+    ours, default, fast = medians = [median(series) for series in costs.values()]
+    for name, cost in zip(costs, medians):
+        print(f"  {name:20}{cost.wall_seconds * 1e3:7.1f} ms wall{cost.cpu_seconds * 1e3:7.1f} ms CPU")
+    return all(
+        [
+            report("times less wall time", default.wall_seconds / ours.wall_seconds, 4),
+            report("times less CPU", default.cpu_seconds / ours.cpu_seconds, 6),
+            report("times less wall time than curve25519", fast.wall_seconds / ours.wall_seconds, 2.5),
+            report("peak memory in MB", rig.peak_megabytes(gpusonde()), 16, at_least=False),
+        ]
+    )

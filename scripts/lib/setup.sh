@@ -1,0 +1,92 @@
+# shellcheck shell=bash
+# Shared by the scripts: packages, test servers and builds. All of it talks on stderr.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+
+build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libasio-dev libfmt-dev libspdlog-dev
+  nlohmann-json3-dev libcli11-dev libtomlplusplus-dev)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev openssh-client pkg-config)
+# Unpacked into build/servers and never installed, since installing would start services.
+test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish
+  fish-common)
+
+say() { echo "gpusonde: $*" >&2; }
+
+die() {
+  say "$*"
+  exit 3
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    die "this needs root, and there is no sudo. As root, run: $*"
+  fi
+}
+
+is_installed() {
+  [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | head -n 1)" = installed ]
+}
+
+install_missing() {
+  if ! command -v dpkg-query >/dev/null; then
+    say "not Debian or Ubuntu, so assuming that the equivalents of these are installed: $*"
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+  [ ${#missing[@]} = 0 ] && return
+  say "installing missing packages: ${missing[*]}"
+  as_root apt-get update -qq >&2 || say "could not refresh the package lists; trying the old ones"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
+}
+
+# The packages, with those libraries of theirs that this machine lacks.
+with_libraries() {
+  echo "$@"
+  apt-get install --simulate --no-install-recommends "$@" |
+    awk '$1 == "Inst" && $2 ~ /^lib/ && $3 !~ /^\[/ { print $2 }'
+}
+
+download_packages() {
+  local directory=$1 list
+  shift
+  list=$(with_libraries "$@" 2>/dev/null) || return
+  # shellcheck disable=SC2046 # One word for each package.
+  (cd "$directory" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download \
+    $(tr ' ' '\n' <<<"$list" | sort -u) >&2)
+}
+
+unpack_servers() {
+  local servers=$root/build/servers package wanted=() archive
+  for package in "$@"; do [ -e "$servers/.unpacked/$package" ] || wanted+=("$package"); done
+  [ ${#wanted[@]} = 0 ] && return
+  command -v dpkg-deb >/dev/null || die "the test servers come from Debian or Ubuntu packages"
+  say "unpacking into build/servers, without installing: ${wanted[*]}"
+  rm -rf "$servers/.archives"
+  mkdir -p "$servers/.unpacked" "$servers/.archives"
+  if ! download_packages "$servers/.archives" "${wanted[@]}"; then
+    as_root apt-get update -qq >&2
+    download_packages "$servers/.archives" "${wanted[@]}"
+  fi
+  for archive in "$servers"/.archives/*.deb; do dpkg-deb -x "$archive" "$servers"; done
+  rm -r "$servers/.archives"
+  for package in "${wanted[@]}"; do touch "$servers/.unpacked/$package"; done
+}
+
+# build PRESET [CMAKE OPTIONS]. Silent if there is nothing to do.
+build() {
+  local preset=$1 directory=$root/build/$1
+  shift
+  if [ ! -e "$directory/build.ninja" ] || [ $# -gt 0 ]; then
+    (cd "$root" && cmake --preset "$preset" --log-level=WARNING "$@" >/dev/null)
+  fi
+  if [ ! -e "$directory/bin/gpusonde" ]; then
+    say "building into build/$preset, which takes a few minutes the first time"
+  fi
+  ninja -C "$directory" -j "$(nproc)" | { grep --line-buffered -Ev '^ninja: (Entering|no work)|Re-checking globbed' >&2 || true; }
+}

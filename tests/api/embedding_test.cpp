@@ -1,0 +1,139 @@
+// The C API, the plugin ABI and the installed tree, as other people's programs use them.
+#include <filesystem>
+
+#include "model/text.hpp"
+#include "support/ssh_server.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+Words statuses_in(const Ended& ended) {
+  Words statuses;
+  for (const std::string& line : split(ended.out, "\n")) {
+    statuses.push_back(line.starts_with('{') ? nlohmann::json::parse(line).value("status", "")
+                                             : line);
+  }
+  return statuses;
+}
+
+TEST(CApi, AHostInPlainCCountsRunsAcrossExportAndImport) {
+  const Workspace workspace;
+  const SshServer server(workspace);
+  workspace.set_rows(row(0, 85));
+  const Ended ended = workspace.run({BINARY_DIR "/bin/example_host", server.settings_json()});
+  EXPECT_EQ(statuses_in(ended), (Words{"ok", "ok", "warning"}));
+  EXPECT_EQ(ended.err, "");
+  EXPECT_EQ(server.count_in_log("Accepted publickey"), 2);
+  EXPECT_FALSE(workspace.has(".local"));
+}
+
+TEST(CApi, ProbesRunOnSeveralThreadsAndLeaveTheHostAlone) {
+  const Workspace workspace;
+  const SshServer server(workspace);
+  for (const std::string& settings :
+       {server.settings_json(), std::string(R"({"protocol:local": true})")}) {
+    const Ended ended = workspace.run({BINARY_DIR "/bin/threaded_host", settings});
+    EXPECT_EQ(statuses_in(ended), Words(4, "ok"));
+    EXPECT_EQ(ended.err, "");
+    EXPECT_EQ(ended.code, 0);
+  }
+}
+
+TEST(CApi, BadSettingsComeBackAsAMessage) {
+  const Workspace workspace;
+  for (const auto& [settings, words] : Environment{{"{", "not valid JSON"},
+                                                   {"[]", "must be an object"},
+                                                   {std::string(100000, '['), "nested deeper"},
+                                                   {R"({"hots": "a"})", "Did you mean 'host'?"}}) {
+    const Ended ended = workspace.run({BINARY_DIR "/bin/example_host", settings});
+    EXPECT_THAT(ended.out, HasSubstr(words));
+    EXPECT_EQ(ended.code, 1);
+  }
+}
+
+TEST(CApi, TheLibraryExportsNothingElse) {
+  const Ended symbols = Workspace().run({"nm", "-D", "--defined-only", "-j", LIBRARY_FILE});
+  ASSERT_THAT(symbols.out, HasSubstr("gpusonde_probe_run"));
+  for (const std::string& name : split(symbols.out, "\n"))
+    EXPECT_THAT(lower_case(name), StartsWith("gpusonde_"));
+}
+
+nlohmann::json run_odd(const std::string& collectors) {
+  return Workspace()
+      .check_local({"--plugin", module_path("odd_collectors"), "--collector", collectors,
+                    "--format", "json"})
+      .json();
+}
+
+TEST(PluginAbi, AThirdPartyCollectorRunsOverSshWithItsOwnWatch) {
+  const Workspace workspace;
+  const SshServer server(workspace);
+  const nlohmann::json result =
+      server
+          .check({"--plugin", module_path("loadavg"), "--collector", "loadavg", "--set",
+                  "watch:overloaded:warning=-1", "--runs", "1"})
+          .json();
+  EXPECT_GE(result["collectors"]["loadavg"]["instances"]["host"]["load"], 0);
+  EXPECT_EQ(result["alerts"][0]["action"], "Look for runaway jobs.");
+}
+
+TEST(PluginAbi, ACollectorGetsTheRecordsThatItNeeds) {
+  EXPECT_EQ(run_odd("follower")["collectors"]["follower"]["instances"][uuid(1)]["heat"], 54);
+}
+
+TEST(PluginAbi, ACollectorThatBreaksTheRulesFailsAlone) {
+  const nlohmann::json collectors = run_odd("climber,endless,gpus")["collectors"];
+  EXPECT_THAT(collectors["climber"].value("message", ""), HasSubstr("does not allow"));
+  EXPECT_THAT(collectors["endless"].value("message", ""), HasSubstr("keeps asking"));
+  EXPECT_EQ(collectors["gpus"]["outcome"], "ok");
+}
+
+TEST(PluginAbi, ASkippedCollectorChangesNothingUnlessItWasNamedAndLacksPermission) {
+  EXPECT_EQ(run_odd("gpus,needless")["status"], "ok");
+  EXPECT_EQ(run_odd("gpus,forbidden")["status"], "unknown");
+}
+
+TEST(PluginAbi, AModuleThatCannotBeUsedIsNamed) {
+  const Workspace workspace;
+  for (const auto& [file, words] :
+       Environment{{module_path("future_abi"), "built for ABI version 2"},
+                   {module_path("fake_resolver"), "it is no plugin"},
+                   {workspace.path("typo.so"), "No such file"}}) {
+    const Ended ended = workspace.check_local({"--plugin", file});
+    EXPECT_THAT(ended.out, testing::AllOf(HasSubstr(file), HasSubstr(words)));
+    EXPECT_EQ(ended.code, 3);
+  }
+}
+
+TEST(Install, TheTreeWorksAfterItIsMoved) {
+  if (IS_SANITIZED) GTEST_SKIP() << "Other programs cannot link a sanitized library.";
+  Workspace workspace;
+  const auto succeeds = [&](const Words& command) {
+    const Ended ended = workspace.run(command);
+    EXPECT_EQ(ended.code, 0) << ended.out << ended.err;
+    return ended.out;
+  };
+  succeeds({CMAKE_PROGRAM, "--install", BINARY_DIR, "--prefix", workspace.path("first")});
+  const std::string prefix = workspace.path("moved");
+  std::filesystem::rename(workspace.path("first"), prefix);
+  succeeds({prefix + "/bin/check_gpusonde", "--local"});
+
+  const std::string examples = prefix + "/share/doc/gpusonde/examples";
+  succeeds({CMAKE_PROGRAM, "-G", "Ninja", "-S", examples, "-B", workspace.path("b"),
+            "-DCMAKE_PREFIX_PATH=" + prefix});
+  succeeds({CMAKE_PROGRAM, "--build", workspace.path("b")});
+  EXPECT_THAT(succeeds({workspace.path("b/host")}), HasSubstr(uuid(1)));
+
+  workspace.environment["PKG_CONFIG_PATH"] = prefix + "/lib/pkgconfig";
+  succeeds({"sh", "-c",
+            "cc -shared -fPIC $(pkg-config --cflags gpusonde) " + examples +
+                "/collector/loadavg.c -o $(pkg-config --variable=plugindir gpusonde)/loadavg.so"});
+  succeeds({prefix + "/bin/gpusonde", "check", "--local", "--collector", "loadavg"});
+
+  std::filesystem::remove_all(prefix + "/lib/gpusonde");
+  EXPECT_THAT(workspace.run({prefix + "/bin/check_gpusonde", "--local"}).out,
+              HasSubstr("There is no plugin in"));
+}
+
+}  // namespace
+}  // namespace gpusonde::test

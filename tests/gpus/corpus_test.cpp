@@ -1,0 +1,131 @@
+// Recordings of real GPUs, played by the stand-in nvidia-smi. They are not part of the repository.
+#include <filesystem>
+
+#include "model/text.hpp"
+#include "support/workspace.hpp"
+#include "system/files.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const fs::path kExporter = SOURCE_DIR "/../shared/corpus/utkuozdemir_nvidia_gpu_exporter";
+
+using Sample = std::map<std::string, std::string>;  // By field, without units.
+
+Words cells_of(std::string_view line) {
+  Words cells;
+  for (size_t start = 0; start <= line.size();) {
+    const size_t end = std::min(line.find(',', start), line.size());
+    cells.emplace_back(trimmed(line.substr(start, end - start)));
+    start = end + 1;
+  }
+  return cells;
+}
+
+Sample sample_of(std::string_view head, std::string_view values) {
+  const Words names = cells_of(head);
+  const Words cells = cells_of(values);
+  EXPECT_EQ(names.size(), cells.size());
+  Sample sample;
+  for (size_t i = 0; i < names.size(); ++i) {
+    const size_t unit = names[i].find(" [");
+    const bool has_unit = unit != std::string::npos && !cells[i].starts_with('[');
+    sample[names[i].substr(0, unit)] = has_unit ? cells[i].substr(0, cells[i].find(' ')) : cells[i];
+  }
+  return sample;
+}
+
+struct Capture {
+  std::string help;
+  std::vector<Sample> samples;
+};
+
+Capture read_capture(const fs::path& path) {
+  const std::string text = read_file(path, "the capture", 1U << 24U);
+  Capture capture;
+  const size_t help = text.find("List of valid properties to query for the switch \"--query-gpu");
+  capture.help = text.substr(help, text.find("\n####", help) - help);
+  const std::vector<std::string_view> lines = lines_of(text);
+  for (size_t i = 0; i + 1 < lines.size(); ++i) {
+    if (lines[i].starts_with("timestamp, driver_version") ||
+        lines[i].starts_with("timestamp, kmd")) {
+      capture.samples.push_back(sample_of(lines[i], lines[i + 1]));
+    }
+  }
+  return capture;
+}
+
+nlohmann::json expected_from(const Sample& sample, const std::string& slowdown_field) {
+  nlohmann::json expected{
+      {"model", sample.at("name")},
+      {"slowdown", sample.at(slowdown_field) == "Active" ? "active" : "not-active"}};
+  for (const auto& [output, field] :
+       Sample{{"index", "index"},
+              {"utilization", "utilization.gpu"},
+              {"memory-used", "memory.used"},
+              {"memory-total", "memory.total"},
+              {"temperature", "temperature.gpu"},
+              {"power", "power.draw"},
+              {"ecc-errors", "ecc.errors.uncorrected.volatile.total"}}) {
+    if (!sample.at(field).starts_with('[')) expected[output] = std::stod(sample.at(field));
+  }
+  return expected;
+}
+
+void check_sample(const std::string& help, const Sample& sample) {
+  const std::string& fields =
+      sample.contains("clocks_event_reasons.hw_slowdown") ? kNewFields : kOldFields;
+  Words cells;
+  for (const std::string& field : split(fields, ",")) cells.push_back(sample.at(field));
+  const Workspace workspace;
+  workspace.write("bin/help", help);
+  workspace.set_rows(joined(cells, ", ") + "\n");
+
+  const Ended ended = workspace.check_local({"--format", "json"});
+  EXPECT_EQ(ended.code, 0) << ended.out;
+  EXPECT_EQ(workspace.read("bin/calls"),
+            "--help-query-gpu\n--query-gpu=" + fields + " --format=csv,noheader,nounits\n");
+  nlohmann::json read = ended.json()["collectors"]["gpus"]["instances"][sample.at("uuid")];
+  if (read.contains("memory-used")) {
+    EXPECT_NEAR(read["memory-used-percent"].get<double>(),
+                100 * std::stod(sample.at("memory.used")) / std::stod(sample.at("memory.total")),
+                0.006);
+    read.erase("memory-used-percent");
+  }
+  EXPECT_EQ(read, expected_from(sample, split(fields, ",").at(8)));
+}
+
+TEST(Corpus, EveryLinuxCaptureGivesTheValuesThatItHolds) {
+  if (!fs::exists(kExporter)) GTEST_SKIP() << "The recordings are not at " << kExporter;
+  size_t captures = 0;
+  for (const fs::path& path : fs::recursive_directory_iterator(kExporter)) {
+    const std::string name = path.filename();
+    if (!name.starts_with("linux-") && !name.starts_with("output_ubuntu")) continue;
+    SCOPED_TRACE(name);
+    const Capture capture = read_capture(path);
+    EXPECT_EQ(capture.samples.size(), name.starts_with("linux-") ? 2 : 1);  // Idle and under load.
+    for (const Sample& sample : capture.samples) check_sample(capture.help, sample);
+    ++captures;
+  }
+  EXPECT_GE(captures, 5);
+}
+
+TEST(LiveGpu, ReadingsHaveTheRightShapeAndRange) {
+  Workspace workspace;
+  workspace.environment["PATH"] = "/usr/bin:/bin:/usr/local/bin";
+  const Ended ended = workspace.check_local({"--format", "json"});
+  if (outcome_of(ended).starts_with("misconfigured")) GTEST_SKIP() << "This machine has no GPU.";
+  ASSERT_EQ(outcome_of(ended), "ok");
+  const nlohmann::json gpus = ended.json()["collectors"]["gpus"];
+  EXPECT_FALSE(gpus.contains("problems"));
+  for (const nlohmann::json& gpu : gpus["instances"]) {
+    EXPECT_NE(gpu.value("model", ""), "");
+    EXPECT_LE(gpu.value("memory-used", 0.0), gpu.value("memory-total", 0.0));
+    EXPECT_LT(gpu.value("temperature", 0.0), 120);
+  }
+}
+
+}  // namespace
+}  // namespace gpusonde::test

@@ -1,0 +1,52 @@
+// A probe with the real plugins and watches, on a target whose every reply the test decides.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "probe/engine.hpp"
+#include "support/samples.hpp"
+
+namespace gpusonde::test {
+
+using Strings = std::vector<std::string>;
+
+inline Reply printed(std::string out, int exit_code = 0, std::string err = "") {
+  return {Reply::Status::kDone, exit_code, std::move(out), std::move(err)};
+}
+
+class ScriptedHost {
+ public:
+  // Settings as PATH=VALUE.
+  explicit ScriptedHost(const Strings& settings = {});
+
+  // Keeps the state.
+  void configure(const Strings& settings);
+
+  Result run();
+  Result run(const Reply& query_reply);
+  Result run(const std::string& query_output) { return run(printed(query_output)); }
+  void reboot(double uptime_seconds);
+  bool forget(const std::string& instance);
+
+  // By request line, or else by template id. Others print nothing and exit 1.
+  std::map<std::string, Reply> replies{{"nvidia.help", printed(kNewHelp)}};
+  Greeting greeting{Time(std::chrono::days(20000)), "boot-1", 86400, {}};
+  Strings asked;  // In the last run.
+  ProbeState state;
+
+ private:
+  Engine engine_{SettingsTree()};
+  std::vector<std::unique_ptr<Probe>> probes_;  // Results point into the earlier ones.
+};
+
+// Each as "WATCH INSTANCE LEVEL", followed by " stale" or " folded" if it is.
+Strings alerts_of(const Result& result);
+// As "failed/hung" or "ok".
+std::string outcome_of(const Result& result);
+const Cell& cell_of(const Result& result, size_t record, const std::string& output);
+
+}  // namespace gpusonde::test

@@ -1,7 +1,7 @@
 #include "cli/setting_flags.hpp"
 
 #include "model/text.hpp"
-#include "settings/config_file.hpp"
+#include "settings/probe_settings.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -100,7 +100,8 @@ void SettingFlags::add_collectors(std::vector<Flag>& flags) {
 
 void SettingFlags::add_general(std::vector<Flag>& flags) {
   flags.insert(flags.end(),
-               {text_flag("--config", "FILE", "Take settings from this TOML file", config_file_),
+               {Flag{"--config", "FILE", "Take settings from this TOML file",
+                     [this](const Values& values) { config_ = read_config(values.back()); }},
                 Flag{"--set", "PATH=VALUE", "Any setting; 'gpusonde describe' lists them",
                      [this](const Values& values) {
                        for (const std::string& value : values) tree_.assign(value, "--set");
@@ -108,13 +109,18 @@ void SettingFlags::add_general(std::vector<Flag>& flags) {
 }
 
 SettingsTree SettingFlags::tree() const {
-  SettingsTree merged;
-  if (!config_file_.empty()) {
-    const Setting* host = tree_.find("host");
-    merged = read_config(config_file_).settings_for(host == nullptr ? "" : host->value);
-  }
+  const Setting* host = tree_.find("host");
+  SettingsTree merged = config_.settings_for(host == nullptr ? "" : host->value);
   merged.override_with(tree_);
   return merged;
+}
+
+void SettingFlags::check_config(const std::vector<const Manifest*>& manifests) const {
+  for (const ConfiguredProbes& probes : config_.probes) {
+    SettingsTree merged = config_.defaults;
+    merged.override_with(probes.settings);
+    compile_settings(merged, manifests);
+  }
 }
 
 }  // namespace gpusonde::cli

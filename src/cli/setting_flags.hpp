@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "settings/tree.hpp"
+#include "model/manifest.hpp"
+#include "settings/config_file.hpp"
 
 namespace gpusonde::cli {
 
@@ -21,19 +22,21 @@ class SettingFlags {
 
   // The configuration file's settings for the host, under those of the flags.
   SettingsTree tree() const;
+  // Throws UserError for a mistake in any probe of the file, whichever hosts that is for.
+  void check_config(const std::vector<const Manifest*>& manifests) const;
 
   // A flag for one setting; the last value counts.
   Flag single(const std::string& names, std::string value, std::string help, std::string path);
 
   const SettingsTree& from_flags() const { return tree_; }
-  const std::string& config_file() const { return config_file_; }
+  const ConfigFile& config() const { return config_; }
 
  private:
   Flag repeated(const std::string& names, std::string value, std::string help, std::string path);
   Flag fixed(const std::string& names, std::string help, std::string path, std::string value);
 
   SettingsTree tree_;
-  std::string config_file_;
+  ConfigFile config_;
 };
 
 }  // namespace gpusonde::cli

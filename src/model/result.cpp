@@ -60,11 +60,20 @@ const Collection* Result::find(std::string_view collector) const {
   return nullptr;
 }
 
+bool names_instance(std::string_view typed, std::string_view instance) {
+  const std::string part = lower_case(typed);
+  const std::string whole = lower_case(instance);
+  return matches_wildcard(part, whole) ||
+         (part.size() >= 8 && whole.find(part) != std::string::npos);
+}
+
 const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_view model) {
   const Rule* rule = &watch.rule;
   for (const Override& candidate : watch.overrides) {
-    const std::string_view subject = candidate.by == Override::By::kModel ? model : instance;
-    if (!subject.empty() && matches_wildcard(lower_case(candidate.pattern), lower_case(subject))) {
+    if (candidate.by == Override::By::kInstance
+            ? names_instance(candidate.pattern, instance)
+            : !model.empty() &&
+                  matches_wildcard(lower_case(candidate.pattern), lower_case(model))) {
       rule = &candidate.rule;
     }
   }

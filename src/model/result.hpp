@@ -120,6 +120,10 @@ struct Result {
   const Collection* find(std::string_view collector) const;
 };
 
+// Whether what a user typed names the instance: whole, as a pattern, or by 8 or more of its
+// characters in a row, such as the short form of a UUID.
+bool names_instance(std::string_view typed, std::string_view instance);
+
 // The rule that applies to one instance. `model` is empty if it is not known.
 const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_view model);
 const Rule& rule_for(const Watch& watch, const Collection& collection, const Record& record);

@@ -51,7 +51,8 @@ std::unique_ptr<Probe> Engine::open(ProbeSettings settings) {
   }
   LinkFactory links =
       target.protocol == Target::Protocol::kLocal ? local_links(loop_) : ssh_.links_to(target.ssh);
-  auto transport = make_runner_transport(loop_, std::move(links), script_for(settings));
+  auto transport =
+      make_runner_transport(loop_, std::move(links), script_for(settings), settings.timeout);
   return std::make_unique<Probe>(loop_, plugins_, std::move(settings), std::move(transport),
                                  nullptr);
 }

@@ -18,6 +18,7 @@ constexpr unsigned kMostRoundTrips = 32;
 struct Probe::Run {
   ProbeState state;
   Done done;
+  Deadline deadline;
   Deadline started = std::chrono::steady_clock::now();
   Greeting greeting;
   Ledger ledger;
@@ -46,7 +47,14 @@ void Probe::run(ProbeState state, Deadline deadline, Done done) {
       run_->state.collectors.try_emplace(collector, CollectorState{memo, {}});
     }
   }
-  transport_->begin(deadline, run_->state.stuck,
+  run_->deadline = deadline;
+  begin();
+}
+
+void Probe::begin() {
+  run_->ledger = {};
+  run_->result = {};
+  transport_->begin(run_->deadline, run_->state.stuck,
                     [this](Greeting greeting) { on_greeting(std::move(greeting)); });
 }
 
@@ -95,6 +103,7 @@ void Probe::advance() {
   if (run.result.collections.size() == settings_.collectors->size()) return finish();
   ++run.round_trips;
   transport_->exchange(run.ledger.queued(), [this](Answers answers) {
+    if (answers.may_retry) return begin();
     run_->ledger.answer_queued(std::move(answers.replies));
     if (answers.failure) run_->interruption = std::move(answers.failure);
     advance();

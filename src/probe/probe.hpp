@@ -38,6 +38,7 @@ class Probe {
  private:
   struct Run;
 
+  void begin();
   void on_greeting(Greeting greeting);
   void advance();
   bool is_ready(const CollectorPlan& plan) const;

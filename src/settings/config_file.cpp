@@ -27,11 +27,14 @@ class Reader {
     for (const auto& [key, node] : root) {
       if (key == "version") {
         if (node.value<int64_t>() != kVersion) {
-          fail(node, "this gpusonde reads only 'version = 1'. Upgrade it, or correct the version");
+          fail(node, node.is_integer() ? "this gpusonde reads only 'version = 1'. Upgrade it"
+                                       : "write 'version = 1', without quotes");
         }
       } else if (key == "probe") {
         read_probes(node, config);
-      } else if (key != "server") {  // That table belongs to the daemon.
+      } else if (key == "server" && node.is_table()) {
+        check_server_table(*node.as_table());
+      } else {
         flatten(node, std::string(key.str()), config.defaults);
       }
     }
@@ -45,6 +48,14 @@ class Reader {
 
   [[noreturn]] void fail(const toml::node& node, const std::string& why) const {
     throw UserError("At " + origin_of(node) + ", " + why + ".");
+  }
+
+  // It is not used here, but a setting that has slipped under its head must not be lost.
+  void check_server_table(const toml::table& table) const {
+    for (const auto& [key, node] : table) {
+      if (key == "listen" || key == "data-dir") continue;
+      fail(node, "[server] has no setting " + in_quotes(key.str()) + ". Move it above that table");
+    }
   }
 
   void read_probes(const toml::node& node, ConfigFile& config) {

@@ -65,13 +65,25 @@ std::optional<double> threshold(const Value& value) {
   return value.number();
 }
 
+// An index or an unset variable here would be a lasting false alarm, or none at all.
+std::vector<std::string> expected_instances(const Value& value) {
+  std::vector<std::string> names = split(joined(value.list(), ","), ", ");
+  const auto is_index = [](const std::string& name) {
+    return name.size() < 8 && parse_integer(name);
+  };
+  if (names.empty() || std::any_of(names.begin(), names.end(), is_index)) {
+    value.refuse("UUIDs, as 'nvidia-smi -L' prints them; for a number of GPUs use expect-count");
+  }
+  return names;
+}
+
 void apply(const Entry& entry, Rule& rule) {
   const Value& value = entry.value;
   if (entry.key == "enabled") rule.enabled = value.boolean();
   if (entry.key == "warning") rule.warning = threshold(value);
   if (entry.key == "critical") rule.critical = threshold(value);
   if (entry.key == "avoid") rule.avoid = value.list();
-  if (entry.key == "expect") rule.expect = split(joined(value.list(), ","), ", ");
+  if (entry.key == "expect") rule.expect = expected_instances(value);
   if (entry.key == "expect-count") rule.expect_count = value.integer(0, kMostRuns);
   if (entry.key == "runs") rule.runs = static_cast<unsigned>(value.integer(1, kMostRuns));
   if (entry.key == "clear-runs")

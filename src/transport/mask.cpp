@@ -34,7 +34,9 @@ class Masker {
   void mask(std::string& text) const {
     std::string masked;
     for (size_t at = 0; at < text.size();) {
-      const bool starts_word = at == 0 || !is_letter_or_digit(text[at - 1]);
+      // What follows a quote or a dot is part of a field's name.
+      const char before = at == 0 ? ' ' : text[at - 1];
+      const bool starts_word = !is_letter_or_digit(before) && before != '"' && before != '.';
       const auto [length, stand_in] =
           starts_word ? match(std::string_view(text).substr(at)) : Match();
       masked += length == 0 ? text.substr(at, 1) : stand_in;
@@ -84,7 +86,9 @@ void mask_transcript(Transcript& transcript, const std::vector<std::string>& hos
                      const std::vector<std::string>& users) {
   const Masker masker(hosts, users);
   transcript.host = "masked-host";
-  for (auto& [collector, memo] : transcript.memos) masker.mask(memo.text);
+  // A memo holds no name, but may hold a field that a host is named like.
+  const std::vector<std::string> none;
+  for (auto& [collector, memo] : transcript.memos) Masker(none, none).mask(memo.text);
   for (RecordedRun& run : transcript.runs) {
     masker.mask(run.greeting.boot_id);
     for (auto* failure : {&run.greeting.failure, &run.failure}) {

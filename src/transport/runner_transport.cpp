@@ -38,12 +38,17 @@ Reply unfinished(Reply::Status status, std::string why) {
 
 class RunnerTransport final : public Transport, LinkListener {
  public:
-  RunnerTransport(EventLoop& loop, LinkFactory links, std::shared_ptr<const std::string> script)
-      : loop_(loop), links_(std::move(links)), script_(std::move(script)), timer_(loop) {}
+  RunnerTransport(EventLoop& loop, LinkFactory links, std::shared_ptr<const std::string> script,
+                  Seconds timeout)
+      : loop_(loop),
+        links_(std::move(links)),
+        script_(std::move(script)),
+        timeout_(timeout),
+        timer_(loop) {}
 
   void begin(Deadline deadline, std::optional<StuckProcess> stuck,
              std::function<void(Greeting)> done) override {
-    began_ = Clock::now();
+    link_is_unproven_ = hello_.has_value();
     deadline_ = deadline;
     greeted_ = std::move(done);
     stuck_ = std::move(stuck);
@@ -75,7 +80,10 @@ class RunnerTransport final : public Transport, LinkListener {
       }
     }
     if (lines.empty()) return timer_.soon([this] { finish_exchange(); });
-    timer_.at(deadline_, [this] { on_deadline(); });
+    asked_at_ = Clock::now();
+    // A kept connection may have died unnoticed, so some time is saved for a new login.
+    timer_.at(link_is_unproven_ ? std::min(deadline_, deadline_in(timeout_ / 3)) : deadline_,
+              [this] { on_deadline(); });
     link_->send(lines);
   }
 
@@ -100,6 +108,7 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   void on_bytes(std::string_view bytes, bool is_stderr) override {
+    link_is_unproven_ = link_is_unproven_ && bytes.empty();
     if (frames_.size() <= limits::kReplyBytes + kFrameBytes) frames_.add(bytes, is_stderr);
     take_replies();
   }
@@ -165,17 +174,25 @@ class RunnerTransport final : public Transport, LinkListener {
 
   void on_deadline() {
     if (!hello_) return abort(timed_out(link_->activity()));
+    if (!link_is_unproven_ && Clock::now() < deadline_)
+      return timer_.at(deadline_, [this] { on_deadline(); });
     const Request request = awaited_.front().request;
     // Without the runner's word that it has started, the silence is the network's or the host's.
     const auto process = frames_.running_process(awaited_.front().marker);
     if (!process) return abort(timed_out("waiting for the host, which has stopped answering"));
     if (request.pattern->may_hang && *process > 0) {
       stuck_ = {*process, hello_->boot_id, uptime_seconds()};
-      stuck_is_confirmed_ = true;
     }
+    // One that began late, after a wait for the state's lock or a slow login, may only be slow.
+    const Seconds given = Clock::now() - asked_at_;
+    if (given < timeout_ / 2) {
+      return abort(timed_out(
+          fmt::format("with only {:.1f} s of it left for {}", given.count(), subject_of(request))));
+    }
+    stuck_is_confirmed_ = request.pattern->may_hang && *process > 0;
     const std::string words =
         fmt::format("{} did not finish within the {} s of the run (process {}).",
-                    subject_of(request), format_number(allowed_seconds()), *process);
+                    subject_of(request), format_number(timeout_.count()), *process);
     end_first_awaited(Reply::Status::kHung, words);
     abort({Outcome::kFailed, "hung", words});
   }
@@ -197,13 +214,19 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   void check_stuck_process() {
+    if (!hello_) return begin(deadline_, stuck_, std::move(greeted_));
     if (stuck_ && stuck_->boot_id != hello_->boot_id) stuck_.reset();
     if (!stuck_) return greet();
     exchange({{&process_check_template(), std::to_string(stuck_->id)}}, [this](Answers answers) {
-      if (!answers.failure) {
-        stuck_is_confirmed_ = is_still_stuck(*stuck_, answers.replies.front().out);
-        if (!stuck_is_confirmed_) stuck_.reset();
+      if (answers.may_retry) return begin(deadline_, stuck_, std::move(greeted_));
+      if (answers.failure) return greet();
+      if (!is_still_stuck(*stuck_, answers.replies.front().out)) stuck_.reset();
+      // It is not stuck until it has outlived the target's own timeout.
+      if (stuck_ && uptime_seconds() >= 0 &&
+          uptime_seconds() < stuck_->found_at_uptime + kSecondsUntilKilled) {
+        return timer_.at(deadline_in(Seconds(0.25)), [this] { check_stuck_process(); });
       }
+      stuck_is_confirmed_ = stuck_.has_value();
       greet();
     });
   }
@@ -222,7 +245,8 @@ class RunnerTransport final : public Transport, LinkListener {
 
   void finish_exchange() {
     timer_.cancel();
-    std::exchange(answered_, nullptr)({std::exchange(replies_, {}), failure_});
+    const bool may_retry = link_is_unproven_ && !link_ && Clock::now() < deadline_;
+    std::exchange(answered_, nullptr)({std::exchange(replies_, {}), failure_, may_retry});
   }
 
   double uptime_seconds() const {
@@ -230,14 +254,10 @@ class RunnerTransport final : public Transport, LinkListener {
     return hello_->uptime_seconds + Seconds(Clock::now() - hello_at_).count();
   }
 
-  double allowed_seconds() const {
-    return std::round(Seconds(deadline_ - began_).count() * 10) / 10;
-  }
-
   Failure timed_out(const std::string& activity) const {
     return {Outcome::kUnreachable, "timeout",
             fmt::format("Timed out after {} s {}. Check the host and the network, or raise -t.",
-                        format_number(allowed_seconds()), activity)};
+                        format_number(timeout_.count()), activity)};
   }
 
   static Failure lost_connection() {
@@ -253,10 +273,12 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   static constexpr size_t kFrameBytes = 128;
+  static constexpr double kSecondsUntilKilled = 3;
 
   EventLoop& loop_;
   LinkFactory links_;
   std::shared_ptr<const std::string> script_;
+  Seconds timeout_;
   Timer timer_;
 
   // Of the runner.
@@ -266,7 +288,7 @@ class RunnerTransport final : public Transport, LinkListener {
   std::unique_ptr<Link> link_;
 
   // Of the run.
-  Deadline began_;
+  bool link_is_unproven_ = false;  // It is from an earlier run, and has not answered in this one.
   Deadline deadline_;
   std::function<void(Greeting)> greeted_;
   std::optional<Failure> failure_;
@@ -278,13 +300,15 @@ class RunnerTransport final : public Transport, LinkListener {
   std::function<void(Answers)> answered_;
   std::deque<Awaited> awaited_;
   std::vector<Reply> replies_;
+  Deadline asked_at_;
 };
 
 }  // namespace
 
 std::unique_ptr<Transport> make_runner_transport(EventLoop& loop, LinkFactory links,
-                                                 std::shared_ptr<const std::string> script) {
-  return std::make_unique<RunnerTransport>(loop, std::move(links), std::move(script));
+                                                 std::shared_ptr<const std::string> script,
+                                                 Seconds timeout) {
+  return std::make_unique<RunnerTransport>(loop, std::move(links), std::move(script), timeout);
 }
 
 }  // namespace gpusonde

@@ -49,6 +49,7 @@ struct Greeting {
 struct Answers {
   std::vector<Reply> replies;      // One for each request.
   std::optional<Failure> failure;  // Why some were not run.
+  bool may_retry = false;          // The kept connection was dead, so a new run may do better.
 };
 
 // A callback is never called from within the call that was given it, nor after the transport is

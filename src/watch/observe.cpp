@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "model/text.hpp"
 
@@ -153,10 +153,12 @@ Observations observe_expected(const Watch& watch, const Collection& collection) 
   if (!observations.others_clear) return observations;
 
   const std::string& noun = collection.manifest->noun;
-  std::set<std::string> present;
-  for (const Record& record : collection.records) present.insert(lower_case(record.instance));
+  const std::vector<Record>& present = collection.records;
   for (const std::string& instance : watch.rule.expect) {
-    if (present.contains(lower_case(instance))) continue;
+    const auto is_it = [&](const Record& record) {
+      return names_instance(instance, record.instance);
+    };
+    if (std::any_of(present.begin(), present.end(), is_it)) continue;
     const Rule& rule = rule_for(watch, instance, {});
     Observation observation = about(instance, rule, rule.level);
     observation.message = fmt::format("The expected {} {} is absent", noun, instance);

@@ -104,6 +104,24 @@ TEST_F(State, ALockThatIsNeverReleasedEndsAtTheDeadline) {
   EXPECT_THAT(ended.out, HasSubstr("Another check"));
 }
 
+TEST_F(State, TimeSpentWaitingForTheLockDoesNotMakeASlowProgramHung) {
+  workspace.check_local();
+  workspace.on_query("exec sleep 5");
+  Descriptor lock = lock_file(workspace.path(file() + ".lock"), deadline_in(Seconds(5)));
+  Process check({kProgram, "check", "--local", "--format", "json", "-t", "6"},
+                workspace.environment);
+  std::this_thread::sleep_for(std::chrono::seconds(5));
+  lock.reset();
+  EXPECT_EQ(outcome_of(check.wait()), "unreachable/timeout");
+}
+
+TEST_F(State, OneSlowAnswerIsNotCountedAgainByTheNextCheck) {
+  workspace.on_query("exec sleep 60");
+  EXPECT_EQ(outcome_of(workspace.check_local({"--format", "json", "-t", "2"})), "failed/hung");
+  workspace.on_query(":");
+  EXPECT_EQ(workspace.check_local().code, 0);
+}
+
 TEST_F(State, FollowsTheMonitoringPluginsAndXdgVariables) {
   workspace.environment["XDG_STATE_HOME"] = workspace.path("xdg");
   workspace.check_local();

@@ -34,6 +34,9 @@ TEST(Usage, ErrorsOfCheckAreUnknownInTheFormatThatWasAskedFor) {
            {{"--local", "-w", "95"}, "above its critical one"},
            {{"--local", "--watch", "hott"}, "Did you mean 'hot'?"},
            {{"--local", "--config", "typo.toml"}, "No such file"},
+           {{"--local", "--config", workspace.write("a", "[server]\nruns = 1")}, "Move it above"},
+           {{"--local", "--config", workspace.write("b", "[[probe]]\nhosts = 'x'\nrnus = 1")},
+            "mean 'runs'"},
            {{"--local", "-t"}, "--timeout"}}) {
     const Ended nagios = workspace.gpusonde(Words{"check"} + arguments);
     EXPECT_THAT(nagios.out, testing::AllOf(StartsWith("GPU UNKNOWN - "), HasSubstr(words)));

@@ -114,11 +114,49 @@ TEST(GpuFault, CellsThatTheDriverMarks) {
   for (const char* cells : {"[N/A], [N/A], [N/A], [GPU requires reset], [N/A], [N/A], [N/A]",
                             "37, 1, 2, 54, 9, Not Active, [GPU requires reset]",
                             "[GPU is lost], 1, 2, 54, 9, Not Active, 0",
+                            "[Unknown Error], [N/A], [N/A], [N/A], [Unknown Error], [N/A], [N/A]",
                             "[Unknown Error], 1, 2, [Unknown Error], ERR!, [Unknown Error], 0"}) {
     ScriptedHost host;
     EXPECT_THAT(alerts_of(host.run(row(0) + row_with(1, cells))),
                 ElementsAre(critical("fault", uuid(1))))
         << cells;
+  }
+}
+
+TEST(GpuLost, IsNotNamedAfterACardThatVanishedBefore) {
+  ScriptedHost host;
+  host.run(rows(3));
+  host.run(row(0) + "1" + row(2).substr(1));
+  for (int run = 0; run < 2; ++run) {
+    EXPECT_THAT(alerts_of(host.run(row(0) + kLostNew)),
+                ElementsAre(critical("fault", uuid(2)), critical("vanished", uuid(1))));
+  }
+}
+
+TEST(GpuFault, AResetThatIsAskedForInAnyWay) {
+  for (const Reply& reply :
+       {printed(row(0), 0, "GPU 00000000:05:00.0: GPU requires reset\n"), printed(row(0), 16),
+        printed(
+            row(0) +
+            "1, [N/A], [N/A], [N/A], [N/A], [N/A], [GPU requires reset], [N/A], [N/A], [N/A]\n")}) {
+    ScriptedHost host;
+    const Result result = host.run(reply);
+    ASSERT_EQ(result.status, Level::kCritical);
+    EXPECT_THAT(result.alerts[0].message, HasSubstr("needs a reset"));
+  }
+}
+
+TEST(Vanished, NotWhenTheReplyMayBeIncomplete) {
+  const std::string inforom = "WARNING: infoROM is corrupted at gpu 0000:00:1E.0\n";
+  for (const Reply& reply :
+       {printed(row(0) + inforom, 139), printed(row(0) + inforom, 8),
+        printed(row(0), 0,
+                "Unable to determine the device handle for GPU1: Insufficient Permissions\n")}) {
+    ScriptedHost host;
+    host.run(rows(2));
+    const Result result = host.run(reply);
+    EXPECT_THAT(alerts_of(result), testing::Each(testing::Not(HasSubstr("vanished"))));
+    EXPECT_EQ(result.collections[0].problems.size(), 1);
   }
 }
 

@@ -78,6 +78,7 @@ TEST(GpusQuery, LeavesOutAFieldThatTheDriverHasRemoved) {
   host.replies["nvidia.query " + kNewFields] = kRefusedField;
   const Result result = host.run(row_with(0, "37, 1, 2, 54, Not Active, 0"));
   EXPECT_EQ(cell_of(result, 0, "power"), Cell(Absent()));
+  EXPECT_THAT(result.collections[0].notes, ElementsAre(HasSubstr("no field for power")));
   EXPECT_EQ(cell_of(result, 0, "temperature"), Cell(54.0));
 }
 

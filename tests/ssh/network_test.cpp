@@ -132,6 +132,20 @@ TEST_F(Network, AKeptConnectionThatWasCutIsOpenedAgainWithoutAFailedRun) {
   EXPECT_EQ(run(*probe), "ok");
 }
 
+TEST_F(Network, AKeptConnectionThatDiedUnnoticedIsOpenedAgainInTheSameRun) {
+  const SshServer server(workspace);
+  Relay relay(server.port());
+  SettingsTree tree = settings_from_json(server.settings_json());
+  tree.set("protocol:ssh:port", relay.port(), "the test");
+  tree.set("timeout", "3", "the test");
+  const auto probe = engine.open(tree);
+  EXPECT_EQ(run(*probe), "ok");
+  relay.set(Relay::Mode::kForgetting);
+  idle(0.1);
+  EXPECT_EQ(run(*probe), "ok");
+  EXPECT_EQ(server.count_in_log("Accepted publickey"), 2);
+}
+
 TEST_F(Network, AFrozenHostIsATimeoutAndNotAHungDriver) {
   const SshServer server(workspace);
   Relay relay(server.port());

@@ -124,7 +124,7 @@ TEST_P(BothServers, MuchOnStderrDoesNotStallTheReply) {
 
 TEST_P(BothServers, AHungProgramIsKilledOnTheTarget) {
   workspace.on_query("echo $$ >$here/pid; exec sleep 60");
-  EXPECT_EQ(outcome_of(server.check({"-t", "3"})), "failed/hung");
+  EXPECT_EQ(outcome_of(server.check({"-t", "5"})), "failed/hung");
   const std::string stat = "/proc/" + std::string(trimmed(workspace.read("bin/pid"))) + "/stat";
   EXPECT_TRUE(eventually([&] {
     return workspace.run({"cat", stat}).out.find("(sleep) S") == std::string::npos;
@@ -142,7 +142,7 @@ TEST(Target, NoSecondNvidiaSmiIsStartedWhileOneIsStuck) {
   // With a timeout that kills nothing, the stand-in is as stuck as a process in the driver.
   workspace.write("bin/timeout", "#!/bin/sh\nshift 3\nexec \"$@\"\n");
   workspace.on_query("for i in $(seq 600); do [ -e $here/release ] && exit; sleep 0.1; done");
-  EXPECT_EQ(server.check({"-t", "3"}).code, 3);
+  EXPECT_EQ(server.check({"-t", "5"}).code, 3);
   const std::string calls = workspace.read("bin/calls");
 
   const Ended second =

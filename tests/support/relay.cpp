@@ -45,9 +45,14 @@ Relay::~Relay() {
 void Relay::serve(uint16_t to_port) {
   Descriptor client;
   Descriptor server;
+  Descriptor forgotten;
   while (!is_stopping_) {
     poll(nullptr, 0, 1);
     if (mode_ == Mode::kFrozen) continue;
+    if (mode_ == Mode::kForgetting) {
+      forgotten = std::move(client);
+      mode_ = Mode::kPassing;
+    }
     if (!client) {
       client.reset(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
       if (!client) continue;

@@ -11,7 +11,8 @@ namespace gpusonde::test {
 // Passes connections on to a loopback port, one at a time, and breaks them on request.
 class Relay {
  public:
-  enum class Mode { kPassing, kFrozen, kCutting };
+  // kForgetting leaves the present connection open and unserved, as a firewall does, and passes on.
+  enum class Mode { kPassing, kFrozen, kCutting, kForgetting };
 
   explicit Relay(const std::string& to_port, Mode mode = Mode::kPassing);
   ~Relay();

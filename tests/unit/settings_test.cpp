@@ -33,6 +33,8 @@ TEST(Settings, ErrorsNameTheCauseAndTheFix) {
       {{"protocol:ssh:fingerprint="}, "ssh-keygen -lf"},
       {{"protocol:ssh:fingerprint=MD5:aa:bb"}, "ssh-keygen -lf"},
       {{"protocol:search-path=/opt/$(id)"}, "absolute directories"},
+      {{"watch:missing:expect=0,1"}, "must be UUIDs"},
+      {{"watch:missing:expect="}, "must be UUIDs"},
       {{"timeout=0"}, "more than zero"},
       {{"timeout=soon"}, "such as 30"},
       {{"host=monitor@gpu1"}, "give the user with -l"},

@@ -110,6 +110,12 @@ TEST(Watch, MissingRaisesNothingUntilSomethingIsExpected) {
               ElementsAre("missing " + uuid(5) + " critical", "missing host critical"));
 }
 
+TEST(Watch, TheShortFormOfAUuidNamesItsCard) {
+  ScriptedHost host({"runs=1", "watch:missing:expect=GPU-5e4c0d00,5E4C0D01",
+                     "watch:hot:instance:GPU-5e4c0d01:warning=50"});
+  EXPECT_THAT(alerts_of(host.run(rows(2))), ElementsAre("hot " + uuid(1) + " warning"));
+}
+
 TEST(Watch, ChecksWithOtherThresholdsKeepTheirOwnCountsAndShareTheCards) {
   ScriptedHost host;
   host.run(row(0, 85) + row(1));

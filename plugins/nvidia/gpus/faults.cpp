@@ -1,6 +1,7 @@
 #include "gpus/faults.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 namespace nvidia::gpus {
@@ -52,12 +53,17 @@ std::vector<Loss> identify_losses(const Survey& survey, const Memo& memo) {
   for (const Card& card : memo.cards) {
     if (!survey.reading.has_row(card.uuid)) absent.push_back(&card);
   }
+  // A card that was absent before has left its index to another.
+  const auto is_newly_absent = [](const Card* card) { return !card->was_absent; };
+  if (std::any_of(absent.begin(), absent.end(), is_newly_absent))
+    std::erase_if(absent, std::not_fn(is_newly_absent));
   std::vector<Loss> losses;
   for (const Complaint& complaint : survey.reading.complaints) {
     if (complaint.kind != Complaint::Kind::kGpuLost) continue;
     std::string uuid = uuid_at(survey, complaint.address);
-    for (const Card* card : absent) {
-      if (uuid.empty() && complaint.index == card->index) uuid = card->uuid;
+    const auto has_index = [&](const Card* card) { return complaint.index == card->index; };
+    if (uuid.empty() && std::count_if(absent.begin(), absent.end(), has_index) == 1) {
+      uuid = (*std::find_if(absent.begin(), absent.end(), has_index))->uuid;
     }
     std::erase_if(absent, [&](const Card* card) { return card->uuid == uuid; });
     losses.push_back({&complaint, std::move(uuid)});
@@ -78,15 +84,18 @@ void report_row(const Step& step, const Row& row, const Memo& memo) {
   };
   const bool has_no_readings =
       !row.serves(kTemperature) && !row.serves(kPower) && !row.serves(kMemoryUsed);
-  const Card* known = has_no_readings ? memo.find(row.uuid) : nullptr;
+  const Card* known = row.serves(kTemperature) ? nullptr : memo.find(row.uuid);
   if (row.alarm == smi::Placeholder::kLost) {
     report(" is lost: nvidia-smi shows [GPU is lost]", kReboot);
   } else if (row.alarm == smi::Placeholder::kNeedsReset) {
     report(" needs a reset: nvidia-smi shows [GPU requires reset]", kReset);
-  } else if (row.read_errors >= kReadErrorsOfSickCard) {
+  } else if (row.read_errors >= kReadErrorsOfSickCard || (row.read_errors > 1 && has_no_readings)) {
     report(" gives errors in place of most of its readings", kReset);
-  } else if (known != nullptr && known->had_readings) {
+  } else if (known != nullptr && known->had_readings && has_no_readings) {
     report(" has stopped reporting its temperature, power and memory", kReset);
+  } else if (known != nullptr && known->had_readings &&
+             row.cells[kTemperature].kind == GPUSONDE_CELL_ABSENT) {
+    step.remark(GPUSONDE_REMARK_NOTE, row.label() + " has stopped reporting its temperature.");
   }
 }
 
@@ -114,9 +123,11 @@ LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& 
     const Card* known = memo.find(uuid);
     const auto index = complaint->index || known == nullptr ? complaint->index : known->index;
     const std::string instance = instance_of(*complaint, uuid);
+    const bool needs_reset = complaint->words.find("requires reset") != std::string::npos;
     step.report({kFault, instance, GPUSONDE_LEVEL_CRITICAL,
-                 name_of(index, uuid, complaint->address) + " is lost: " + complaint->words,
-                 kReboot, instance});
+                 name_of(index, uuid, complaint->address) +
+                     (needs_reset ? " needs a reset: " : " is lost: ") + complaint->words,
+                 needs_reset ? kReset : kReboot, instance});
     if (uuid.empty()) {
       ++lost.unnamed;
     } else {

@@ -13,4 +13,15 @@ std::string choose_fields(const std::set<std::string_view>& listed, bool listed_
   return fields;
 }
 
+std::vector<std::string_view> outputs_left_out(std::string_view fields) {
+  std::vector<std::string_view> outputs;
+  for (const Field& field : kFields) {
+    // The slowdown field has two names, which end alike.
+    const std::string_view name =
+        field.query_name.starts_with("clocks_") ? "hw_slowdown" : field.query_name;
+    if (fields.find(name) == std::string_view::npos) outputs.emplace_back(field.output.name);
+  }
+  return outputs;
+}
+
 }  // namespace nvidia::gpus

@@ -7,6 +7,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace nvidia::gpus {
 
@@ -66,5 +67,8 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
 // The argument of --query-gpu, given what the help lists. With `listed_only`, measurements that it
 // does not list are left out.
 std::string choose_fields(const std::set<std::string_view>& listed, bool listed_only);
+
+// The outputs that such a list does not ask for.
+std::vector<std::string_view> outputs_left_out(std::string_view fields);
 
 }  // namespace nvidia::gpus

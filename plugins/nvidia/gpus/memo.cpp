@@ -1,4 +1,4 @@
-// One entry a line:  fields TIME LIST BOOT-ID  or  card UUID INDEX HAD-READINGS MODEL
+// One entry a line:  fields TIME LIST BOOT-ID  or  card UUID INDEX FLAGS MODEL
 #include "gpus/memo.hpp"
 
 #include "smi/identity.hpp"
@@ -19,7 +19,9 @@ Memo Memo::parse(std::string_view text) {
       Card card;
       card.uuid = take_until(line, ' ');
       card.index = nvidia::parse<unsigned>(take_until(line, ' ')).value_or(0);
-      card.had_readings = take_until(line, ' ') == "1";
+      const std::string_view flags = take_until(line, ' ');
+      card.had_readings = contains(flags, "1");
+      card.was_absent = contains(flags, "a");
       card.model = line;
       if (smi::is_uuid(card.uuid)) memo.cards.push_back(std::move(card));
     }
@@ -34,7 +36,7 @@ std::string Memo::text() const {
   }
   for (const Card& card : cards) {
     lines += "card " + card.uuid + " " + std::to_string(card.index) +
-             (card.had_readings ? " 1 " : " 0 ") + card.model + "\n";
+             (card.had_readings ? " 1" : " 0") + (card.was_absent ? "a " : " ") + card.model + "\n";
   }
   return lines;
 }

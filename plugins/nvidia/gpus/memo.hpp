@@ -12,6 +12,7 @@ struct Card {
   std::string uuid;
   unsigned index = 0;
   bool had_readings = false;  // It once served temperature, power and memory together.
+  bool was_absent = false;    // In the last run that had rows, with no fault to its name.
   std::string model;
 
   bool operator==(const Card&) const = default;

@@ -65,7 +65,7 @@ class ReplyParser {
       if (line.empty() || (!is_cut && parse_row(line))) continue;
       if (auto complaint = smi::complaint_in(line)) {
         add(std::move(*complaint));
-      } else if (is_stdout) {
+      } else if (is_stdout || contains(line, "GPU") || !smi::pci_address_in(line).empty()) {
         remark(reading_.problems, "Unreadable line from nvidia-smi: " + excerpt(line));
       } else {
         remark(reading_.notes, "On stderr: " + excerpt(line));
@@ -73,23 +73,21 @@ class ReplyParser {
     }
   }
 
-  void explain_exit_code(int exit_code) {
+  void explain_exit_code(int exit_code, bool was_killed) {
     if (exit_code == 0) return;
-    auto complaint = smi::complaint_of_exit_code(exit_code);
-    // A lost card must count even if only the exit code tells of it.
-    const bool is_news = complaint && complaint->kind == Complaint::Kind::kGpuLost &&
-                         reading_.find(complaint->kind) == nullptr && !saw_alarm_;
-    if (saw_complaint_ && !is_news) return;
-    if (complaint && (is_news || complaint->kind != Complaint::Kind::kGpuLost)) {
-      add(std::move(*complaint));
-    } else if (!saw_alarm_) {
-      remark(reading_.problems, "nvidia-smi exited with code " + std::to_string(exit_code) + ".");
-    }
+    auto meaning = smi::complaint_of_exit_code(exit_code);
+    const bool tells_of_loss = meaning && meaning->kind == Complaint::Kind::kGpuLost;
+    const bool is_explained = saw_sick_card_ || (meaning && said_.contains(meaning->kind)) ||
+                              (!tells_of_loss && reading_.rows.empty() && !said_.empty());
+    if (is_explained && !was_killed) return;
+    if (meaning) return add(std::move(*meaning));
+    remark(reading_.problems, "nvidia-smi exited with code " + std::to_string(exit_code) + ".");
   }
 
  private:
   void add(Complaint complaint) {
-    saw_complaint_ = true;
+    said_.insert(complaint.kind);
+    saw_sick_card_ = saw_sick_card_ || complaint.kind == Complaint::Kind::kGpuLost;
     for (const Complaint& known : reading_.complaints) {
       const bool same_card = !known.address.empty() && known.address == complaint.address;
       if (known.kind == complaint.kind && (same_card || known.words == complaint.words)) return;
@@ -119,8 +117,13 @@ class ReplyParser {
     texts[kModel] = trimmed(rest);
 
     if (!smi::is_uuid(row.uuid)) {
-      if (smi::placeholder_in(row.uuid) <= Placeholder::kNotServed) return false;
-      add({Complaint::Kind::kGpuLost, "its UUID reads " + excerpt(row.uuid), "", number});
+      const auto is_alarm = [](std::string_view text) {
+        return smi::placeholder_in(text) > Placeholder::kReadError;
+      };
+      if (smi::placeholder_in(row.uuid) <= Placeholder::kNotServed &&
+          std::none_of(texts.begin(), texts.end(), is_alarm))
+        return false;
+      add({Complaint::Kind::kGpuLost, "its row reads " + excerpt(line), "", number});
     } else if (reading_.has_row(row.uuid)) {
       remark(reading_.problems, "nvidia-smi lists one UUID twice: " + excerpt(line));
     } else if (reading_.rows.size() == kMostGpus) {
@@ -142,7 +145,7 @@ class ReplyParser {
                                                : plugin::unreadable();
       if (placeholder > Placeholder::kReadError) {
         row.alarm = std::max(row.alarm, placeholder);
-        saw_alarm_ = true;
+        saw_sick_card_ = true;
       } else if (cell.kind == GPUSONDE_CELL_UNREADABLE) {
         if (placeholder == Placeholder::kReadError) ++row.read_errors;
         remark(reading_.notes, row.label() + ": " + kFields.at(column).output.name + " reads " +
@@ -165,8 +168,8 @@ class ReplyParser {
 
   Reading& reading_;
   std::vector<Column> columns_;
-  bool saw_complaint_ = false;
-  bool saw_alarm_ = false;
+  std::set<Complaint::Kind> said_;
+  bool saw_sick_card_ = false;
 };
 
 }  // namespace
@@ -190,7 +193,7 @@ void Reading::add(const plugin::Reply& reply, std::string_view fields) {
   const bool was_killed = reply.exit_code > kKilledBySignal && reply.exit_code != 255;
   parser.parse_stream(reply.out, true, was_killed);
   parser.parse_stream(reply.err, false, was_killed);
-  parser.explain_exit_code(reply.exit_code);
+  parser.explain_exit_code(reply.exit_code, was_killed);
 }
 
 const Complaint* Reading::find(Complaint::Kind kind) const {

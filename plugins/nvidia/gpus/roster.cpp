@@ -35,10 +35,11 @@ std::vector<Card> update_roster(std::vector<Card>& cards, const std::vector<Row>
   for (Card& card : cards) {
     const auto row = std::find_if(unmatched.begin(), unmatched.end(),
                                   [&](const Row* one) { return one->uuid == card.uuid; });
+    card.was_absent = row == unmatched.end() && !lost.uuids.contains(card.uuid);
     if (row != unmatched.end()) {
       learn(card, **row);
       unmatched.erase(row);
-    } else if (!lost.uuids.contains(card.uuid)) {
+    } else if (card.was_absent) {
       absent.push_back(card);
     }
   }

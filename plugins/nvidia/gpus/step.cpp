@@ -27,10 +27,11 @@ struct ToolFailure {
 };
 
 constexpr std::array kToolFailures{
-    ToolFailure{Kind::kProgramMissing, "nvidia-smi-missing",
-                "Install the NVIDIA driver's tools, or name the directory of nvidia-smi with "
-                "protocol:search-path.",
-                false},
+    ToolFailure{
+        Kind::kProgramMissing, "nvidia-smi-missing",
+        "Install the NVIDIA driver's tools, or name the directory of nvidia-smi with "
+        "protocol:search-path (for a locked key, in a new line from 'gpusonde authorized-key').",
+        false},
     ToolFailure{Kind::kDriverMismatch, "driver-mismatch",
                 "Reboot the host, to load the driver that was installed.", false},
     ToolFailure{Kind::kDriverNotLoaded, "driver-not-loaded",

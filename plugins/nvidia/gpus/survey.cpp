@@ -47,6 +47,10 @@ class Surveyor {
     if (!reply) return false;
     if (reply->done()) {
       reading().add(*reply, fields_);
+      for (const std::string_view output : outputs_left_out(fields_)) {
+        reading().notes.push_back("This driver has no field for " + std::string(output) +
+                                  ", so that is not watched.");
+      }
     } else {
       survey_.unanswered = reply;
     }

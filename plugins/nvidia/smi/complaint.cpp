@@ -19,6 +19,7 @@ constexpr std::array kPhrases{
     Phrase{"Unable to determine the device handle for", Kind::kGpuLost},
     Phrase{"GPU is lost", Kind::kGpuLost},
     Phrase{"fallen off the bus", Kind::kGpuLost},
+    Phrase{"requires reset", Kind::kGpuLost},
     Phrase{"infoROM is corrupted", Kind::kInforomCorrupt},
     Phrase{"No devices were found", Kind::kNoDevices},
     Phrase{"No devices found", Kind::kNoDevices},
@@ -64,6 +65,7 @@ std::optional<Complaint> complaint_of_exit_code(int exit_code) {
     case 12: return meaning(Kind::kDriverNotLoaded, "the NVML library is missing");
     case 14: return meaning(Kind::kInforomCorrupt, "an infoROM is corrupt");
     case 15: return meaning(Kind::kGpuLost, "a GPU has fallen off the bus");
+    case 16: return meaning(Kind::kGpuLost, "a GPU requires reset");
     case 18: return meaning(Kind::kDriverMismatch, "driver and library differ in version");
     case 126:
     case 127: return meaning(Kind::kProgramMissing, "it could not be started");

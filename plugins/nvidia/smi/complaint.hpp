@@ -10,7 +10,7 @@ namespace nvidia::smi {
 
 struct Complaint {
   enum class Kind {
-    kGpuLost,
+    kGpuLost,  // Or out of use until a reset.
     kInforomCorrupt,
     kNoDevices,
     kDriverNotLoaded,

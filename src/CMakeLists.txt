@@ -20,13 +20,17 @@ add_layer(system PUBLIC gpusonde_model Threads::Threads)
 add_layer(loop PUBLIC gpusonde_model PRIVATE asio Threads::Threads)
 add_layer(watch PUBLIC gpusonde_model PRIVATE fmt::fmt)
 add_layer(settings PUBLIC gpusonde_system PRIVATE fmt::fmt nlohmann_json::nlohmann_json tomlplusplus)
+add_layer(ssh_config PUBLIC gpusonde_system)
 add_layer(transport PUBLIC gpusonde_loop gpusonde_system PRIVATE fmt::fmt)
 add_layer(transport/ssh PUBLIC gpusonde_transport PRIVATE ssh OpenSSL::Crypto fmt::fmt)
-add_layer(probe PUBLIC gpusonde_headers gpusonde_settings gpusonde_ssh gpusonde_watch
+add_layer(probe PUBLIC gpusonde_headers gpusonde_settings gpusonde_ssh gpusonde_ssh_config
+                       gpusonde_watch
                 PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_layer(format PUBLIC gpusonde_settings PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+add_layer(fleet PUBLIC gpusonde_probe PRIVATE nlohmann_json::nlohmann_json)
+add_layer(views PUBLIC gpusonde_format PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 add_layer(simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
-add_layer(cli PUBLIC gpusonde_probe gpusonde_format gpusonde_simulator fmt::fmt
+add_layer(cli PUBLIC gpusonde_fleet gpusonde_views gpusonde_simulator fmt::fmt
               PRIVATE cli11 spdlog::spdlog)
 target_compile_definitions(gpusonde_probe PRIVATE
   GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")

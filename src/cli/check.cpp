@@ -6,6 +6,7 @@
 #include "cli/output.hpp"
 #include "cli/recorder.hpp"
 #include "cli/setting_flags.hpp"
+#include "cli/terminal.hpp"
 #include "format/json.hpp"
 #include "format/nagios.hpp"
 #include "format/table.hpp"
@@ -101,6 +102,7 @@ class Check final : public Command {
     Engine engine(tree);
     settings_.check_config(engine.plugins().manifests());
     if (is_verbose_) trace_to_stderr(engine.loop());
+    allow_prompts(engine);
     const std::unique_ptr<Probe> probe = engine.open(tree);
     const Deadline deadline =
         started + std::chrono::duration_cast<Deadline::duration>(probe->settings().timeout);

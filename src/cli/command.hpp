@@ -48,7 +48,14 @@ class Command {
 inline constexpr int kExitUnknown = 3;
 
 std::unique_ptr<Command> make_check();
+std::unique_ptr<Command> make_status();
+std::unique_ptr<Command> make_top();
+std::unique_ptr<Command> make_free();
+std::unique_ptr<Command> make_who();
+std::unique_ptr<Command> make_doctor();
+std::unique_ptr<Command> make_simulate();
 std::unique_ptr<Command> make_describe();
+
 std::unique_ptr<Command> make_commands();
 std::unique_ptr<Command> make_authorized_key();
 std::unique_ptr<Command> make_forget();

@@ -1,9 +1,12 @@
 // gpusonde forget: accepts that a card is gone.
 #include <unistd.h>
 
+#include <list>
+
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/setting_flags.hpp"
+#include "fleet/fleet.hpp"
 #include "model/text.hpp"
 #include "probe/engine.hpp"
 #include "probe/forget.hpp"
@@ -34,26 +37,34 @@ class Forget final : public Command {
     const SettingsTree tree = settings_.tree();
     Engine engine(tree);
     const ProbeSettings settings = engine.compile(tree);
-    const std::string path = state_path(settings, settings.state_dir);
-    if (::access(path.c_str(), F_OK) != 0) {
-      throw UserError(
-          "There is no state for this probe at " + in_quotes(path) +
-          ". Run this as the user that runs the check, with the same -H, -l, -p, --name "
-          "and --state-dir.");
+    std::vector<std::string> paths{state_path(settings, settings.state_dir),
+                                   view_state_path(settings)};
+    const std::string expected = paths.front();
+    std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
+    if (paths.empty()) {
+      throw UserError("There is no state for this probe at " + in_quotes(expected) +
+                      ". Run this as the user that runs the check, with the same -H, -l, -p, "
+                      "--name and --state-dir.");
     }
-    StateFile file(path, deadline_in(settings.timeout));
+    std::list<std::pair<StateFile, ProbeState>> files;
     std::vector<std::string> problems;
-    ProbeState state = file.load(problems);
-    for (const std::string& problem : problems) print(problem + "\n");
-    if (instances_.empty()) forget(engine.plugins(), state, "");
-    for (const std::string& instance : instances_) {
-      if (instance.empty() || !forget(engine.plugins(), state, instance)) {
-        throw UserError("Nothing is known of " + in_quotes(instance) + " on " +
-                        settings.target.host +
-                        ", so nothing was changed. Give the whole UUID, or none to forget all.");
-      }
+    for (const std::string& path : paths) {
+      auto& [file, state] =
+          files.emplace_back(StateFile(path, deadline_in(settings.timeout)), ProbeState());
+      state = file.load(problems);
+      if (instances_.empty()) forget(engine.plugins(), state, "");
     }
-    file.save(state);
+    for (const std::string& problem : problems) print(problem + "\n");
+    for (const std::string& instance : instances_) {
+      bool was_known = false;
+      for (auto& [file, state] : files) {
+        was_known = (!instance.empty() && forget(engine.plugins(), state, instance)) || was_known;
+      }
+      if (was_known) continue;
+      throw UserError("Nothing is known of " + in_quotes(instance) + " on " + settings.target.host +
+                      ", so nothing was changed. Give the whole UUID, or none to forget all.");
+    }
+    for (auto& [file, state] : files) file.save(state);
     print("Forgot " + (instances_.empty() ? "the cards and alerts" : joined(instances_, ", ")) +
           " of " + settings.target.host + ". The next check learns what is there.\n");
     return 0;

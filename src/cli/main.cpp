@@ -19,12 +19,18 @@ struct Entry {
 
 constexpr std::array kCommands{
     Entry{"check", "Check one host's GPUs, as a Nagios or Icinga plugin", make_check},
+    Entry{"status", "Show which GPUs of many hosts are free, busy or sick", make_status},
+    Entry{"top", "Show the same, live", make_top},
+    Entry{"free", "Find free GPUs, ready for CUDA_VISIBLE_DEVICES", make_free},
+    Entry{"who", "Show what each user holds", make_who},
+    Entry{"doctor", "Try each step to one host, and name the fix", make_doctor},
     Entry{"forget", "Accept that a card was removed, and drop held alerts", make_forget},
     Entry{"describe", "List the collectors, outputs, watches and settings", make_describe},
     Entry{"commands", "List all that can be run or read on a target", make_commands},
     Entry{"authorized-key", "Print the line that locks a key to those commands",
           make_authorized_key},
     Entry{"demo", "Try gpusonde on simulated hosts, over SSH on loopback", make_demo},
+    Entry{"simulate", "Serve up to 10,000 simulated hosts, with faults", make_simulate},
 };
 
 std::string overview() {
@@ -36,6 +42,7 @@ std::string overview() {
   return text +
          "\nExamples:\n"
          "  gpusonde demo\n"
+         "  gpusonde status 'ws[01-12]'\n"
          "  gpusonde check -H gpu1 -l monitor -i key --fingerprint SHA256:...\n"
          "  gpusonde check --help\n";
 }

@@ -39,6 +39,14 @@ Glyph first_glyph(std::string_view text) {
   return {bytes, cells_of(code)};
 }
 
+// Keeps the first label of a name with dots, and else its end.
+std::string clipped_in_front(std::string_view text, size_t width) {
+  if (display_width(text) <= width || text.find('.') < width) return clipped(text, width);
+  text = text.substr(0, text.find('.'));
+  while (display_width(text) >= width) text.remove_prefix(first_glyph(text).bytes);
+  return "~" + std::string(text);
+}
+
 }  // namespace
 
 size_t display_width(std::string_view text) {
@@ -82,12 +90,38 @@ std::string wrapped(std::string_view text, size_t width, size_t indent) {
   return lines;
 }
 
-std::vector<std::string> Grid::lines() const {
+std::vector<size_t> Grid::column_widths() const {
   std::vector<size_t> widths;
   for (const auto& row : rows_) {
     widths.resize(std::max(widths.size(), row.size()));
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], display_width(row[i]));
   }
+  return widths;
+}
+
+void Grid::fit(size_t width, const std::vector<size_t>& columns) {
+  constexpr size_t kNarrowest = 5;
+  std::vector<size_t> widths = column_widths();
+  for (const size_t column : columns) widths.at(column) = std::min(widths.at(column), width);
+  size_t total = kGap * (widths.size() - 1);
+  for (const size_t one : widths) total += one;
+  for (; total > width; --total) {
+    const size_t widest = *std::max_element(
+        columns.begin(), columns.end(), [&](size_t a, size_t b) { return widths[a] < widths[b]; });
+    if (widths[widest] <= kNarrowest) break;
+    --widths[widest];
+  }
+  for (auto& row : rows_) {
+    for (const size_t column : columns) {
+      // Names of hosts differ at their ends.
+      row.at(column) =
+          column == 0 ? clipped_in_front(row[0], widths[0]) : clipped(row[column], widths[column]);
+    }
+  }
+}
+
+std::vector<std::string> Grid::lines() const {
+  const std::vector<size_t> widths = column_widths();
   std::vector<std::string> lines;
   for (const auto& row : rows_) {
     std::string line;

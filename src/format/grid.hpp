@@ -10,7 +10,7 @@ namespace gpusonde {
 // The terminal cells that printable UTF-8 takes. Colour codes of our own take none.
 size_t display_width(std::string_view text);
 
-// Cuts text without colour codes to at most `width` cells.
+// Cuts text to at most `width` cells.
 std::string clipped(std::string_view text, size_t width);
 
 // Breaks at spaces. Lines after the first are indented.
@@ -22,10 +22,14 @@ class Grid {
   explicit Grid(std::string alignment = {}) : alignment_(std::move(alignment)) {}
 
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
+  // Cuts the widest of the given columns until the rows fit, or those are down to a few letters.
+  void fit(size_t width, const std::vector<size_t>& columns);
   std::vector<std::string> lines() const;
   std::string text(std::string_view indent = {}) const;
 
  private:
+  std::vector<size_t> column_widths() const;
+
   std::string alignment_;
   std::vector<std::vector<std::string>> rows_;
 };

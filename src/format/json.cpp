@@ -84,6 +84,7 @@ std::string format_json(const Result& result) {
   }
   for (const Alert& alert : result.alerts) root["alerts"].push_back(to_json(alert));
   for (const Pending& pending : result.pending) root["pending"].push_back(to_json(pending));
+  if (!result.via.empty()) root["via"] = result.via;
   if (!result.labels.empty()) root["labels"] = result.labels;
   add_remarks(root, result.problems, result.notes);
   return json_text(root);

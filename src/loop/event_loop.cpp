@@ -1,11 +1,12 @@
 #include "loop/event_loop.hpp"
 
+#include <asio/basic_waitable_timer.hpp>
 #include <asio/executor_work_guard.hpp>
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/post.hpp>
 #include <asio/signal_set.hpp>
-#include <asio/steady_timer.hpp>
+#include <atomic>
 #include <csignal>
 #include <deque>
 #include <mutex>
@@ -14,6 +15,8 @@
 
 namespace gpusonde {
 namespace {
+
+std::atomic<Deadline::duration> stopped_time{};
 
 // Asio's own resolver has one thread and is joined on exit, so one silent name server would delay
 // every host and outlast every deadline. These threads are detached, and end when idle.
@@ -73,6 +76,16 @@ class Helpers : public std::enable_shared_from_this<Helpers> {
 
 }  // namespace
 
+Deadline now() {
+  return std::chrono::steady_clock::now() - stopped_time.load();
+}
+
+void with_clock_stopped(const Task& task) {
+  const Deadline before = now();
+  task();
+  stopped_time = stopped_time.load() + (now() - before);
+}
+
 struct EventLoop::Parts {
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
@@ -104,16 +117,25 @@ void EventLoop::run_aside(Task work, Task done) {
 struct Timer::Parts {
   explicit Parts(asio::io_context& owner) : context(owner), timer(owner) {}
 
+  struct Clock : std::chrono::steady_clock {
+    static Deadline now() { return gpusonde::now(); }
+  };
+
   asio::io_context& context;
-  asio::steady_timer timer;
+  asio::basic_waitable_timer<Clock> timer;
   uint64_t generation = 0;
   Task task;
 };
 
 Timer::Timer(EventLoop& loop) : parts_(std::make_shared<Parts>(loop.parts_->context)) {}
 
+// The wait holds the parts, so it has to be cancelled for them to go.
 Timer::~Timer() {
-  cancel();
+  try {
+    cancel();
+  } catch (const std::exception&) {
+    return;  // It then ends when its time is up.
+  }
 }
 
 void Timer::at(Deadline when, Task task) {

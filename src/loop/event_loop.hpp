@@ -12,9 +12,15 @@ namespace gpusonde {
 
 using Task = std::function<void()>;
 
+// The clock of all deadlines.
+Deadline now();
+
 inline Deadline deadline_in(Seconds delay) {
-  return std::chrono::steady_clock::now() + std::chrono::duration_cast<Deadline::duration>(delay);
+  return now() + std::chrono::duration_cast<Deadline::duration>(delay);
 }
+
+// That clock stands still during the task, so that no host times out while a person types.
+void with_clock_stopped(const Task& task);
 
 class EventLoop {
  public:

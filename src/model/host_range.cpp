@@ -141,6 +141,37 @@ std::vector<std::string> expand_hosts(std::string_view expression) {
   return names;
 }
 
+bool is_host_name(std::string_view text) {
+  const auto is_allowed = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("._:%+-").find(c) != std::string_view::npos;
+  };
+  const bool has_port = std::count(text.begin(), text.end(), ':') == 1;
+  return !text.empty() && text.size() <= 255 && text.front() != '-' && !has_port &&
+         std::all_of(text.begin(), text.end(), is_allowed);
+}
+
+HostSpec parse_host_spec(std::string_view text) {
+  HostSpec spec;
+  std::string_view rest = text;
+  const size_t at = rest.rfind('@');
+  if (at != std::string_view::npos) spec.user = rest.substr(0, at);
+  rest.remove_prefix(at + 1);
+  const size_t colon = rest.rfind(':');
+  const bool has_port = colon != std::string_view::npos &&
+                        (rest.find(':') == colon || rest.substr(0, colon).ends_with(']'));
+  const int64_t port = has_port ? parse_integer(rest.substr(colon + 1)).value_or(0) : 0;
+  if (has_port) rest = rest.substr(0, colon);
+  if (rest.starts_with('[') && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
+  if (!is_host_name(rest) || at == 0 || (has_port && (port < 1 || port > UINT16_MAX))) {
+    throw UserError(in_quotes(text) +
+                    " is not a host. Write it as HOST, USER@HOST, HOST:PORT or [IPV6]:PORT.");
+  }
+  spec.host = rest;
+  spec.port = static_cast<uint16_t>(port);
+  return spec;
+}
+
 std::string fold_hosts(const std::vector<std::string>& names) {
   std::map<Shape, std::set<int64_t>> groups;
   for (const std::string& name : names) {

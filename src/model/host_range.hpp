@@ -1,6 +1,7 @@
 // Host names written with ranges, as Slurm and ClusterShell write them.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,17 @@ namespace gpusonde {
 // Throws UserError for a malformed range or more names than a list may hold.
 std::vector<std::string> expand_hosts(std::string_view expression);
 
-// The reverse: {"gpu01", "gpu02", "login"} gives "gpu[01-02],login".
+struct HostSpec {
+  std::string user;
+  std::string host;
+  uint16_t port = 0;
+};
+
+// "gpu1", "me@gpu1:2222", "::1" or "[::1]:2222". Throws UserError.
+HostSpec parse_host_spec(std::string_view text);
+bool is_host_name(std::string_view text);
+
+// The reverse of expand_hosts: {"gpu01", "gpu02", "login"} gives "gpu[01-02],login".
 std::string fold_hosts(const std::vector<std::string>& names);
 
 }  // namespace gpusonde

@@ -106,10 +106,12 @@ struct Pending {
 
 struct Result {
   std::string host;
+  std::string via;  // The jump host, if any.
   std::map<std::string, std::string> labels;
   Time time;
   Seconds duration{};
   Level status = Level::kUnknown;
+  bool was_reached = false;  // Whether the login worked.
   std::vector<Collection> collections;
   std::vector<Alert> alerts;  // The gravest first.
   std::vector<Pending> pending;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gpusonde {
@@ -10,10 +12,13 @@ namespace gpusonde {
 enum class AddressFamily { kAny, kIpv4, kIpv6 };
 
 struct SshTarget {
+  // From gpusonde's settings. What they leave empty or zero, the ssh configuration may give.
   std::string address;
-  uint16_t port = 22;
+  uint16_t port = 0;
   AddressFamily family = AddressFamily::kAny;
   std::string user;
+  std::string config_file;  // As for ssh -F.
+  std::string jump_hosts;   // As for ssh -J.
 
   std::vector<std::string> identities;
   std::string passphrase_file;
@@ -21,14 +26,35 @@ struct SshTarget {
   std::string agent;  // The socket's path; empty for the environment's, "none" for no agent.
 
   std::vector<std::string> fingerprints;
-  std::vector<std::string> known_hosts;  // Empty for the user's and the system's.
+  std::vector<std::string> known_hosts;  // Empty for the usual ones.
   bool trust_first = false;
+  bool was_told_to_trust_first = false;  // By a setting, which holds for jump hosts too.
   std::string first_seen_file;
 
   // In order of preference; empty for the defaults.
   std::vector<std::string> key_exchange;
   std::vector<std::string> ciphers;
   std::vector<std::string> host_key_types;
+
+  // From the ssh configuration alone. The files among these need not exist.
+  std::string name;
+  std::vector<std::string> configured_identities;
+  std::vector<std::string> certificates;
+  bool identities_only = false;
+  std::vector<std::string> usual_known_hosts;
+  std::string host_key_alias;
+  bool may_prompt = true;
+  bool may_offer_trust = true;
+  std::string proxy_command;
+  std::shared_ptr<const SshTarget> jump;
+  struct Unfollowed {
+    std::string_view directive;
+    std::string_view explains;  // The reasons of the failures that it may be the cause of.
+  };
+  std::vector<Unfollowed> unfollowed;
+
+  bool is_jump_host = false;
+  std::vector<std::string> spare_identities;  // For a jump host: those named for its targets.
 
   // "gpu1", "gpu1 port 2222"
   std::string place() const {

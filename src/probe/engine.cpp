@@ -4,6 +4,7 @@
 #include "model/limits.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
+#include "transport/failing_link.hpp"
 #include "transport/local_link.hpp"
 #include "transport/replay.hpp"
 #include "transport/runner_script.hpp"
@@ -23,7 +24,22 @@ std::shared_ptr<const Transcript> Engine::transcript_at(const std::string& path)
 }
 
 ProbeSettings Engine::compile(SettingsTree tree) {
-  ProbeSettings settings = compile_settings(tree, plugins_.manifests());
+  ProbeSettings settings = compile_own(std::move(tree));
+  Target& target = settings.target;
+  if (target.protocol == Target::Protocol::kSsh) ssh_config_.complete(target.ssh, target.host);
+  return settings;
+}
+
+std::unique_ptr<Probe> Engine::open_failed(ProbeSettings settings, Failure failure) {
+  const auto script = script_for(settings);
+  return std::make_unique<Probe>(
+      loop_, plugins_, std::move(settings),
+      make_runner_transport(loop_, failing_links(loop_, std::move(failure)), script, Seconds(1)),
+      nullptr);
+}
+
+ProbeSettings Engine::compile_own(SettingsTree tree) {
+  ProbeSettings settings = compile_settings(tree, plugins_.manifests(), &plans_);
   if (settings.target.protocol != Target::Protocol::kReplay) {
     if (!settings.target.host.empty()) return settings;
     throw UserError("There is no target. Name a host (-H), or use --local or --replay.");

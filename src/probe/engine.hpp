@@ -9,6 +9,7 @@
 #include "probe/plugins.hpp"
 #include "probe/probe.hpp"
 #include "settings/tree.hpp"
+#include "ssh_config/resolver.hpp"
 #include "transport/ssh/client.hpp"
 
 namespace gpusonde {
@@ -26,6 +27,16 @@ class Engine {
   // The settings of a probe that has a target. A transcript supplies the host and the collectors.
   ProbeSettings compile(SettingsTree tree);
 
+  // The same in two halves, for many probes: the second reads the ssh configuration.
+  ProbeSettings compile_own(SettingsTree tree);
+  ssh_config::Resolver& ssh_config() { return ssh_config_; }
+
+  // Lets logins ask for passphrases, second factors and trust. Set it before opening a probe.
+  void set_prompt(ssh::Ask ask) { ssh_.prompter().ask = std::move(ask); }
+
+  // A probe whose every run ends in this failure.
+  std::unique_ptr<Probe> open_failed(ProbeSettings settings, Failure failure);
+
   // Reads the keys.
   std::unique_ptr<Probe> open(ProbeSettings settings);
   std::unique_ptr<Probe> open(const SettingsTree& tree) { return open(compile(tree)); }
@@ -36,7 +47,9 @@ class Engine {
 
   Plugins plugins_;
   EventLoop loop_;
+  PlanCache plans_;
   ssh::Client ssh_;
+  ssh_config::Resolver ssh_config_;
   std::map<std::string, std::shared_ptr<const std::string>> scripts_;
   std::map<std::string, std::shared_ptr<const Transcript>> transcripts_;
 };

@@ -120,8 +120,10 @@ void Probe::add_failed(const CollectorPlan& plan, const Failure& failure) {
 void Probe::finish() {
   Result& result = run_->result;
   result.host = settings_.target.host;
+  if (settings_.target.ssh.jump) result.via = settings_.target.ssh.jump->name;
   result.labels = settings_.labels;
   result.time = run_->greeting.time;
+  result.was_reached = !run_->greeting.failure;
   result.duration = std::chrono::steady_clock::now() - run_->started;
 
   std::vector<Collection> ordered;

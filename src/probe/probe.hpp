@@ -32,6 +32,10 @@ class Probe {
   // Runs the loop until one run has ended.
   Result run_and_wait(ProbeState& state, Deadline deadline);
 
+  bool is_connected() const { return transport_->is_connected(); }
+  // Only between runs.
+  void disconnect() { transport_->disconnect(); }
+
   // Each later run is also kept in `run`.
   void record_into(RecordedRun& run);
 

@@ -15,11 +15,15 @@ namespace gpusonde {
 struct CollectorState {
   Memo memo;
   WatchState watches;
+
+  bool operator==(const CollectorState&) const = default;
 };
 
 struct ProbeState {
   std::map<std::string, CollectorState> collectors;
   std::optional<StuckProcess> stuck;
+
+  bool operator==(const ProbeState&) const = default;
 };
 
 // State from a later release is not damaged, and must be left as it is.

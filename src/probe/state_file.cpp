@@ -63,11 +63,16 @@ ProbeState StateFile::load(std::vector<std::string>& problems) {
   }
 }
 
-void StateFile::save(const ProbeState& state) {
+void StateFile::save(const ProbeState& state, bool syncs) {
   std::string text = state_to_json(state);
   if (text == stored_) return;
-  replace_file(path_, "the state file", text);
+  replace_file(path_, "the state file", text, syncs);
   stored_ = std::move(text);
+}
+
+ProbeState read_state(const std::string& path) {
+  const auto text = read_file_if_present(path, "the state file", limits::kStoredBytes);
+  return text ? state_from_json(*text) : ProbeState();
 }
 
 bool needs_state(const ProbeSettings& settings) {

@@ -26,13 +26,16 @@ class StateFile {
 
   // Damaged state is moved aside, and `problems` is told.
   ProbeState load(std::vector<std::string>& problems);
-  void save(const ProbeState& state);
+  void save(const ProbeState& state, bool syncs = true);
 
  private:
   std::string path_;
   Descriptor lock_;
   std::string stored_;
 };
+
+// Without the lock, which a reader does not need.
+ProbeState read_state(const std::string& path);
 
 // Whether losing the state between runs would keep a watch from ever being raised or held.
 bool needs_state(const ProbeSettings& settings);

@@ -69,6 +69,10 @@ class Reader {
           flatten(value, std::string(key.str()), probes.settings);
         }
       }
+      for (const std::string& host : probes.hosts) {
+        config.probes_by_host.emplace(lower_case(parse_host_spec(host).host),
+                                      config.probes.size() - 1);
+      }
       if (probes.hosts.empty())
         fail(entry, R"(the probe needs hosts, as in hosts = ["gpu[01-12]"])");
     }
@@ -119,12 +123,8 @@ void check_key_depth(std::string_view text, const std::string& name) {
 
 SettingsTree ConfigFile::settings_for(std::string_view host) const {
   SettingsTree settings = defaults;
-  const std::string wanted = lower_case(host);
-  for (const ConfiguredProbes& probe : probes) {
-    const auto is_host = [&](const std::string& name) { return lower_case(name) == wanted; };
-    if (std::any_of(probe.hosts.begin(), probe.hosts.end(), is_host)) {
-      settings.override_with(probe.settings);
-    }
+  for (auto [one, end] = probes_by_host.equal_range(lower_case(host)); one != end; ++one) {
+    settings.override_with(probes[one->second].settings);
   }
   return settings;
 }

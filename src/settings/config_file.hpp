@@ -1,6 +1,7 @@
 // The TOML configuration file.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,7 @@ struct ConfiguredProbes {
 struct ConfigFile {
   SettingsTree defaults;
   std::vector<ConfiguredProbes> probes;
+  std::multimap<std::string, size_t> probes_by_host;  // In lower case, without a user or port.
 
   // The defaults, then every [[probe]] that lists the host, in order.
   SettingsTree settings_for(std::string_view host) const;

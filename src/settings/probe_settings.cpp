@@ -61,6 +61,16 @@ void apply_entries(const SettingsTree& tree, const Manifests& manifests, ProbeSe
   }
 }
 
+std::string plan_key(const SettingsTree& tree, const std::string& host) {
+  std::string key;
+  for (const auto& [path, setting] : tree.entries()) {
+    if (path != "runs" && !path.starts_with("collector") && !path.starts_with("watch:")) continue;
+    key +=
+        path + '\0' + setting.value + '\0' + (path.find(":host:") == std::string::npos ? "" : host);
+  }
+  return key;
+}
+
 class Planner {
  public:
   Planner(const SettingsTree& tree, const Manifests& manifests, const ProbeSettings& settings)
@@ -119,12 +129,17 @@ class Planner {
 
 }  // namespace
 
-ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manifests) {
+ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manifests,
+                               PlanCache* cache) {
   ProbeSettings settings;
   apply_entries(tree, manifests, settings);
   complete_target(settings);
-  settings.collectors =
-      std::make_shared<const std::vector<CollectorPlan>>(Planner(tree, manifests, settings).plan());
+  auto& plans =
+      cache == nullptr ? settings.collectors : (*cache)[plan_key(tree, settings.target.host)];
+  if (!plans)
+    plans = std::make_shared<const std::vector<CollectorPlan>>(
+        Planner(tree, manifests, settings).plan());
+  settings.collectors = plans;
   return settings;
 }
 

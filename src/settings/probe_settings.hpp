@@ -37,9 +37,13 @@ struct ProbeSettings {
 
 using Manifests = std::vector<const Manifest*>;
 
+// Lets the probes of a fleet share their plans, by the settings that those depend on.
+using PlanCache = std::map<std::string, std::shared_ptr<const std::vector<CollectorPlan>>>;
+
 // Throws UserError for an unknown path, a bad value or settings that contradict each other.
 // Without a host in the tree, the target is left without one.
-ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manifests);
+ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manifests,
+                               PlanCache* cache = nullptr);
 
 // The plugins have to be loaded before the other settings can be checked.
 std::vector<std::string> plugin_files(const SettingsTree& tree);

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "model/error.hpp"
+#include "model/host_range.hpp"
 #include "model/text.hpp"
 #include "system/account.hpp"
 
@@ -21,9 +22,7 @@ bool has_only(std::string_view text, std::string_view punctuation) {
 std::string host_name(const Value& value) {
   std::string name = value.text();
   if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
-  const bool has_port = std::count(name.begin(), name.end(), ':') == 1;
-  if (name.empty() || name.size() > 255 || name.front() == '-' || has_port ||
-      !has_only(name, "._:%-")) {
+  if (!is_host_name(name)) {
     value.refuse("one host name or address; give the user with -l and the port with -p");
   }
   return name;
@@ -65,7 +64,7 @@ Seconds positive_duration(const Value& value) {
 
 using S = ProbeSettings;
 
-constexpr std::array<CoreSetting, 25> kSettings{{
+constexpr std::array<CoreSetting, 27> kSettings{{
     {"host", "", "The target's name or address",
      [](const Value& v, S& s) { s.target.host = host_name(v); }},
     {"name", "", "Tells apart the states of several probes of one target",
@@ -95,6 +94,10 @@ constexpr std::array<CoreSetting, 25> kSettings{{
      [](const Value& v, S& s) { s.target.transcript_file = v.file(); }},
     {"protocol:search-path", "", "Directories of the target to search for programs before its PATH",
      [](const Value& v, S& s) { s.target.search_path = directories(v); }},
+    {"protocol:ssh:config", "the user's and the system's", "The ssh configuration file, or none",
+     [](const Value& v, S& s) { s.target.ssh.config_file = v.file(); }},
+    {"protocol:ssh:jump", "", "Jump hosts, as for ssh -J, or none",
+     [](const Value& v, S& s) { s.target.ssh.jump_hosts = joined(v.list(), ","); }},
     {"protocol:ssh:address", "the host", "Where to connect, if not to the host's name",
      [](const Value& v, S& s) { s.target.ssh.address = host_name(v); }},
     {"protocol:ssh:port", "22", "The SSH port",
@@ -144,8 +147,7 @@ void complete_target(ProbeSettings& settings) {
   if (target.protocol == Target::Protocol::kLocal && target.host.empty()) target.host = "localhost";
   if (settings.state_dir.empty()) settings.state_dir = default_state_directory();
   if (!settings.state_dir.empty()) target.ssh.first_seen_file = settings.state_dir + "/host_keys";
-  if (target.ssh.address.empty()) target.ssh.address = target.host;
-  if (target.ssh.user.empty()) target.ssh.user = local_user_name();
+  target.ssh.was_told_to_trust_first = target.ssh.trust_first;
 }
 
 }  // namespace gpusonde

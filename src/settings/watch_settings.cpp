@@ -117,6 +117,22 @@ void check_order(const Watch& watch, const Rule& rule, const std::string& where)
       format_number(*rule.critical), watch.name, watch.name));
 }
 
+// The paths that a mistyped one may have been meant as.
+std::vector<std::string> paths_like(const Entry& entry, const Watch& watch,
+                                    const std::vector<std::string>& keys) {
+  const bool names_scope = entry.scope == "host" || entry.scope == "model";
+  const std::string scope =
+      entry.pattern.empty() ? ""
+                            : (names_scope ? entry.scope : "instance") + ":" + entry.pattern + ":";
+  std::vector<std::string> paths;
+  paths.reserve(keys.size());
+  for (const std::string& key : keys) {
+    const bool is_for_whole_watch = key.starts_with("expect") || !has(rule_keys(watch.kind), key);
+    paths.push_back(fmt::format("watch:{}:{}{}", watch.name, is_for_whole_watch ? "" : scope, key));
+  }
+  return paths;
+}
+
 void check_paths(const Watch& watch, const Entries& entries, bool is_users_own) {
   std::vector<std::string> keys = rule_keys(watch.kind);
   keys.emplace_back("action");
@@ -125,22 +141,10 @@ void check_paths(const Watch& watch, const Entries& entries, bool is_users_own) 
     const bool is_scope = has({"host", "model", "instance"}, entry.scope) && !entry.pattern.empty();
     const bool fits_scope = has(rule_keys(watch.kind), entry.key) &&
                             (entry.scope == "host" || !entry.key.starts_with("expect"));
-    if (entry.scope.empty() ? has(keys, entry.key) : is_scope && fits_scope) {
-      Rule scratch;
-      apply(entry, scratch);  // A value for another host is checked too.
-      continue;
-    }
-    std::vector<std::string> paths;
-    for (const std::string& key : keys) {
-      if (entry.pattern.empty()) paths.push_back(fmt::format("watch:{}:{}", watch.name, key));
-      for (const char* scope : {"instance", "model", "host"}) {
-        if (entry.pattern.empty() || (is_scope && scope != entry.scope)) continue;
-        if (entry.scope == "uuid" && scope != std::string_view("instance")) continue;
-        if (key == entry.key && is_scope) continue;
-        paths.push_back(fmt::format("watch:{}:{}:{}:{}", watch.name, scope, entry.pattern, key));
-      }
-    }
-    entry.value.refuse_path(paths);
+    if (entry.scope.empty() ? !has(keys, entry.key) : !is_scope || !fits_scope)
+      entry.value.refuse_path(paths_like(entry, watch, keys));
+    Rule scratch;
+    apply(entry, scratch);  // A value for another host is checked too.
   }
 }
 

@@ -63,6 +63,27 @@ Reply query(const Host& host, double seconds) {
   return reply.out.empty() ? printed("No devices were found\n", 6) : reply;
 }
 
+// As nvidia-smi lists them, or as ps does.
+Reply processes(const Host& host, bool from_ps) {
+  Reply reply = printed("");
+  for (size_t index = 0; index < host.gpus.size(); ++index) {
+    const Gpu& gpu = host.gpus[index];
+    const Process& process = gpu.process;
+    if (process.user.empty() || gpu.fault == GpuFault::kLost || gpu.fault == GpuFault::kVanished)
+      continue;
+    const size_t pid = 21000 + index;
+    const std::string cgroup =
+        process.slurm_job == 0
+            ? "/user.slice"
+            : fmt::format("/system.slice/slurmstepd.scope/job_{}", process.slurm_job);
+    reply.out +=
+        from_ps ? fmt::format("{} {} {} 0::{}\n", pid, process.age_seconds, process.user, cgroup)
+                : fmt::format("{}, {}, {}, {}\n", host.uuid_of(index), pid,
+                              gpu.memory_used_mib - 10, process.program);
+  }
+  return reply;
+}
+
 Reply driver_cards(const Host& host) {
   Reply reply = printed("");
   for (size_t index = 0; index < host.gpus.size(); ++index) {
@@ -82,9 +103,10 @@ std::string Host::boot_id() const {
   return uuid_from(name);
 }
 
-Reply Host::answer(std::string_view request, std::string_view /*arguments*/, double seconds) const {
+Reply Host::answer(std::string_view request, double seconds) const {
   if (request == "nvidia.cgroup") return printed("/proc/self/cgroup:0::/user.slice\n");
   if (request == "nvidia.cards") return driver_cards(*this);
+  if (request == "nvidia.owners") return processes(*this, true);
   if (request == "runner.process") return printed("", 1);
   if (fault == HostFault::kHung) return {Reply::Status::kHung, 0, "", ""};
   if (fault == HostFault::kDriverDown) {
@@ -93,6 +115,7 @@ Reply Host::answer(std::string_view request, std::string_view /*arguments*/, dou
   }
   if (request == "nvidia.help") return printed(std::string(kHelp));
   if (request == "nvidia.query") return query(*this, seconds);
+  if (request == "nvidia.apps") return processes(*this, false);
   if (request == "nvidia.list") return printed("");
   return {Reply::Status::kRefused, 0, "", ""};
 }

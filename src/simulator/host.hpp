@@ -21,13 +21,21 @@ inline constexpr Model kH100{"NVIDIA H100 80GB HBM3", 81559, 700, true};
 inline constexpr Model kRtx4090{"NVIDIA GeForce RTX 4090", 24564, 450, false};
 
 enum class GpuFault { kNone, kHot, kLost, kVanished, kNeedsReset, kEccErrors };
-enum class HostFault { kNone, kDriverDown, kHung, kSilent };
+enum class HostFault { kNone, kDriverDown, kHung, kSilent, kHangsUp };
+
+struct Process {
+  std::string user;  // Empty for none.
+  std::string program;
+  int age_seconds = 0;
+  int slurm_job = 0;
+};
 
 struct Gpu {
   const Model* model = &kA100;
   int load_percent = 0;  // The level around which it moves.
   int memory_used_mib = 0;
   GpuFault fault = GpuFault::kNone;
+  Process process = {};
 };
 
 struct Host {
@@ -39,7 +47,7 @@ struct Host {
   std::string boot_id() const;
 
   // `seconds` moves the load. A request that would hang gives a reply with that status.
-  Reply answer(std::string_view request, std::string_view arguments, double seconds) const;
+  Reply answer(std::string_view request, double seconds) const;
 };
 
 }  // namespace gpusonde::simulator

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,18 +8,14 @@
 
 namespace gpusonde::simulator {
 
-// Serves simulated hosts over real SSH on a loopback port, from a thread of its own. The user name
-// of a login picks the host. Its keys are made for the occasion.
+// Serves simulated hosts over real SSH on loopback, from a thread of its own. Each has its own
+// address and host key.
 class Server {
  public:
+  // Writes what a client needs into the directory: ssh_config, key, known_hosts and hosts.
   // Throws UserError.
-  explicit Server(std::vector<Host> hosts);
+  Server(std::vector<Host> hosts, const std::string& directory);
   ~Server();
-
-  uint16_t port() const;
-  std::string host_key_fingerprint() const;
-  // The private key that may log in, as the text of a key file.
-  std::string client_key() const;
 
  private:
   struct Parts;

@@ -14,23 +14,23 @@ constexpr int kUptimeSeconds = 12 * 86400;
 
 }  // namespace
 
-Visitor::Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Admission& admit,
-                 Task on_end)
-    : admit_(admit), on_end_(std::move(on_end)), session_(loop) {
+Visitor::Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Host& host,
+                 ssh::Key client_key, Task on_end)
+    : host_(host), client_key_(std::move(client_key)), on_end_(std::move(on_end)), session_(loop) {
   callbacks_.size = sizeof callbacks_;
   callbacks_.userdata = this;
-  callbacks_.auth_pubkey_function = [](ssh_session, const char* user, ssh_key key, char signature,
+  callbacks_.auth_pubkey_function = [](ssh_session, const char*, ssh_key key, char signature,
                                        void* data) -> int {
     auto& self = *static_cast<Visitor*>(data);
-    const Host* host = self.admit_(user, key);
-    if (host != nullptr && signature == SSH_PUBLICKEY_STATE_VALID) self.host_ = host;
-    const bool is_only_asking = host != nullptr && signature == SSH_PUBLICKEY_STATE_NONE;
-    return self.host_ != nullptr || is_only_asking ? SSH_AUTH_SUCCESS : SSH_AUTH_DENIED;
+    if (ssh_key_cmp(key, self.client_key_.get(), SSH_KEY_CMP_PUBLIC) != 0) return SSH_AUTH_DENIED;
+    self.is_admitted_ = signature == SSH_PUBLICKEY_STATE_VALID;
+    return self.is_admitted_ || signature == SSH_PUBLICKEY_STATE_NONE ? SSH_AUTH_SUCCESS
+                                                                      : SSH_AUTH_DENIED;
   };
   callbacks_.channel_open_request_session_function = [](ssh_session session,
                                                         void* data) -> ssh_channel {
     auto& self = *static_cast<Visitor*>(data);
-    if (self.host_ == nullptr || self.channel_) return nullptr;
+    if (!self.is_admitted_ || self.channel_) return nullptr;
     self.channel_.emplace(session, [&self](std::string_view bytes, bool) { self.input_ += bytes; });
     self.channel_->accept_command();
     return self.channel_->get();
@@ -50,10 +50,10 @@ void Visitor::advance() {
   if (!has_keys_ && session_.is_alive())
     has_keys_ = ssh_handle_key_exchange(session_.get()) == SSH_OK;
   if (!session_.is_alive() || (channel_ && channel_->is_closed())) return on_end_();
-  if (!channel_ || !channel_->has_command() || host_->fault == HostFault::kSilent) return;
+  if (!channel_ || !channel_->has_command() || host_.fault == HostFault::kSilent) return;
   if (!std::exchange(has_greeted_, true)) {
     const std::string hello = fmt::format("{}{}", kRunnerHello, kRunnerVersion);
-    send(fmt::format("{} {} {}\n", hello, host_->boot_id(), kUptimeSeconds), hello + "\n");
+    send(fmt::format("{} {} {}\n", hello, host_.boot_id(), kUptimeSeconds), hello + "\n");
   }
   for (size_t end = input_.find('\n'); end != std::string::npos && !is_blocked_;
        end = input_.find('\n')) {
@@ -69,8 +69,7 @@ void Visitor::answer(const std::string& line) {
   words.resize(std::max<size_t>(words.size(), 3));
   const std::string& marker = words[0];
   const Reply reply =
-      host_->answer(words[2], joined({words.begin() + 3, words.end()}, " "),
-                    Seconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+      host_.answer(words[2], Seconds(std::chrono::steady_clock::now().time_since_epoch()).count());
   if (reply.status == Reply::Status::kRefused) return send(marker + "\n", marker + " refused\n");
   const std::string started = marker + " pid 4242\n";
   is_blocked_ = reply.status == Reply::Status::kHung;

@@ -18,20 +18,19 @@ namespace gpusonde::simulator {
 // It plays the runner's part of the protocol, without starting a shell.
 class Visitor {
  public:
-  // Gives the host that a user name stands for, if the key may log in.
-  using Admission = std::function<const Host*(const char* user, ssh_key key)>;
-
   // `on_end` may destroy the visitor.
-  Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Admission& admit, Task on_end);
+  Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Host& host, ssh::Key client_key,
+          Task on_end);
 
  private:
   void advance();
   void answer(const std::string& line);
   void send(const std::string& out, const std::string& err);
 
-  const Admission& admit_;
+  const Host& host_;
+  ssh::Key client_key_;
   Task on_end_;
-  const Host* host_ = nullptr;
+  bool is_admitted_ = false;
   ssh_server_callbacks_struct callbacks_{};
   std::string input_;
   bool has_keys_ = false;

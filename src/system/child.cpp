@@ -1,6 +1,7 @@
 #include "system/child.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -10,24 +11,21 @@
 #include <csignal>
 
 #include "model/error.hpp"
+#include "model/limits.hpp"
 #include "model/text.hpp"
 #include "system/files.hpp"
 
 namespace gpusonde {
-namespace {
 
-// Returns the child's end.
 Descriptor connect_pair(Descriptor& ours) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw UserError("Cannot start a process: " + error_text(errno) + ".");
+    throw UserError("Cannot make a pair of sockets: " + error_text(errno) + ".");
   }
   ours.reset(ends[0]);
   fcntl(ours.get(), F_SETFL, O_NONBLOCK);
   return Descriptor(ends[1]);
 }
-
-}  // namespace
 
 Child::Child(std::vector<std::string> command) {
   const Descriptor input_output = connect_pair(socket_);
@@ -60,6 +58,28 @@ Child::Child(std::vector<std::string> command) {
   if (error != 0) {
     throw UserError("Cannot start " + in_quotes(command.front()) + ": " + error_text(error) + ".");
   }
+}
+
+Child::Output Child::read_to_end(Seconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  shutdown(socket_.get(), SHUT_WR);
+  Output output;
+  std::array<pollfd, 2> streams{{{socket_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+  while (streams[0].fd >= 0 || (streams[1].fd >= 0 && output.out.empty())) {
+    if (std::chrono::steady_clock::now() > deadline ||
+        output.out.size() + output.err.size() > limits::kMebibyte) {
+      throw UserError("It did not end within " + format_number(limit.count()) + " s.");
+    }
+    poll(streams.data(), streams.size(), 100);
+    for (pollfd& stream : streams) {
+      std::array<char, 4096> chunk{};
+      const ssize_t length = stream.revents == 0 ? -1 : read(stream.fd, chunk.data(), chunk.size());
+      std::string& text = stream.fd == socket_.get() ? output.out : output.err;
+      if (length > 0) text.append(chunk.data(), static_cast<size_t>(length));
+      if (length == 0) stream.fd = -1;
+    }
+  }
+  return output;
 }
 
 Child::~Child() {

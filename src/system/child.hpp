@@ -5,9 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "model/time.hpp"
 #include "system/descriptor.hpp"
 
 namespace gpusonde {
+
+// Makes a pair of connected sockets. `ours` does not block; the other end is returned.
+// Throws UserError.
+Descriptor connect_pair(Descriptor& ours);
 
 // A child process whose standard streams are sockets, so that writing to one that has ended needs
 // no SIGPIPE handling. It is killed and reaped with this object.
@@ -22,6 +27,13 @@ class Child {
   // Both do not block. The first is the child's stdin and stdout.
   Descriptor& socket() { return socket_; }
   Descriptor& errors() { return errors_; }
+
+  struct Output {
+    std::string out;
+    std::string err;
+  };
+  // For a short command without input. Throws UserError if it takes longer.
+  Output read_to_end(Seconds limit);
 
  private:
   pid_t id_ = 0;

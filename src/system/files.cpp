@@ -78,11 +78,12 @@ std::string read_text_file(const std::string& path, std::string_view what, size_
   return content;
 }
 
-void replace_file(const std::string& path, std::string_view what, std::string_view content) {
+void replace_file(const std::string& path, std::string_view what, std::string_view content,
+                  bool syncs) {
   const std::string draft = path + ".new";
   ::unlink(draft.c_str());
   const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file || !write_all(file.get(), content) || ::fdatasync(file.get()) != 0 ||
+  if (!file || !write_all(file.get(), content) || (syncs && ::fdatasync(file.get()) != 0) ||
       std::rename(draft.c_str(), path.c_str()) != 0) {
     const int error_number = errno;
     ::unlink(draft.c_str());

@@ -21,7 +21,9 @@ std::string read_text_file(const std::string& path, std::string_view what, size_
 std::string read_descriptor(int descriptor, const std::string& name, size_t limit);
 
 // Readers see the old content or the new, even after a crash. The caller holds the file's lock.
-void replace_file(const std::string& path, std::string_view what, std::string_view content);
+// Without `syncs`, that does not hold for a loss of power.
+void replace_file(const std::string& path, std::string_view what, std::string_view content,
+                  bool syncs = true);
 
 // Creates the directory and its parents, for the owner alone.
 void make_directories(const std::string& path);

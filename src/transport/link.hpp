@@ -32,6 +32,8 @@ class Link {
   virtual void send(std::string_view bytes) = 0;
   // What it is waiting for, to complete "Timed out after 30 s ...".
   virtual std::string activity() const = 0;
+  // Adds what the link knows of the cause.
+  virtual void explain(Failure& /*timeout*/) const {}
 };
 
 // Starts a runner with the given script.

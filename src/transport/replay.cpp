@@ -77,6 +77,8 @@ class RecordingTransport final : public Transport {
     });
   }
 
+  bool is_connected() const override { return inner_->is_connected(); }
+  void disconnect() override { inner_->disconnect(); }
   std::optional<StuckProcess> stuck() const override { return inner_->stuck(); }
 
  private:

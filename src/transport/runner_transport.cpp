@@ -16,8 +16,6 @@
 namespace gpusonde {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 // All replies of one run are held at once, so their sum needs a bound too.
 constexpr size_t kRunBytes = 4 * limits::kReplyBytes;
 
@@ -64,7 +62,7 @@ class RunnerTransport final : public Transport, LinkListener {
     answered_ = std::move(done);
     replies_.assign(requests.size(), {});
     if (!link_ && !failure_) failure_ = lost_connection();
-    if (!failure_ && Clock::now() >= deadline_) failure_ = timed_out("before all was asked");
+    if (!failure_ && now() >= deadline_) failure_ = timed_out("before all was asked");
 
     std::string lines;
     for (const bool may_hang : {false, true}) {
@@ -80,7 +78,7 @@ class RunnerTransport final : public Transport, LinkListener {
       }
     }
     if (lines.empty()) return timer_.soon([this] { finish_exchange(); });
-    asked_at_ = Clock::now();
+    asked_at_ = now();
     // A kept connection may have died unnoticed, so some time is saved for a new login.
     timer_.at(link_is_unproven_ ? std::min(deadline_, deadline_in(timeout_ / 3)) : deadline_,
               [this] { on_deadline(); });
@@ -88,6 +86,13 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   std::optional<StuckProcess> stuck() const override { return stuck_; }
+  bool is_connected() const override { return hello_.has_value(); }
+
+  void disconnect() override {
+    link_.reset();
+    hello_.reset();
+    frames_ = {};
+  }
 
  private:
   struct Awaited {
@@ -98,7 +103,7 @@ class RunnerTransport final : public Transport, LinkListener {
 
   std::string enqueue(Request request, size_t position) {
     // The client's deadline decides; the target's only clears away what was left running.
-    const auto seconds = std::lround(std::ceil(Seconds(deadline_ - Clock::now()).count())) + 1;
+    const auto seconds = std::lround(std::ceil(Seconds(deadline_ - now()).count())) + 1;
     std::string marker = new_marker();
     std::string line =
         fmt::format("{} {} {} {}\n", marker, seconds, request.pattern->id, request.arguments);
@@ -140,7 +145,8 @@ class RunnerTransport final : public Transport, LinkListener {
   void look_for_hello() {
     hello_ = frames_.take_hello();
     if (!hello_) return;
-    hello_at_ = Clock::now();
+    hello_at_ = std::chrono::steady_clock::now();
+    loop_.trace("the runner has started");
     if (hello_->version == kRunnerVersion) return check_stuck_process();
     abort(
         {Outcome::kMisconfigured, "request-refused",
@@ -173,8 +179,12 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   void on_deadline() {
-    if (!hello_) return abort(timed_out(link_->activity()));
-    if (!link_is_unproven_ && Clock::now() < deadline_)
+    if (!hello_) {
+      Failure failure = timed_out(link_->activity());
+      link_->explain(failure);
+      return abort(std::move(failure));
+    }
+    if (!link_is_unproven_ && now() < deadline_)
       return timer_.at(deadline_, [this] { on_deadline(); });
     const Request request = awaited_.front().request;
     // Without the runner's word that it has started, the silence is the network's or the host's.
@@ -184,7 +194,7 @@ class RunnerTransport final : public Transport, LinkListener {
       stuck_ = {*process, hello_->boot_id, uptime_seconds()};
     }
     // One that began late, after a wait for the state's lock or a slow login, may only be slow.
-    const Seconds given = Clock::now() - asked_at_;
+    const Seconds given = now() - asked_at_;
     if (given < timeout_ / 2) {
       return abort(timed_out(
           fmt::format("with only {:.1f} s of it left for {}", given.count(), subject_of(request))));
@@ -204,9 +214,7 @@ class RunnerTransport final : public Transport, LinkListener {
 
   // A runner that failed or is blocked is of no more use, so the next run starts another.
   void abort(Failure failure) {
-    link_.reset();
-    hello_.reset();
-    frames_ = {};
+    disconnect();
     while (!awaited_.empty()) end_first_awaited(Reply::Status::kNotRun, failure.message);
     failure_ = std::move(failure);
     if (answered_) return finish_exchange();
@@ -245,13 +253,13 @@ class RunnerTransport final : public Transport, LinkListener {
 
   void finish_exchange() {
     timer_.cancel();
-    const bool may_retry = link_is_unproven_ && !link_ && Clock::now() < deadline_;
+    const bool may_retry = link_is_unproven_ && !link_ && now() < deadline_;
     std::exchange(answered_, nullptr)({std::exchange(replies_, {}), failure_, may_retry});
   }
 
   double uptime_seconds() const {
     if (hello_->uptime_seconds < 0) return -1;
-    return hello_->uptime_seconds + Seconds(Clock::now() - hello_at_).count();
+    return hello_->uptime_seconds + Seconds(std::chrono::steady_clock::now() - hello_at_).count();
   }
 
   Failure timed_out(const std::string& activity) const {

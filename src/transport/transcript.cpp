@@ -177,7 +177,7 @@ class Parser {
         bytes += static_cast<char>(byte);
         text.remove_prefix(4);
       } else {
-        fail("a backslash must begin \\xNN or end the line as \\c. Write \\x5c for a backslash");
+        fail(R"(a backslash must begin \xNN or end the line as \c. Write \x5c for a backslash)");
       }
     }
     if (text.empty()) bytes += '\n';

@@ -63,6 +63,10 @@ class Transport {
                      std::function<void(Greeting)> done) = 0;
   // One round trip.
   virtual void exchange(std::vector<Request> requests, std::function<void(Answers)> done) = 0;
+  // Whether the next run needs no login.
+  virtual bool is_connected() const { return true; }
+  // Only between runs.
+  virtual void disconnect() {}
   // What the next run must be told.
   virtual std::optional<StuckProcess> stuck() const { return std::nullopt; }
 };

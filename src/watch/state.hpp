@@ -19,11 +19,15 @@ struct Track {
   std::string action;
   std::string cause;
   std::optional<double> counter;  // The last reading, for a watch on a counter's rise.
+
+  bool operator==(const Track&) const = default;
 };
 
 struct WatchTracks {
   Time used;
   std::map<std::string, Track, std::less<>> by_instance;
+
+  bool operator==(const WatchTracks&) const = default;
 };
 
 // By state_key(), so that checks with different thresholds keep their own counts.

@@ -50,7 +50,7 @@ void Relay::serve(uint16_t to_port) {
     poll(nullptr, 0, 1);
     if (mode_ == Mode::kFrozen) continue;
     if (mode_ == Mode::kForgetting) {
-      forgotten = std::move(client);
+      forgotten.reset(client.release());
       mode_ = Mode::kPassing;
     }
     if (!client) {

@@ -41,7 +41,7 @@ void ScriptedHost::configure(const Strings& settings) {
   tree.assign("host=gpu017", "the test");
   for (const std::string& setting : settings) tree.assign(setting, "the test");
   probes_.push_back(
-      std::make_unique<Probe>(engine_.loop(), engine_.plugins(), engine_.compile(tree),
+      std::make_unique<Probe>(engine_.loop(), engine_.plugins(), engine_.compile_own(tree),
                               std::make_unique<ScriptedTransport>(engine_.loop(), *this), nullptr));
 }
 

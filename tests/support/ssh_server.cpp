@@ -160,11 +160,9 @@ Ended SshServer::check(const Words& more) const {
 }
 
 std::string SshServer::settings_json() const {
-  const nlohmann::json ssh{{"port", std::stoi(port_)},
-                           {"user", "monitor"},
-                           {"identity", workspace_.path("id")},
-                           {"known-hosts", "/dev/null"},
-                           {"fingerprint", fingerprint()}};
+  const nlohmann::json ssh{
+      {"port", std::stoi(port_)},   {"user", "monitor"}, {"identity", workspace_.path("id")},
+      {"known-hosts", "/dev/null"}, {"config", "none"},  {"fingerprint", fingerprint()}};
   return nlohmann::json{{"host", options_.address}, {"protocol", {{"ssh", ssh}}}}.dump();
 }
 

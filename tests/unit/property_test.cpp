@@ -170,7 +170,9 @@ TEST(Property, DamagedFilesAreReadOrRefusedWithAMessage) {
       {"timeout = 5\n[[probe]]\nhosts = [\"gpu[01-12/2]\"]\nwatch.hot.warning = 78\n",
        [](const std::string& text) { parse_config(text, "c"); }},
       {R"({"host": "a", "watch": {"hot": {"model": {"x": {"warning": 7}}, "runs": [1]}}})",
-       [&](const std::string& text) { Engine(SettingsTree()).compile(settings_from_json(text)); }},
+       [&](const std::string& text) {
+         Engine(SettingsTree()).compile_own(settings_from_json(text));
+       }},
       {"r[1-2]n[01-04,7]-ib,[::1]:22", [](const std::string& text) { expand_hosts(text); }}};
   EXPECT_TRUE(holds([&] {
     for (const auto& [sample, parse] : parsers) {

@@ -75,7 +75,7 @@ TEST(Settings, TheSampleConfigurationGivesEachHostItsProbe) {
   const auto warning_for = [&](const std::string& host) {
     SettingsTree tree = config.settings_for(host);
     tree.set("host", host, "-H");
-    const ProbeSettings settings = engine.compile(tree);
+    const ProbeSettings settings = engine.compile_own(tree);
     EXPECT_EQ(settings.target.ssh.user, "monitor");
     return settings.collectors->at(0).watches.at(0).rule.warning;
   };

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "smi/manifest_parts.hpp"
+
 namespace nvidia::gpus {
 
 // Positions in kFields, and so in a record.
@@ -34,12 +36,6 @@ struct Field {
 };
 
 inline constexpr std::string_view kSlowdownBefore535 = "clocks_throttle_reasons.hw_slowdown";
-
-constexpr gpusonde_output output(const char* name, const char* label, const char* unit,
-                                 gpusonde_output_kind kind, const char* brief,
-                                 const char* note = nullptr) {
-  return {sizeof(gpusonde_output), name, label, unit, kind, brief, note};
-}
 
 inline constexpr std::array<Field, kColumnCount> kFields{{
     {output("index", "Index", nullptr, GPUSONDE_OUTPUT_INFO, nullptr), "index", 0, 65535},

@@ -21,26 +21,24 @@ constexpr unsigned kRunsUntilHungIsFault = 2;
 
 struct ToolFailure {
   Kind kind;
-  const char* reason;
   const char* advice;
   bool means_cards_are_down;
 };
 
 constexpr std::array kToolFailures{
     ToolFailure{
-        Kind::kProgramMissing, "nvidia-smi-missing",
+        Kind::kProgramMissing,
         "Install the NVIDIA driver's tools, or name the directory of nvidia-smi with "
         "protocol:search-path (for a locked key, in a new line from 'gpusonde authorized-key').",
         false},
-    ToolFailure{Kind::kDriverMismatch, "driver-mismatch",
-                "Reboot the host, to load the driver that was installed.", false},
-    ToolFailure{Kind::kDriverNotLoaded, "driver-not-loaded",
+    ToolFailure{Kind::kDriverMismatch, "Reboot the host, to load the driver that was installed.",
+                false},
+    ToolFailure{Kind::kDriverNotLoaded,
                 "Check that the NVIDIA module is built for the running kernel, then load it or "
                 "reboot.",
                 true},
-    ToolFailure{Kind::kFieldRefused, "query-refused",
-                "Report this, with a transcript made by --record.", false},
-    ToolFailure{Kind::kNoDevices, "no-gpu",
+    ToolFailure{Kind::kFieldRefused, "Report this, with a transcript made by --record.", false},
+    ToolFailure{Kind::kNoDevices,
                 "If this host should have GPUs, look for NVRM errors in its kernel log and reboot "
                 "it.",
                 true},
@@ -113,10 +111,11 @@ class Verdict {
     for (const ToolFailure& failure : kToolFailures) {
       if (reading_.find(failure.kind) == nullptr) continue;
       if (failure.kind == Kind::kNoDevices && survey_.inside_job) {
-        return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, failure.reason, words + " " + kInsideJob);
+        return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, smi::reason_of(failure.kind),
+                          words + " " + kInsideJob);
       }
       if (failure.means_cards_are_down) report_cards_down(words, failure.advice);
-      return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, failure.reason,
+      return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, smi::reason_of(failure.kind),
                         words + " " + failure.advice);
     }
     step_.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",

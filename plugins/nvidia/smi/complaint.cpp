@@ -42,6 +42,19 @@ std::optional<unsigned> index_in(std::string_view line) {
 
 }  // namespace
 
+const char* reason_of(Kind kind) {
+  switch (kind) {
+    case Kind::kGpuLost: return "gpu-lost";
+    case Kind::kNoDevices: return "no-gpu";
+    case Kind::kDriverNotLoaded: return "driver-not-loaded";
+    case Kind::kDriverMismatch: return "driver-mismatch";
+    case Kind::kFieldRefused: return "query-refused";
+    case Kind::kProgramMissing: return "nvidia-smi-missing";
+    case Kind::kInforomCorrupt: break;
+  }
+  return "unreadable";
+}
+
 std::optional<Complaint> complaint_in(std::string_view line) {
   // A card that this user may not open is not a lost card.
   if (contains(line, "Insufficient Permissions")) return std::nullopt;

@@ -25,6 +25,9 @@ struct Complaint {
   std::optional<unsigned> index = {};
 };
 
+// The reason of a run that ends with it.
+const char* reason_of(Complaint::Kind kind);
+
 std::optional<Complaint> complaint_in(std::string_view line);
 
 // What the exit code means by itself, for when no sentence said it.

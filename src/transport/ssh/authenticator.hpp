@@ -1,11 +1,13 @@
 // Offers each credential once, on a session whose host key has been trusted.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "transport/ssh/credentials.hpp"
+#include "transport/ssh/agent_relay.hpp"
+#include "transport/ssh/client.hpp"
 #include "transport/ssh/session.hpp"
 
 namespace gpusonde::ssh {
@@ -14,7 +16,7 @@ class Authenticator {
  public:
   enum class Progress { kWaiting, kAccepted, kRefused, kBroken };
 
-  Authenticator(Session& session, const Credentials& credentials);
+  Authenticator(Client& client, Session& session, const Destination& destination);
   ~Authenticator();
 
   // Call it on every activity of the session.
@@ -26,31 +28,55 @@ class Authenticator {
   bool is_waiting_for_agent() const { return agent_is_busy_; }
 
  private:
-  enum class Stage { kService, kAgent, kKeys, kAskMethods, kPassword, kInteractive, kExhausted };
+  enum class Stage {
+    kService,
+    kFirstKeys,
+    kAgent,
+    kLaterKeys,
+    kAskMethods,
+    kPassword,
+    kInteractive,
+    kTypedPassword,
+    kExhausted
+  };
 
   // Each returns an SSH_AUTH_ code. Denial moves on to the next credential.
   int try_stage();
   int try_agent();
   int try_key();
+  int try_locked_key(Identity& identity);
   int try_password();
+  int try_typed_password();
   int try_interactive();
-  bool connect_agent();
+  int answer_prompts();
+  int ask_person(const std::string& question, bool echoes, std::string& answer);
+
+  const std::vector<Identity*>& keys_of_stage() const;
   void next_credential();
   bool server_takes(unsigned method) const;
+  bool may_ask() const;
   void note_offer(const std::string& what);
 
+  Client& client_;
   Session& session_;
+  const SshTarget& target_;
   const Credentials& credentials_;
   Stage stage_ = Stage::kService;
   size_t key_position_ = 0;
   unsigned methods_ = 0;  // Zero until the server has named them.
   unsigned denials_ = 0;
-  unsigned rounds_ = 0;
-  bool password_was_sent_ = false;
   std::vector<std::string> offers_;
   std::vector<std::string> obstacles_;
 
-  Descriptor agent_;  // A second descriptor for the agent's socket, to interrupt a blocked call.
+  bool is_probing_key_ = false;
+  bool password_was_sent_ = false;
+  std::optional<std::string> typed_password_;
+  unsigned rounds_ = 0;
+  bool has_open_prompts_ = false;
+  int answered_prompts_ = 0;
+  Timer retry_;
+
+  std::unique_ptr<AgentRelay> agent_;
   bool agent_is_busy_ = false;
   std::optional<int> agent_result_;
 };

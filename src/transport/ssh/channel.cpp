@@ -19,9 +19,11 @@ Channel::Channel(ssh_session session, Receiver receiver)
   };
   callbacks_.channel_eof_function = [](ssh_session, ssh_channel, void* self) {
     static_cast<Channel*>(self)->input_has_ended_ = true;
+    static_cast<Channel*>(self)->receiver_({}, false);
   };
   callbacks_.channel_close_function = [](ssh_session, ssh_channel, void* self) {
     static_cast<Channel*>(self)->is_closed_ = true;
+    static_cast<Channel*>(self)->receiver_({}, false);
   };
   ssh_add_channel_callbacks(channel_, &callbacks_);
 }

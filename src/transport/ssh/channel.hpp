@@ -13,7 +13,8 @@ namespace gpusonde::ssh {
 
 class Channel {
  public:
-  // Called from within any libssh call on the session, so it should only take the bytes in.
+  // Called from within any libssh call on the session, so it should only take the bytes in. It is
+  // given none when the channel ends.
   using Receiver = std::function<void(std::string_view bytes, bool is_stderr)>;
 
   Channel(ssh_session session, Receiver receiver);

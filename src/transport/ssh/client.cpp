@@ -2,17 +2,27 @@
 
 #include "transport/runner_script.hpp"
 #include "transport/ssh/algorithms.hpp"
+#include "transport/ssh/jump_host.hpp"
 #include "transport/ssh/ssh_link.hpp"
 
 namespace gpusonde::ssh {
 
-LinkFactory Client::links_to(SshTarget target) {
+std::shared_ptr<const Destination> Client::destination_of(const SshTarget& target) {
   check_algorithms(target);
   trust_.check_files(target);
-  Credentials credentials = keyring_.credentials_for(target);
-  auto destination =
-      std::make_shared<const Destination>(Destination{std::move(target), std::move(credentials)});
-  return [this, destination](const std::string& script, LinkListener& listener) {
+  std::shared_ptr<JumpHost> jump;
+  if (target.jump) {
+    std::shared_ptr<JumpHost>& shared = jump_hosts_[target.jump];
+    if (!shared) shared = make_jump_host(*this, destination_of(*target.jump));
+    jump = shared;
+  }
+  return std::make_shared<const Destination>(
+      Destination{target, keyring_.credentials_for(target), jump});
+}
+
+LinkFactory Client::links_to(const SshTarget& target) {
+  return [this, destination = destination_of(target)](const std::string& script,
+                                                      LinkListener& listener) {
     return make_ssh_link(*this, destination, runner_command(script), listener);
   };
 }

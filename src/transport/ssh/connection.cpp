@@ -5,8 +5,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/text.hpp"
 #include "transport/ssh/algorithms.hpp"
 #include "transport/ssh/handles.hpp"
+#include "transport/ssh/jump_host.hpp"
+#include "transport/ssh/proxy_command.hpp"
 
 namespace gpusonde::ssh {
 
@@ -21,13 +24,19 @@ Connection::Connection(Client& client, std::shared_ptr<const Destination> destin
 
 void Connection::dial() {
   session_.reset();
-  client_.loop().trace("connecting to " + target().place());
-  dial_ =
-      dial_tcp(client_.loop(), target(), [this](Dialed dialed) { on_dialed(std::move(dialed)); });
+  auto done = [this](Dialed dialed) { on_dialed(std::move(dialed)); };
+  if (destination_->jump) {
+    dial_ = dial_through(destination_->jump, target(), done);
+  } else if (!target().proxy_command.empty()) {
+    dial_ = dial_proxy_command(client_.loop(), target(), done);
+  } else {
+    dial_ = dial_tcp(client_.loop(), target(), done);
+  }
 }
 
 void Connection::on_dialed(Dialed dialed) {
   if (auto* failure = std::get_if<Failure>(&dialed)) return finish(std::move(*failure));
+  client_.loop().trace("connected to " + target().place());
   session_ = std::make_unique<Session>(client_.loop());
   configure(session_->get(), target(), key_types_);
   const int status = session_->connect_on(std::move(std::get<Descriptor>(dialed)));
@@ -55,10 +64,11 @@ void Connection::check_host_key() {
     return finish(disconnection("before it showed a host key"));
   }
   const PublicKey key = PublicKey::of(own(shown).get());
-  client_.loop().trace(fmt::format("host key {} {}", key.type, key.fingerprint));
+
   auto refusal = client_.trust().judge(target(), key);
   if (!refusal) {
-    authenticator_ = std::make_unique<Authenticator>(*session_, destination_->credentials);
+    client_.loop().trace(fmt::format("the host key is trusted: {} {}", key.type, key.fingerprint));
+    authenticator_ = std::make_unique<Authenticator>(client_, *session_, *destination_);
     session_->on_activity([this] { authenticate(); });
     return authenticate();
   }
@@ -97,6 +107,7 @@ void Connection::authenticate() {
 
 void Connection::finish(std::optional<Failure> failure) {
   if (failure) {
+    explain(*failure);
     authenticator_.reset();
     session_.reset();
   }
@@ -110,7 +121,24 @@ std::string Connection::activity() const {
   return "logging in to " + target().place();
 }
 
+void Connection::explain(Failure& failure) const {
+  if (!session_ && dial_->waits_for_jump_host()) failure.reason = "jump-failed";
+  std::vector<std::string> directives;
+  for (const auto& [directive, explains] : target().unfollowed) {
+    if (explains.find(failure.reason) != std::string_view::npos) directives.emplace_back(directive);
+  }
+  if (directives.empty()) return;
+  // After the cause, since the advice comes last.
+  const size_t end = std::min(failure.message.find(". "), failure.message.size() - 1) + 1;
+  failure.message.insert(end, " gpusonde does not follow " + joined(directives, " or ") +
+                                  " of your ssh configuration.");
+}
+
 Failure Connection::disconnection(std::string_view when) const {
+  const bool met_server = ssh_get_serverbanner(session_->get()) != nullptr;
+  if (destination_->jump || !met_server) {
+    if (auto failure = dial_->explain_end()) return std::move(*failure);
+  }
   return {Outcome::kUnreachable, "disconnected",
           fmt::format("The connection to {} ended {}: {}. The log of its SSH server may say why.",
                       target().place(), when, session_->last_words())};

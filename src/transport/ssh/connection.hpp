@@ -27,6 +27,8 @@ class Connection {
 
   // What the login is waiting for.
   std::string activity() const;
+  // Names a jump host or a directive of the ssh configuration, if that may be the cause.
+  void explain(Failure& failure) const;
   // For a session that has ended.
   Failure disconnection(std::string_view when) const;
 

@@ -22,6 +22,9 @@ class Dial {
 
   // What it is waiting for: "connecting to gpu1".
   virtual std::string activity() const = 0;
+  virtual bool waits_for_jump_host() const { return false; }
+  // Why the socket has ended, if the way to the server is the cause.
+  virtual std::optional<Failure> explain_end() { return std::nullopt; }
 };
 
 // Looks the name up off the loop and tries all its addresses; libssh would block on the first and

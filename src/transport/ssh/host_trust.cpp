@@ -10,7 +10,7 @@
 #include "model/error.hpp"
 #include "model/limits.hpp"
 #include "model/text.hpp"
-#include "system/account.hpp"
+
 #include "system/files.hpp"
 
 namespace gpusonde::ssh {
@@ -26,6 +26,7 @@ std::string stamp_of(const std::string& path) {
 }
 
 std::string name_of(const SshTarget& target) {
+  if (!target.host_key_alias.empty()) return target.host_key_alias;
   return known_hosts_name(target.address, target.port);
 }
 
@@ -93,10 +94,7 @@ std::vector<const HostTrust::File*> HostTrust::known_hosts_of(const SshTarget& t
   std::vector<const File*> files;
   for (const std::string& path : target.known_hosts) files.push_back(&load(path, true));
   if (!files.empty()) return files;
-  if (const std::string home = home_directory(); !home.empty()) {
-    files.push_back(&load(home + "/.ssh/known_hosts", false));
-  }
-  files.push_back(&load("/etc/ssh/ssh_known_hosts", false));
+  for (const std::string& path : target.usual_known_hosts) files.push_back(&load(path, false));
   return files;
 }
 
@@ -175,7 +173,8 @@ std::optional<Refusal> HostTrust::judge_unpinned(const SshTarget& target, const 
   }
   if (refusal) return refusal;
   // As OpenSSH does: a key known for the host's usual port is good for its other ports.
-  if (is_vouched_for(known_hosts_name(target.address, 22))) return std::nullopt;
+  if (target.host_key_alias.empty() && is_vouched_for(known_hosts_name(target.address, 22)))
+    return std::nullopt;
   return judge_first_seen(target, key, has_authority);
 }
 
@@ -185,8 +184,11 @@ std::optional<Refusal> HostTrust::judge_first_seen(const SshTarget& target, cons
   const std::string& path = target.first_seen_file;
   if (load(path, false).index.vouches_for(name, key.base64)) return std::nullopt;
 
+  const bool may_ask = target.may_prompt && target.may_offer_trust &&
+                       load(path, false).index.entries_for(name).empty();
+  const bool trusts = target.trust_first || (may_ask && prompter_.offer_trust(shown(target, key)));
   Descriptor lock;
-  if (target.trust_first) {
+  if (trusts) {
     if (path.empty()) throw UserError("There is no directory to keep first-seen keys in.");
     make_directories(path.substr(0, path.rfind('/')));
     lock = lock_file(path + ".lock", deadline_in(Seconds(1)));
@@ -197,7 +199,14 @@ std::optional<Refusal> HostTrust::judge_first_seen(const SshTarget& target, cons
   if (const auto entries = file.index.entries_for(name); !entries.empty()) {
     return refuse_changed(target, key, path, entries);
   }
-  if (!target.trust_first) {
+  if (!trusts && target.is_jump_host) {
+    return refuse(
+        "host-key-unknown",
+        fmt::format(
+            "The host key is unknown: {}. Log in there once with ssh, or use --trust-first.",
+            shown(target, key)));
+  }
+  if (!trusts) {
     return refuse("host-key-unknown",
                   fmt::format("The host key is unknown: {}.{} Compare it with the host's own, then "
                               "pin it with --fingerprint {}, or use --trust-first.",

@@ -9,6 +9,7 @@
 #include "model/result.hpp"
 #include "model/target.hpp"
 #include "transport/ssh/known_hosts.hpp"
+#include "transport/ssh/prompter.hpp"
 #include "transport/ssh/public_key.hpp"
 
 namespace gpusonde::ssh {
@@ -25,6 +26,8 @@ const std::vector<std::string>& all_host_key_types();
 // Each file is read once, and again when it has changed.
 class HostTrust {
  public:
+  explicit HostTrust(Prompter& prompter) : prompter_(prompter) {}
+
   // The types on record for the target first, so that the server shows a key that can be checked.
   std::vector<std::string> key_types_for(const SshTarget& target);
 
@@ -48,6 +51,7 @@ class HostTrust {
   std::optional<Refusal> judge_first_seen(const SshTarget& target, const PublicKey& key,
                                           bool has_authority);
 
+  Prompter& prompter_;
   std::map<std::string, File> files_;
 };
 

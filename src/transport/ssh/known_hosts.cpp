@@ -1,39 +1,22 @@
 #include "transport/ssh/known_hosts.hpp"
 
-#include <openssl/evp.h>
-#include <openssl/hmac.h>
+// Only OpenSSL's older interface lets a half-done hash be copied without allocating.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "model/text.hpp"
+#include "transport/ssh/wire.hpp"
 
 namespace gpusonde::ssh {
 namespace {
 
 constexpr size_t kFewHashedLines = 200;
 
-const unsigned char* bytes_of(std::string_view text) {
-  return static_cast<const unsigned char*>(static_cast<const void*>(text.data()));
-}
-
-// "|1|SALT|HASH": both in base64, and the hash is HMAC-SHA1 of the name under the salt.
-bool matches_hashed(std::string_view hashed, std::string_view name) {
-  constexpr size_t kBytes = 20;
-  constexpr size_t kLetters = 28;
-  if (hashed.size() != 2 * kLetters + 4) return false;
-  std::array<unsigned char, kBytes + 1> salt{};
-  std::array<unsigned char, kBytes + 1> wanted{};
-  std::array<unsigned char, EVP_MAX_MD_SIZE> hash{};
-  return EVP_DecodeBlock(salt.data(), bytes_of(hashed.substr(3)), kLetters) > 0 &&
-         EVP_DecodeBlock(wanted.data(), bytes_of(hashed.substr(4 + kLetters)), kLetters) > 0 &&
-         HMAC(EVP_sha1(), salt.data(), kBytes, bytes_of(name), name.size(), hash.data(), nullptr) !=
-             nullptr &&
-         std::equal(hash.begin(), hash.begin() + kBytes, wanted.begin());
-}
-
 bool matches(const std::string& hosts, const std::string& name) {
-  if (hosts.starts_with("|1|")) return matches_hashed(hosts, name);
   bool matched = false;
   for (const std::string& pattern : split(lower_case(hosts), ",")) {
     if (pattern.starts_with('!') && matches_wildcard(pattern.substr(1), name)) return false;
@@ -43,6 +26,47 @@ bool matches(const std::string& hosts, const std::string& name) {
 }
 
 }  // namespace
+
+// "|1|SALT|HASH": both in base64, and the hash is HMAC-SHA1 of the name under the salt. A name
+// that is in no line has to be tried against all, so the salt's half of the work is done once.
+struct KnownHosts::HashedName {
+  explicit HashedName(const std::string& text) {
+    const std::vector<std::string> parts = split(text, "|");
+    if (parts.size() != 3 || parts[0] != "1") return;
+    std::string salt = from_base64(parts[1]);
+    if (salt.size() != SHA_DIGEST_LENGTH) return;
+    hash = from_base64(parts[2]);
+    salt.resize(SHA_CBLOCK);
+    for (const auto& [context, pad] : {std::pair(&inner, 0x36), std::pair(&outer, 0x5C)}) {
+      std::string block = salt;
+      for (char& byte : block) byte = static_cast<char>(byte ^ pad);
+      SHA1_Init(context);
+      SHA1_Update(context, block.data(), block.size());
+    }
+  }
+
+  bool is(const std::string& name) const {
+    std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
+    if (hash.size() != digest.size()) return false;
+    SHA_CTX context = inner;
+    SHA1_Update(&context, name.data(), name.size());
+    SHA1_Final(digest.data(), &context);
+    context = outer;
+    SHA1_Update(&context, digest.data(), digest.size());
+    SHA1_Final(digest.data(), &context);
+    return std::memcmp(digest.data(), hash.data(), digest.size()) == 0;
+  }
+
+  SHA_CTX inner{};
+  SHA_CTX outer{};
+  std::string hash;
+};
+
+bool KnownHosts::Entry::is_for(const std::string& name) const {
+  if (!hosts.starts_with('|')) return matches(hosts, name);
+  if (!hashed) hashed = std::make_shared<const HashedName>(hosts);
+  return hashed->is(name);
+}
 
 std::string known_hosts_name(std::string_view host, unsigned port) {
   return port == 22 ? lower_case(host) : "[" + lower_case(host) + "]:" + std::to_string(port);
@@ -54,12 +78,13 @@ void KnownHosts::add_lines(std::string_view text) {
     std::vector<std::string> words = split(line, " \t");
     if (words.size() < 3 || words[0].starts_with('#')) continue;
     if (!words[0].starts_with('@')) {
-      add_entry({std::move(words[0]), std::move(words[1]), std::move(words[2]), line_count_});
+      add_entry(
+          {std::move(words[0]), std::move(words[1]), std::move(words[2]), line_count_, nullptr});
     } else if (lower_case(words[0]) == "@revoked") {
       // For whichever host it is listed, and even if the line lacks its host.
       revoked_.insert(words.begin() + 2, words.begin() + (words.size() > 3 ? 4 : 3));
     } else if (lower_case(words[0]) == "@cert-authority") {
-      authorities_.push_back(std::move(words[1]));
+      authorities_.push_back({std::move(words[1]), "", "", line_count_, nullptr});
     }
   }
 }
@@ -84,7 +109,7 @@ bool KnownHosts::vouches_for(const std::string& name, const std::string& base64)
   return std::any_of(named, named_end,
                      [&](const auto& one) { return entries_[one.second].base64 == base64; }) ||
          std::any_of(keyed, keyed_end,
-                     [&](const auto& one) { return matches(entries_[one.second].hosts, name); });
+                     [&](const auto& one) { return entries_[one.second].is_for(name); });
 }
 
 std::vector<const KnownHosts::Entry*> KnownHosts::entries_for(const std::string& name,
@@ -96,7 +121,7 @@ std::vector<const KnownHosts::Entry*> KnownHosts::entries_for(const std::string&
   for (const auto* positions : {&patterned_, &hashed_}) {
     if (quickly && positions->size() > kFewHashedLines) continue;
     for (const size_t position : *positions) {
-      if (matches(entries_[position].hosts, name)) found.push_back(&entries_[position]);
+      if (entries_[position].is_for(name)) found.push_back(&entries_[position]);
     }
   }
   std::sort(found.begin(), found.end());
@@ -105,7 +130,7 @@ std::vector<const KnownHosts::Entry*> KnownHosts::entries_for(const std::string&
 
 bool KnownHosts::has_authority_for(const std::string& name) const {
   return std::any_of(authorities_.begin(), authorities_.end(),
-                     [&](const std::string& hosts) { return matches(hosts, name); });
+                     [&](const Entry& authority) { return authority.is_for(name); });
 }
 
 }  // namespace gpusonde::ssh

@@ -2,6 +2,7 @@
 // scans the whole file again for every connection.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -15,11 +16,15 @@ std::string known_hosts_name(std::string_view host, unsigned port);
 
 class KnownHosts {
  public:
+  struct HashedName;
   struct Entry {
     std::string hosts;  // Patterns, or a hashed name.
     std::string type;
     std::string base64;
     size_t line = 0;
+    mutable std::shared_ptr<const HashedName> hashed;  // Made when it is first needed.
+
+    bool is_for(const std::string& name) const;
   };
 
   // Lines that make no sense are passed over, as OpenSSH does.
@@ -44,7 +49,7 @@ class KnownHosts {
   std::unordered_multimap<std::string, size_t> others_by_key_;
   std::vector<size_t> patterned_;
   std::vector<size_t> hashed_;
-  std::vector<std::string> authorities_;
+  std::vector<Entry> authorities_;
   std::unordered_set<std::string> revoked_;
 };
 

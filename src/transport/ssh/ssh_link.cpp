@@ -31,6 +31,8 @@ class SshLink final : public Link {
     return "waiting for the login shell on " + connection_.target().place();
   }
 
+  void explain(Failure& timeout) const override { connection_.explain(timeout); }
+
  private:
   enum class Stage { kOpening, kStarting, kRunning, kRefused };
 

@@ -1,0 +1,184 @@
+// The processes that compute on each GPU. A display server only draws, so it is not among them.
+#include <array>
+#include <set>
+
+#include "processes/listing.hpp"
+#include "processes/manifest.hpp"
+#include "processes/owner.hpp"
+#include "smi/identity.hpp"
+#include "smi/manifest_parts.hpp"
+#include "smi/scan.hpp"
+#include "smi/templates.hpp"
+
+namespace nvidia::processes {
+namespace {
+
+namespace plugin = gpusonde::plugin;
+using Kind = smi::Complaint::Kind;
+
+constexpr const char* kCommandLines = "command-lines";
+constexpr size_t kLongestIdList = 3500;
+constexpr size_t kMostUses = 50'000;
+
+// The name comes last, since it may hold anything.
+constexpr gpusonde_template kApps =
+    smi::command("nvidia.apps",
+                 "nvidia-smi --query-compute-apps=gpu_uuid,pid,used_gpu_memory,process_name "
+                 "--format=csv,noheader,nounits");
+constexpr gpusonde_template kOwners{sizeof(gpusonde_template),
+                                    "nvidia.owners",
+                                    "ps -ww -o pid= -o etimes= -o user:64= -o cgroup= -p {fields}",
+                                    nullptr,
+                                    nullptr,
+                                    0};
+// Reading a command line waits for the process, which may be stuck in the driver.
+constexpr gpusonde_template kArguments{sizeof(gpusonde_template),
+                                       "nvidia.arguments",
+                                       "ps -ww -o pid= -o args= -p {fields}",
+                                       nullptr,
+                                       nullptr,
+                                       GPUSONDE_TEMPLATE_SENSITIVE | GPUSONDE_TEMPLATE_MAY_HANG};
+constexpr std::array kTemplates{kApps, kOwners, kArguments};
+
+constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
+constexpr std::array kOutputs{
+    output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID"),
+    output("pid", "Process id", nullptr, kInfo, nullptr),
+    output("user", "User", nullptr, kInfo, "user",
+           "Absent, as are age, job, container and pod, if the process has ended or is hidden"),
+    output("program", "Program", nullptr, kInfo, "program", "Without its directory or options"),
+    output("memory-used", "Used memory", "MiB", GPUSONDE_OUTPUT_GAUGE, "mem"),
+    output("age", "Age", "s", kInfo, "age"),
+    output("job", "Slurm job", nullptr, kInfo, "job"),
+    output("container", "Container", nullptr, kInfo, nullptr, "The first 12 digits of its id"),
+    output("pod", "Kubernetes pod", nullptr, kInfo, nullptr, "Its UID"),
+    output("command", "Command line", nullptr, kInfo, nullptr, "Only with the setting below"),
+};
+
+constexpr std::array<gpusonde_setting, 1> kSettings{{
+    {sizeof(gpusonde_setting), kCommandLines, "boolean", "false",
+     "Also read command lines, which can hold secrets"},
+}};
+
+// Returns whether the whole tool failed.
+bool fail_if_unusable(const plugin::Step& step, const plugin::Reply& reply,
+                      const Listing& listing) {
+  if (!listing.uses.empty()) return false;
+  for (const smi::Complaint& complaint : listing.complaints) {
+    // With exit code 0, the other cards were asked and have no process.
+    const bool is_about_one_card = complaint.kind == Kind::kGpuLost;
+    if (complaint.kind == Kind::kInforomCorrupt || (is_about_one_card && reply.exit_code == 0))
+      continue;
+    step.fail(is_about_one_card ? GPUSONDE_OUTCOME_FAILED : GPUSONDE_OUTCOME_MISCONFIGURED,
+              smi::reason_of(complaint.kind), complaint.words);
+    return true;
+  }
+  if (listing.unreadable_line.empty() && (reply.exit_code == 0 || !listing.complaints.empty()))
+    return false;
+  step.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",
+            "nvidia-smi did not list the processes (exit code " + std::to_string(reply.exit_code) +
+                "): " + listing.unreadable_line + excerpt(reply.err));
+  return true;
+}
+
+std::vector<std::string> id_lists(const std::vector<Use>& uses) {
+  std::set<unsigned> ids;
+  for (const Use& use : uses) {
+    if (use.pid > 0 && use.pid <= 1U << 22U)
+      ids.insert(use.pid);  // ps refuses a list with any other.
+  }
+  std::vector<std::string> lists;
+  for (const unsigned id : ids) {
+    if (lists.empty() || lists.back().size() > kLongestIdList) lists.emplace_back();
+    lists.back() += (lists.back().empty() ? "" : ",") + std::to_string(id);
+  }
+  return lists;
+}
+
+struct Details {
+  std::map<unsigned, Owner> owners;
+  std::map<unsigned, std::string_view> commands;
+  std::string obstacle;
+};
+
+std::optional<Details> ask_details(const plugin::Step& step, const std::vector<Use>& uses) {
+  Details details;
+  bool complete = true;
+  const auto ask = [&](const gpusonde_template& request, const std::string& ids) {
+    const auto reply = step.ask(request.id, ids);
+    complete = complete && reply;
+    if (reply && reply->out.empty()) details.obstacle = excerpt(reply->err);
+    return reply ? reply->out : std::string_view();
+  };
+  for (const std::string& ids : id_lists(uses)) {
+    add_owners(ask(kOwners, ids), details.owners);
+    if (step.setting(kCommandLines) != "true") continue;
+    for (std::string_view lines = ask(kArguments, ids); !lines.empty();) {
+      std::string_view line = take_until(lines, '\n');
+      if (const auto pid = parse<unsigned>(take_until(line, ' ')))
+        details.commands[*pid] = trimmed(line);
+    }
+  }
+  return complete ? std::optional(std::move(details)) : std::nullopt;
+}
+
+void collect(const plugin::Step& step) {
+  const auto reply = step.ask(kApps.id);
+  if (!reply) return;
+  if (!reply->done()) return step.fail(*reply);
+  const Listing listing = read_listing(*reply);
+  if (fail_if_unusable(step, *reply, listing)) return;
+  if (listing.uses.size() > kMostUses) {
+    return step.fail(GPUSONDE_OUTCOME_FAILED, "too-much-output",
+                     "nvidia-smi lists more than 50,000 processes.");
+  }
+  auto details = ask_details(step, listing.uses);
+  if (!details) return;
+
+  const auto text = [](std::string_view value) {
+    return value.empty() ? plugin::absent() : plugin::text(value);
+  };
+  const auto number = [](std::optional<double> value) {
+    return value ? plugin::number(*value) : plugin::absent();
+  };
+  for (const Use& use : listing.uses) {
+    const Owner& owner = details->owners[use.pid];
+    const std::string pid = std::to_string(use.pid);
+    step.record(
+        std::string(use.gpu) + "/" + pid, "process " + pid, smi::short_uuid(use.gpu) + "/" + pid,
+        std::array{text(use.gpu), number(use.pid), text(owner.user), text(use.program),
+                   number(use.memory_mib), number(owner.age_seconds), text(owner.job),
+                   text(owner.container), text(owner.pod), text(details->commands[use.pid])});
+  }
+  if (!listing.unreadable_line.empty()) {
+    step.remark(GPUSONDE_REMARK_PROBLEM,
+                "Unreadable line from nvidia-smi: " + listing.unreadable_line);
+  } else if (reply->exit_code != 0 && reply->exit_code != 14) {
+    step.remark(GPUSONDE_REMARK_PARTIAL, "nvidia-smi may not have listed every process.");
+  }
+  if (!details->obstacle.empty())
+    step.remark(GPUSONDE_REMARK_NOTE, "ps could not be asked: " + details->obstacle);
+}
+
+}  // namespace
+
+gpusonde_collector manifest() {
+  return {.size = sizeof(gpusonde_collector),
+          .name = "processes",
+          .title = "The processes that compute on each NVIDIA GPU",
+          .noun = "process",
+          .memo_version = 0,
+          .needs = nullptr,
+          .outputs = kOutputs.data(),
+          .output_count = kOutputs.size(),
+          .watches = nullptr,
+          .watch_count = 0,
+          .settings = kSettings.data(),
+          .setting_count = kSettings.size(),
+          .templates = kTemplates.data(),
+          .template_count = kTemplates.size(),
+          .step = plugin::step_function<collect>,
+          .forget = nullptr};
+}
+
+}  // namespace nvidia::processes

@@ -1,0 +1,30 @@
+// The reply to --query-compute-apps, taken apart.
+#pragma once
+
+#include <gpusonde/collector.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "smi/complaint.hpp"
+
+namespace nvidia::processes {
+
+// Its text points into the reply.
+struct Use {
+  std::string_view gpu;
+  unsigned pid = 0;
+  std::optional<double> memory_mib;
+  std::string_view program;
+};
+
+struct Listing {
+  std::vector<Use> uses;
+  std::vector<smi::Complaint> complaints;
+  std::string unreadable_line;  // The first.
+};
+
+Listing read_listing(const gpusonde::plugin::Reply& reply);
+
+}  // namespace nvidia::processes

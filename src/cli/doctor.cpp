@@ -1,0 +1,160 @@
+// gpusonde doctor: each step from the configuration to the fields, ending with the fix.
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "cli/setting_flags.hpp"
+#include "cli/terminal.hpp"
+#include "fleet/host_list.hpp"
+#include "format/grid.hpp"
+#include "format/statements.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "probe/state_file.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+std::string route_of(const SshTarget& target) {
+  std::string route = target.user + "@" + target.place();
+  if (!target.proxy_command.empty())
+    route += ", by the ProxyCommand " + in_quotes(target.proxy_command);
+  return target.jump ? route + ", through " + route_of(*target.jump) : route;
+}
+
+// A message ends with its advice.
+std::pair<std::string, std::string> cause_and_fix(const std::string& message) {
+  const size_t last = message.rfind(". ");
+  if (last == std::string::npos) return {message, message};
+  return {message.substr(0, last + 1), message.substr(last + 2)};
+}
+
+class Doctor final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    std::vector<Flag> flags{list_flag("host", "HOST", "A name, or USER@HOST:PORT", hosts_)};
+    settings_.add_target(flags);
+    settings_.add_login(flags);
+    settings_.add_collectors(flags);
+    settings_.add_state(flags);
+    settings_.add_general(flags);
+    return flags;
+  }
+
+  std::string examples() const override {
+    return "  gpusonde doctor ws01\n"
+           "  gpusonde doctor monitor@gpu1 -i key -J bastion\n";
+  }
+
+  int run() override {
+    const SettingsTree tree = tree_for_host();
+    Engine engine(tree);
+    allow_prompts(engine);
+    std::unique_ptr<Probe> probe;
+    try {
+      const ProbeSettings settings = engine.compile(tree);
+      if (settings.target.protocol == Target::Protocol::kSsh)
+        passed("the settings lead to " + route_of(settings.target.ssh));
+      probe = engine.open(settings);
+    } catch (const UserError& error) {
+      failed(Level::kUnknown, error.what(), "");
+      return conclude();
+    }
+    engine.loop().trace = [this](const std::string& step) {
+      if (!step.starts_with("request ")) passed(step);
+    };
+    ProbeState state;
+    const Result result = probe->run_and_wait(state, deadline_in(probe->settings().timeout));
+    for (const Collection& collection : result.collections) report_fields(collection);
+    for (const Statement& statement : statements_of(result)) {
+      if (statement.level == Level::kOk) say("note", statement.text);
+      if (statement.level != Level::kOk) failed(statement.level, statement.text, statement.action);
+    }
+    if (result.was_reached) try_state(probe->settings());
+    return conclude();
+  }
+
+ private:
+  SettingsTree tree_for_host() const {
+    HostList list;
+    for (const std::string& host : hosts_) list.add_expression(host, "the host");
+    if (list.hosts().size() > 1)
+      throw UserError("doctor takes one host. For several, use 'gpusonde status'.");
+    SettingsTree tree = settings_.tree();
+    for (const ListedHost& host : list.hosts()) {
+      tree = settings_.config().settings_for(host.name);
+      tree.override_with(settings_.from_flags());
+      tree.override_with(host.settings);
+      tree.set("host", host.name, "the host");
+    }
+    if (tree.find("collectors") == nullptr) tree.set("collectors", "gpus,processes", "doctor");
+    tree.set("runs", "1", "doctor");
+    return tree;
+  }
+
+  void report_fields(const Collection& collection) const {
+    if (collection.failure) return;
+    std::vector<std::string> unserved;
+    for (const Output& output : collection.manifest->outputs) {
+      const auto serves = [&](const Record& record) {
+        return has_value(collection.cell(record, output.name));
+      };
+      if (output.kind != OutputKind::kInfo &&
+          !std::all_of(collection.records.begin(), collection.records.end(), serves)) {
+        unserved.push_back(output.name);
+      }
+    }
+    passed(fmt::format("collector {} found {}{}", collection.manifest->name,
+                       counted(collection.records.size(), collection.manifest->noun),
+                       unserved.empty() ? "" : "; not all serve " + joined(unserved, ", ")));
+  }
+
+  void try_state(const ProbeSettings& settings) {
+    try {
+      const StateFile file(state_path(settings, settings.state_dir), deadline_in(Seconds(1)));
+      passed("state can be kept in " + settings.state_dir);
+    } catch (const LockedStateError&) {
+      passed("a check is using the state in " + settings.state_dir);
+    } catch (const UserError& error) {
+      failed(Level::kUnknown, error.what(), "Name a writable directory with --state-dir.");
+    }
+  }
+
+  void say(const std::string& tag, const std::string& words) const {
+    const std::string line =
+        wrapped("....... " + printable(words, 2 * limits::kMessageBytes), style_.width, 8);
+    print(tag + std::string(8 - std::min<size_t>(display_width(tag), 7), ' ') +
+          line.substr(std::min<size_t>(line.size(), 8)) + "\n");
+  }
+
+  void passed(const std::string& words) const { say("ok", words); }
+
+  void failed(Level level, const std::string& message, const std::string& action) {
+    const auto [cause, fix] = action.empty() ? cause_and_fix(message) : std::pair(message, action);
+    say(style_.paint(level, "FAILED"), cause);
+    if (std::find(fixes_.begin(), fixes_.end(), fix) == fixes_.end()) fixes_.push_back(fix);
+    worst_ = std::max(worst_, level);
+  }
+
+  int conclude() const {
+    print(fixes_.empty() ? "\nNothing to fix.\n" : "\n");
+    for (const std::string& fix : fixes_) say(style_.bold("Fix:"), fix);
+    return exit_code_of(worst_);
+  }
+
+  SettingFlags settings_;
+  std::vector<std::string> hosts_;
+  views::Style style_ = style_for_stdout("auto");
+  std::vector<std::string> fixes_;
+  Level worst_ = Level::kOk;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_doctor() {
+  return std::make_unique<Doctor>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,84 @@
+// gpusonde free: GPUs that a job can have now.
+#include "views/free.hpp"
+
+#include <algorithm>
+
+#include "cli/fleet_command.hpp"
+#include "cli/output.hpp"
+#include "model/text.hpp"
+#include "views/problems.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+double mebibytes_in(const std::string& text) {
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = parse_number(text.substr(0, end));
+  const std::string unit = lower_case(trimmed(text.substr(end)));
+  if (number && (unit == "g" || unit == "gb" || unit == "gib")) return *number * 1024;
+  // A small number without a unit was surely not meant as MiB.
+  if (number && (unit == "m" || unit == "mb" || unit == "mib" || (unit.empty() && *number >= 1000)))
+    return *number;
+  throw UserError("--min-memory needs a size such as 20G or 8000M, and not " + in_quotes(text) +
+                  ".");
+}
+
+size_t count_in(const std::string& text) {
+  const int64_t count = parse_integer(text).value_or(0);
+  if (count < 1)
+    throw UserError("--count needs a whole number from 1 up, and not " + in_quotes(text) + ".");
+  return static_cast<size_t>(count);
+}
+
+class Free final : public FleetCommand {
+ public:
+  std::string examples() const override {
+    return "  gpusonde free 'ws[01-12]' --min-memory 20G --model 4090\n"
+           "  read host devices < <(gpusonde free 'ws[01-12]' --count 2)\n"
+           "  ssh $host env $devices python train.py\n"
+           "  gpus=$(gpusonde free --local --count 1 --format devices) &&\n"
+           "      CUDA_VISIBLE_DEVICES=$gpus python train.py\n\n"
+           "Exits 0 if there is such a GPU, 1 if there is none, and 3 for bad usage.\n";
+  }
+
+  int run() override {
+    check_format(format_, {"lines", "devices", "json"});
+    if (open(false).size() > 1 && format_ == "devices") {
+      throw UserError("--format devices does not name the host, so give only one.");
+    }
+    sweep();
+    const views::Offers offers = views::find_free(results(), wish_);
+    if (format_ == "json") {
+      print(views::free_json(offers));
+    } else {
+      print_to_stderr(views::unchecked_line(results()) +
+                      (offers.empty() ? "There is no such free GPU.\n" : ""));
+      if (!offers.empty())
+        print(format_ == "lines" ? views::free_lines(offers)
+                                 : views::devices_of(offers.front()) + "\n");
+    }
+    return offers.empty() ? 1 : 0;
+  }
+
+ private:
+  std::vector<Flag> own_flags() override {
+    return {
+        Flag{"--min-memory", "SIZE", "With this much unused, such as 20G",
+             [this](const auto& values) { wish_.min_memory_mib = mebibytes_in(values.back()); }},
+        Flag{"--count", "N", "This many on one host",
+             [this](const auto& values) { wish_.count = count_in(values.back()); }},
+        text_flag("--model", "TEXT", "With this in the model's name", wish_.model),
+        text_flag("--format", "FORMAT", "lines (the default), devices or json", format_)};
+  }
+
+  views::Wish wish_;
+  std::string format_ = "lines";
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_free() {
+  return std::make_unique<Free>();
+}
+
+}  // namespace gpusonde::cli

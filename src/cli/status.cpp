@@ -1,0 +1,49 @@
+// gpusonde status: the fleet, once.
+#include "views/status.hpp"
+
+#include <algorithm>
+
+#include "cli/fleet_command.hpp"
+#include "cli/output.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+class Status final : public FleetCommand {
+ public:
+  std::string examples() const override {
+    return "  gpusonde status 'ws[01-12]'\n"
+           "  gpusonde status 'gpu[0001-2000]' -J bastion --problems\n"
+           "  ansible-inventory --list | gpusonde status --format csv\n\n"
+           "Exits with the worst status: 0 ok, 1 warning, 2 critical, 3 unknown.\n";
+  }
+
+  int run() override {
+    check_format(format_, {"table", "json", "csv"});
+    open(false);
+    Level worst = sweep() ? Level::kOk : Level::kUnknown;
+    const views::Results all = results();
+    for (const Result* result : all) worst = std::max(worst, result->status);
+    if (format_ == "table") print(views::status_table(all, style(), only_problems_));
+    if (format_ == "json") print(views::status_json(all, only_problems_));
+    if (format_ == "csv") print(views::status_csv(all, only_problems_));
+    return exit_code_of(worst);
+  }
+
+ private:
+  std::vector<Flag> own_flags() override {
+    return {switch_flag("--problems", "Leave out what is well", only_problems_),
+            text_flag("--format", "FORMAT", "table (the default), json or csv", format_)};
+  }
+
+  std::string format_ = "table";
+  bool only_problems_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_status() {
+  return std::make_unique<Status>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,103 @@
+// gpusonde top: the fleet, live, on kept connections.
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <utility>
+
+#include "cli/fleet_command.hpp"
+#include "cli/terminal.hpp"
+#include "settings/value.hpp"
+#include "views/top_screen.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+// Questions can only be asked before the screen is taken over. Hosts that are silent for this long
+// are not waited for.
+constexpr Seconds kTimeForFirstLogins{2};
+constexpr Seconds kShortestFrame{0.2};
+
+class Top final : public FleetCommand {
+ public:
+  std::string examples() const override {
+    return "  gpusonde top 'ws[01-12]'\n"
+           "  gpusonde top --hosts-file rack-a --interval 10\n\n"
+           "Keys: q quits, s sorts, / filters, p shows only problems, and the arrows,\n"
+           "j, k, space, b, g and G scroll.\n";
+  }
+
+  int run() override {
+    if (isatty(STDOUT_FILENO) == 0)
+      throw UserError("top needs a terminal. For a pipe or a file, use 'gpusonde status'.");
+    Fleet& fleet = open(true);
+    fleet.on_result = [&](size_t host) { screen_.remember(*fleet.result(host)); };
+    bool has_waited = false;
+    Timer waiting(engine().loop());
+    waiting.at(deadline_in(kTimeForFirstLogins), [&] { has_waited = true; });
+    if (!sweep([&] { return has_waited && fleet.unfinished() < fleet.size(); }))
+      return kExitUnknown;
+    engine().set_prompt(nullptr);
+    engine().loop().trace = [](const std::string&) {};
+    fleet.repeat(interval_);
+    show(fleet);
+    return 0;
+  }
+
+ private:
+  std::vector<Flag> own_flags() override {
+    return {Flag{"--interval", "SECONDS", "Between runs (2)", [this](const auto& values) {
+                   const Setting setting{values.back(), "--interval"};
+                   const Value value("interval", setting);
+                   interval_ = value.duration();
+                   if (interval_ < Seconds(0.1)) value.refuse("0.1 s or more");
+                 }}};
+  }
+
+  void show(Fleet& fleet) {
+    EventLoop& loop = engine().loop();
+    bool is_over = false;
+    std::optional<FullScreen> terminal;
+    Timer frame(loop);
+    bool is_frame_due = false;
+    Deadline next_frame;
+    const Task draw = [&] {
+      const Deadline started = now();
+      FullScreen::draw(screen_.lines(results(), fleet.size(), style(), FullScreen::height()));
+      // Drawing a large fleet must leave most of the time to the connections.
+      next_frame = deadline_in(std::max<Seconds>(kShortestFrame, 10 * (now() - started)));
+      is_frame_due = false;
+    };
+    const SignalWatch signals(loop, {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP},
+                              [&](int number) {
+                                if (number == SIGTSTP) terminal->suspend();
+                                is_over = number != SIGWINCH && number != SIGTSTP;
+                                draw();
+                              });
+    terminal.emplace();
+    Readiness keyboard(loop, terminal->descriptor(), [&] {
+      const auto keys = terminal->read_keys();
+      is_over = !keys || !screen_.press(*keys);
+      draw();
+      keyboard.await_readable();
+    });
+    keyboard.await_readable();
+    fleet.on_result = [&](size_t host) {
+      screen_.remember(*fleet.result(host));
+      if (!std::exchange(is_frame_due, true)) frame.at(next_frame, draw);
+    };
+    draw();
+    loop.run_until([&] { return is_over; });
+  }
+
+  Seconds interval_{2};
+  views::TopScreen screen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_top() {
+  return std::make_unique<Top>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,212 @@
+#include "fleet/fleet.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "fleet/backoff.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "probe/state_file.hpp"
+#include "system/descriptor_limit.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr size_t kSpareDescriptors = 64;
+constexpr size_t kDescriptorsPerLogin = 6;  // With a jump host and the agent.
+constexpr size_t kMostLoginsAtOnce = 4096;
+constexpr unsigned kQuickRetries = 2;
+
+// The runs that may be under way, given the descriptors that kept connections take.
+size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections) {
+  size_t kept = 0;
+  for (const ProbeSettings& probe : probes) {
+    const SshTarget& ssh = probe.target.ssh;
+    if (keeps_connections) kept += ssh.jump || !ssh.proxy_command.empty() ? 2U : 1U;
+  }
+  const size_t limit = raise_descriptor_limit();
+  const size_t needed = kept + kSpareDescriptors + kDescriptorsPerLogin;
+  if (limit < needed) {
+    throw UserError(
+        counted(probes.size(), "host") + " need " + std::to_string(needed) +
+        " open files, and the limit is " + std::to_string(limit) +
+        ". Raise it (ulimit -Hn, or nofile in /etc/security/limits.conf), or name fewer hosts.");
+  }
+  return std::min((limit - kept - kSpareDescriptors) / kDescriptorsPerLogin, kMostLoginsAtOnce);
+}
+
+// The first collector fails as all do when there is no login.
+const Failure* login_failure(const Result& result) {
+  const std::optional<Failure>& failure = result.collections.front().failure;
+  return failure && !result.was_reached ? &*failure : nullptr;
+}
+
+}  // namespace
+
+struct Fleet::Member {
+  Member(size_t place, std::unique_ptr<Probe> opened, Admission& admission, EventLoop& loop)
+      : position(place),
+        probe(std::move(opened)),
+        ticket(admission, loop, probe->settings().target.ssh),
+        timer(loop) {}
+
+  size_t position;
+  std::string name;
+  std::unique_ptr<Probe> probe;
+  Admission::Ticket ticket;
+  Timer timer;
+  ProbeState state;
+  std::optional<ProbeState> stored;  // As its file has it, once that has been read.
+  std::optional<Result> result;
+  bool is_in_sweep = false;
+  bool is_busy = false;
+  unsigned quick_retries = 0;
+  unsigned failures = 0;
+};
+
+std::string view_state_path(const ProbeSettings& settings) {
+  return state_path(settings, settings.state_dir.empty() ? "" : settings.state_dir + "/views");
+}
+
+Fleet::Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options)
+    : engine_(engine), options_(options) {
+  std::vector<const Target*> targets;
+  std::map<std::string, size_t> namesakes;
+  for (const ProbeSettings& probe : probes) {
+    if (probe.target.protocol == Target::Protocol::kSsh) targets.push_back(&probe.target);
+    ++namesakes[probe.target.host];
+  }
+  engine.ssh_config().prepare(targets);
+  std::map<size_t, std::string> errors;
+  for (size_t i = 0; i < probes.size(); ++i) {
+    Target& target = probes[i].target;
+    try {
+      if (target.protocol == Target::Protocol::kSsh)
+        engine.ssh_config().complete(target.ssh, target.host);
+    } catch (const UserError& error) {
+      errors[i] = error.what();
+    }
+  }
+  admission_.emplace(room_for_logins(probes, options.keeps_connections));
+  for (size_t i = 0; i < probes.size(); ++i) {
+    std::unique_ptr<Probe> probe;
+    try {
+      if (!errors.contains(i)) probe = engine.open(probes[i]);
+    } catch (const UserError& error) {
+      errors[i] = error.what();
+    }
+    if (!probe)
+      probe = engine.open_failed(probes[i], {Outcome::kMisconfigured, "bad-settings", errors[i]});
+    Member& member = *members_.emplace_back(
+        std::make_unique<Member>(i, std::move(probe), *admission_, engine.loop()));
+    const Target& target = member.probe->settings().target;
+    member.name = namesakes[target.host] == 1
+                      ? target.host
+                      : target.ssh.user + "@" + target.host + ":" + std::to_string(target.ssh.port);
+    probes[i] = {};
+  }
+}
+
+Fleet::~Fleet() = default;
+
+size_t Fleet::size() const {
+  return members_.size();
+}
+
+const std::string& Fleet::name(size_t host) const {
+  return members_[host]->name;
+}
+
+const Result* Fleet::result(size_t host) const {
+  const std::optional<Result>& latest = members_[host]->result;
+  return latest ? &*latest : nullptr;
+}
+
+void Fleet::sweep() {
+  unfinished_ = members_.size();
+  for (const auto& member : members_) {
+    member->is_in_sweep = true;
+    if (!member->is_busy) start(*member);
+  }
+}
+
+void Fleet::repeat(Seconds interval) {
+  interval_ = interval;
+  for (const auto& member : members_) {
+    if (!member->is_busy) schedule(*member);
+  }
+}
+
+void Fleet::start(Member& member) {
+  member.is_busy = true;
+  if (member.probe->is_connected()) return run(member);
+  member.ticket.request([this, &member] { run(member); });
+}
+
+void Fleet::run(Member& member) {
+  if (!member.stored) load_state(member);
+  member.probe->run(std::move(member.state), deadline_in(member.probe->settings().timeout),
+                    [this, &member](Result result, ProbeState state) {
+                      member.state = std::move(state);
+                      finish(member, std::move(result));
+                    });
+}
+
+void Fleet::finish(Member& member, Result result) {
+  if (!options_.keeps_connections) member.probe->disconnect();
+  member.ticket.give_back();
+  const Failure* failure = login_failure(result);
+  // That is how a busy sshd sheds connections.
+  const bool was_shed = failure != nullptr && failure->reason == "disconnected" &&
+                        failure->message.find("during the SSH handshake") != std::string::npos;
+  if (was_shed && member.quick_retries < kQuickRetries) {
+    const Seconds pause(0.2 * ++member.quick_retries * (1 + chance()));
+    return member.timer.at(deadline_in(pause), [this, &member] { start(member); });
+  }
+  member.quick_retries = 0;
+  member.failures = failure == nullptr ? 0 : member.failures + 1;
+  save_state(member, result);
+  result.host = member.name;
+  member.result = std::move(result);
+  member.is_busy = false;
+  if (std::exchange(member.is_in_sweep, false)) --unfinished_;
+  if (interval_) schedule(member);
+  on_result(member.position);
+}
+
+void Fleet::schedule(Member& member) {
+  const Seconds interval = interval_.value_or(Seconds());
+  const Failure* failure = member.result ? login_failure(*member.result) : nullptr;
+  const Seconds pause = failure == nullptr ? interval * (0.95 + chance() / 10)
+                                           : backoff(*failure, member.failures, interval, chance());
+  member.timer.at(deadline_in(pause), [this, &member] { start(member); });
+}
+
+// A view goes on without its state, which only tells it what has vanished.
+void Fleet::load_state(Member& member) const {
+  try {
+    if (options_.keeps_state) member.state = read_state(view_state_path(member.probe->settings()));
+  } catch (const UserError&) {
+    member.state = {};  // save_state() reports it.
+  }
+  member.stored = member.state;
+}
+
+void Fleet::save_state(Member& member, Result& result) const {
+  if (!options_.keeps_state || !result.was_reached || member.stored == member.state) return;
+  try {
+    StateFile file(view_state_path(member.probe->settings()), Deadline());
+    file.load(result.notes);
+    file.save(member.state, false);
+  } catch (const LockedStateError&) {
+    return;  // Another view is writing what it has just seen.
+  } catch (const UserError& error) {
+    result.notes.push_back(printable(
+        std::string("State is not kept, so a GPU that vanishes goes unnoticed: ") + error.what(),
+        limits::kMessageBytes));
+  }
+  member.stored = member.state;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,65 @@
+// Many probes on one thread.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "fleet/admission.hpp"
+#include "probe/engine.hpp"
+
+namespace gpusonde {
+
+class Fleet {
+ public:
+  struct Options {
+    bool keeps_connections = false;
+    bool keeps_state = true;  // In the state directory, apart from that of `check`.
+  };
+
+  // `probes` are as Engine::compile_own() gives them. A host whose ssh configuration or keys cannot
+  // be used fails alone. Throws UserError if there are too few descriptors to keep connections.
+  Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options);
+  ~Fleet();
+
+  // Starts one run of every host.
+  void sweep();
+  // From now on, runs each host again `interval` after its last run, or later if its login failed.
+  void repeat(Seconds interval);
+
+  size_t size() const;
+  // The hosts whose run of the last sweep has not ended.
+  size_t unfinished() const { return unfinished_; }
+  const std::string& name(size_t host) const;
+  // The latest, or nullptr before the first.
+  const Result* result(size_t host) const;
+
+  // Called after every run.
+  std::function<void(size_t host)> on_result = [](size_t) {};
+
+ private:
+  struct Member;
+
+  void start(Member& member);
+  void run(Member& member);
+  void finish(Member& member, Result result);
+  void schedule(Member& member);
+  void load_state(Member& member) const;
+  void save_state(Member& member, Result& result) const;
+  double chance() { return std::uniform_real_distribution<>()(random_); }
+
+  Engine& engine_;
+  Options options_;
+  std::optional<Admission> admission_;
+  std::vector<std::unique_ptr<Member>> members_;
+  size_t unfinished_ = 0;
+  std::optional<Seconds> interval_;
+  std::minstd_rand random_{std::random_device()()};
+};
+
+// Where the views for people keep a probe's state. Throws UserError.
+std::string view_state_path(const ProbeSettings& settings);
+
+}  // namespace gpusonde

@@ -1,0 +1,21 @@
+// The made-up fleets.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "simulator/host.hpp"
+
+namespace gpusonde::simulator {
+
+// A few workstations and one server, with a hot card, a lost card and an idle hog.
+std::vector<Host> small_lab();
+
+// sim00001 and so on, each with 8 healthy GPUs, most of them at work.
+std::vector<Host> cluster(size_t size);
+
+std::vector<std::string> fault_names();
+// From "HOSTS=FAULT". A card's fault goes to the host's last card. Throws UserError.
+void inject(std::vector<Host>& hosts, const std::string& assignment);
+
+}  // namespace gpusonde::simulator

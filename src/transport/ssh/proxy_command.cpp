@@ -1,0 +1,69 @@
+#include "transport/ssh/proxy_command.hpp"
+
+#include <sys/socket.h>
+
+#include <array>
+#include <cerrno>
+#include <optional>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "system/child.hpp"
+
+namespace gpusonde::ssh {
+namespace {
+
+constexpr size_t kKeptErrorBytes = 200;
+
+class ProxyCommand final : public Dial {
+ public:
+  ProxyCommand(EventLoop& loop, const SshTarget& target, std::function<void(Dialed)> done)
+      : starting_(loop) {
+    starting_.soon([this, &loop, command = target.proxy_command, done = std::move(done)] {
+      try {
+        child_.emplace(std::vector<std::string>{"/bin/sh", "-c", "exec " + command});
+      } catch (const UserError& error) {
+        return done(Failure{Outcome::kUnreachable, "jump-failed", error.what()});
+      }
+      errors_.emplace(loop, child_->errors().get(), [this] {
+        if (read_errors()) errors_->await_readable();
+      });
+      errors_->await_readable();
+      done(std::move(child_->socket()));
+    });
+  }
+
+  std::string activity() const override { return "starting the ProxyCommand"; }
+
+  std::optional<Failure> explain_end() override {
+    read_errors();
+    return Failure{Outcome::kUnreachable, "jump-failed",
+                   "The ProxyCommand did not lead to an SSH server" +
+                       (said_.empty() ? "" : ": " + in_quotes(trimmed(said_))) +
+                       ". Try it with ssh -v."};
+  }
+
+ private:
+  // Its stderr must not reach ours, which a monitoring host would take for output.
+  bool read_errors() {
+    std::array<char, 4096> chunk{};
+    const ssize_t length = ::recv(child_->errors().get(), chunk.data(), chunk.size(), 0);
+    if (length > 0) said_.append(chunk.data(), static_cast<size_t>(length));
+    said_.erase(0, said_.size() - std::min(said_.size(), kKeptErrorBytes));
+    return length > 0 || (length < 0 && errno == EAGAIN);
+  }
+
+  Timer starting_;
+  std::optional<Child> child_;
+  std::optional<Readiness> errors_;
+  std::string said_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dial> dial_proxy_command(EventLoop& loop, const SshTarget& target,
+                                         std::function<void(Dialed)> done) {
+  return std::make_unique<ProxyCommand>(loop, target, std::move(done));
+}
+
+}  // namespace gpusonde::ssh

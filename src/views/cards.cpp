@@ -1,0 +1,151 @@
+#include "views/cards.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "model/text.hpp"
+
+namespace gpusonde::views {
+namespace {
+
+// Our own figures. Below them, load without a process to its name is taken for a desktop's.
+constexpr double kDesktopMemoryShare = 0.3;
+constexpr double kDesktopUtilization = 50;
+constexpr double kIdleUtilization = 2;
+
+// Parts of a desktop that nvidia-smi also lists as computing.
+bool is_desktop(const std::string& program) {
+  constexpr std::array<std::string_view, 9> kPrograms{
+      "Xorg",     "Xwayland",          "gnome-shell", "gnome-remote-desktop-daemon", "kwin_wayland",
+      "kwin_x11", "mutter-x11-frames", "nautilus",    "snapd-desktop-integration"};
+  return std::find(kPrograms.begin(), kPrograms.end(), program) != kPrograms.end();
+}
+
+std::optional<double> number_in(const Collection& collection, const Record& record,
+                                std::string_view output) {
+  const auto* number = std::get_if<double>(&collection.cell(record, output));
+  return number == nullptr ? std::nullopt : std::optional(*number);
+}
+
+Holder holder_of(const Collection& processes, const Record& record) {
+  const auto text = [&](std::string_view output) {
+    return format_cell(processes.cell(record, output));
+  };
+  Holder holder{text("user"), text("program"), "",
+                number_in(processes, record, "memory-used").value_or(0),
+                number_in(processes, record, "age")};
+  if (holder.user.empty()) holder.user = "?";
+  for (const char* kind : {"container", "pod", "job"}) {
+    if (const std::string id = text(kind); !id.empty()) {
+      holder.job = kind + (" " + id.substr(0, id.find('-')));
+    }
+  }
+  return holder;
+}
+
+CardState state_of(const Card& card, bool is_certain) {
+  if (card.level >= Level::kWarning) return CardState::kSick;
+  if (!card.holders.empty()) return card.is_idle() ? CardState::kIdle : CardState::kBusy;
+  if (!card.utilization || !card.memory_used_mib || !card.memory_total_mib)
+    return CardState::kUnknown;
+  // Processes in another PID namespace are not listed, but their load shows.
+  if (*card.memory_used_mib > kDesktopMemoryShare * *card.memory_total_mib ||
+      *card.utilization > kDesktopUtilization) {
+    return CardState::kBusy;
+  }
+  return is_certain && card.level == Level::kOk ? CardState::kFree : CardState::kUnknown;
+}
+
+Card card_of(const Result& result, const Collection& gpus, const Record& record) {
+  Card card;
+  card.result = &result;
+  card.uuid = record.instance;
+  card.index = number_in(gpus, record, "index");
+  card.model = format_cell(gpus.cell(record, "model"));
+  card.utilization = number_in(gpus, record, "utilization");
+  card.memory_used_mib = number_in(gpus, record, "memory-used");
+  card.memory_total_mib = number_in(gpus, record, "memory-total");
+  card.temperature = number_in(gpus, record, "temperature");
+  card.power = number_in(gpus, record, "power");
+  const bool has_error =
+      std::find(record.cells.begin(), record.cells.end(), Cell(Unreadable())) != record.cells.end();
+  card.level = has_error ? Level::kUnknown : Level::kOk;
+  return card;
+}
+
+}  // namespace
+
+bool Card::is_idle() const {
+  return utilization && *utilization <= kIdleUtilization;
+}
+
+std::string Card::state_word() const {
+  switch (state) {
+    case CardState::kFree: return "free";
+    case CardState::kBusy: return "busy";
+    case CardState::kIdle: return "idle";
+    case CardState::kSick: return watch;
+    case CardState::kUnknown: break;
+  }
+  return "unknown";
+}
+
+std::string Card::short_model() const {
+  std::string_view name = model;
+  for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla "}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return std::string(name);
+}
+
+std::string Card::users() const {
+  std::vector<std::string> names;
+  for (const Holder& holder : holders) {
+    if (std::find(names.begin(), names.end(), holder.user) == names.end())
+      names.push_back(holder.user);
+  }
+  return joined(names, ",");
+}
+
+std::vector<Card> cards_of(const Result& result) {
+  std::vector<Card> cards;
+  const Collection* gpus = result.find("gpus");
+  if (gpus == nullptr) return cards;
+  std::map<std::string, size_t> positions;
+  for (const Record& record : gpus->records) {
+    positions[record.instance] = cards.size();
+    cards.push_back(card_of(result, *gpus, record));
+  }
+  const Collection* processes = result.find("processes");
+  bool is_certain =
+      processes != nullptr && !processes->failure && !processes->partial && gpus->problems.empty();
+  for (size_t i = 0; processes != nullptr && i < processes->records.size(); ++i) {
+    const Record& record = processes->records[i];
+    const auto card = positions.find(format_cell(processes->cell(record, "gpu")));
+    Holder holder = holder_of(*processes, record);
+    if (card != positions.end() && !is_desktop(holder.program))
+      cards[card->second].holders.push_back(std::move(holder));
+  }
+  for (const Alert& alert : result.alerts) {
+    const std::string& instance = alert.name.instance;
+    const bool is_gone =
+        alert.cause == instance && instance != kHostInstance && !alert.stale && !alert.caused_by;
+    if (is_gone && positions.try_emplace(instance, cards.size()).second) {
+      cards.emplace_back().result = &result;
+      cards.back().uuid = instance;
+    }
+    const auto position = positions.find(instance);
+    // An alert that names no card of ours may be about any of them.
+    if (position == positions.end())
+      is_certain = is_certain && (alert.stale || alert.caused_by || alert.name.watch == "missing");
+    const Level level = alert.stale ? Level::kUnknown : alert.level;
+    if (position == positions.end() || cards[position->second].level >= level) continue;
+    cards[position->second].level = level;
+    cards[position->second].watch = alert.name.watch;
+  }
+  for (Card& card : cards) card.state = state_of(card, is_certain);
+  return cards;
+}
+
+}  // namespace gpusonde::views

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "views/cards.hpp"
+#include "views/style.hpp"
+
+namespace gpusonde::views {
+
+// What is wrong in a fleet, in words and with what to do. Hosts that failed alike share one entry.
+std::string problems_text(const Results& results, const Style& style);
+
+// "12 hosts, 24 GPUs: 9 free, 11 busy, 2 idle, 2 sick; 1 host not checked"
+std::string summary_line(const Results& results);
+
+// One line on the hosts whose cards are not known, or nothing.
+std::string unchecked_line(const Results& results);
+
+}  // namespace gpusonde::views

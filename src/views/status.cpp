@@ -1,0 +1,99 @@
+#include "views/status.hpp"
+
+#include <algorithm>
+
+#include "format/grid.hpp"
+#include "format/json.hpp"
+#include "format/statements.hpp"
+#include "model/text.hpp"
+#include "views/problems.hpp"
+
+namespace gpusonde::views {
+namespace {
+
+// A spreadsheet runs a cell that begins like a formula, even inside quotes.
+std::string csv_text(const std::string& text) {
+  std::string cell =
+      std::string_view("=+-@").find(trimmed(text).substr(0, 1)) != std::string_view::npos &&
+              !trimmed(text).empty()
+          ? "'" + text
+          : text;
+  // Where the separator is a semicolon, a new cell would begin after one.
+  std::replace(cell.begin(), cell.end(), ';', ',');
+  if (cell.find_first_of(",\"") == std::string::npos) return cell;
+  std::string quoted = "\"";
+  for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + "\"";
+}
+
+std::string csv_number(std::optional<double> value) {
+  return value ? format_number(*value) : "";
+}
+
+std::string alerts_on(const Card& card) {
+  std::vector<std::string> messages;
+  for (const Alert& alert : card.result->alerts) {
+    if (alert.name.instance == card.uuid) messages.push_back(alert.message);
+  }
+  return joined(messages, ". ");
+}
+
+}  // namespace
+
+std::string status_table(const Results& results, const Style& style, bool only_problems) {
+  Grid grid("lrlrrrll");
+  grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS"});
+  for (const Result* result : results) {
+    for (const Card& card : cards_of(*result)) {
+      if (only_problems && card.level == Level::kOk) continue;
+      grid.add({result->host, index_text(card), card.model.empty() ? "-" : card.short_model(),
+                percent_text(card.utilization), memory_text(card),
+                temperature_text(card.temperature),
+                style.paint(card, clipped(card.state_word(), 11)), card.users()});
+    }
+  }
+  grid.fit(style.width, {2, 7, 0});
+  std::vector<std::string> lines = grid.lines();
+  lines.front() = style.bold(lines.front());
+  const std::string problems = problems_text(results, style);
+  return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") + problems +
+         (problems.empty() ? "" : "\n") + wrapped(summary_line(results), style.width, 2) + "\n";
+}
+
+std::string status_json(const Results& results, bool only_problems) {
+  std::string text;
+  for (const Result* result : results) {
+    if (only_problems && result->status == Level::kOk) continue;
+    text += (text.empty() ? "\n" : ",\n") + format_json(*result);
+  }
+  return "[" + text + "\n]\n";
+}
+
+std::string status_csv(const Results& results, bool only_problems) {
+  std::string text =
+      "host,status,index,uuid,model,state,utilization_percent,memory_used_mib,memory_total_mib,"
+      "temperature_celsius,power_watts,users,problem\n";
+  for (const Result* result : results) {
+    if (only_problems && result->status == Level::kOk) continue;
+    const std::string head =
+        csv_text(result->host) + "," + std::string(name_of(result->status)) + ",";
+    bool is_explained = false;
+    for (const Card& card : cards_of(*result)) {
+      if (only_problems && card.level == Level::kOk) continue;
+      is_explained = is_explained || card.level == result->status;
+      text +=
+          head +
+          joined({csv_number(card.index), csv_text(card.uuid), csv_text(card.model),
+                  card.state_word(), csv_number(card.utilization), csv_number(card.memory_used_mib),
+                  csv_number(card.memory_total_mib), csv_number(card.temperature),
+                  csv_number(card.power), csv_text(card.users()), csv_text(alerts_on(card))},
+                 ",") +
+          "\n";
+    }
+    if (!is_explained)
+      text += head + ",,,,,,,,,," + csv_text(summary_of(*result, statements_of(*result))) + "\n";
+  }
+  return text;
+}
+
+}  // namespace gpusonde::views

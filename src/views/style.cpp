@@ -1,0 +1,66 @@
+#include "views/style.hpp"
+
+#include <fmt/format.h>
+
+#include "model/text.hpp"
+
+namespace gpusonde::views {
+namespace {
+
+std::string with_code(const Style& style, const char* code, const std::string& text) {
+  return style.has_colour ? fmt::format("\x1b[{}m{}\x1b[0m", code, text) : text;
+}
+
+}  // namespace
+
+std::string Style::paint(Level level, const std::string& text) const {
+  switch (level) {
+    case Level::kCritical: return with_code(*this, "1;31", text);
+    case Level::kWarning: return with_code(*this, "1;33", text);
+    case Level::kUnknown: return with_code(*this, "35", text);
+    case Level::kOk: break;
+  }
+  return text;
+}
+
+std::string Style::paint(const Card& card, const std::string& text) const {
+  switch (card.state) {
+    case CardState::kFree: return with_code(*this, "32", text);
+    case CardState::kIdle: return with_code(*this, "36", text);
+    case CardState::kSick: return paint(card.level, text);
+    case CardState::kUnknown: return paint(Level::kUnknown, text);
+    case CardState::kBusy: break;
+  }
+  return text;
+}
+
+std::string Style::bold(const std::string& text) const {
+  return with_code(*this, "1", text);
+}
+
+std::string percent_text(std::optional<double> percent) {
+  return percent ? fmt::format("{:.0f}%", *percent) : "-";
+}
+
+std::string temperature_text(std::optional<double> degrees) {
+  return degrees ? fmt::format("{:.0f}°C", *degrees) : "-";
+}
+
+std::string age_text(std::optional<double> seconds) {
+  if (!seconds) return "-";
+  const auto minutes = static_cast<int64_t>(*seconds / 60);
+  if (minutes < 60) return fmt::format("{}m", minutes);
+  if (minutes < 1440) return fmt::format("{}h{:02}m", minutes / 60, minutes % 60);
+  return fmt::format("{}d{:02}h", minutes / 1440, minutes % 1440 / 60);
+}
+
+std::string index_text(const Card& card) {
+  return card.index ? format_number(*card.index) : "-";
+}
+
+std::string memory_text(const Card& card) {
+  if (!card.memory_used_mib || !card.memory_total_mib) return "-";
+  return fmt::format("{:.1f}/{:.0f}", *card.memory_used_mib / 1024, *card.memory_total_mib / 1024);
+}
+
+}  // namespace gpusonde::views

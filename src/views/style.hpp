@@ -1,0 +1,28 @@
+// Colour and small figures for a terminal.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "views/cards.hpp"
+
+namespace gpusonde::views {
+
+struct Style {
+  bool has_colour = false;
+  size_t width = 80;
+
+  std::string paint(Level level, const std::string& text) const;
+  std::string paint(const Card& card, const std::string& text) const;
+  std::string bold(const std::string& text) const;
+};
+
+// Each gives "-" for what is absent.
+std::string percent_text(std::optional<double> percent);
+std::string temperature_text(std::optional<double> degrees);
+std::string age_text(std::optional<double> seconds);
+std::string index_text(const Card& card);
+// "20.1/24", in GiB.
+std::string memory_text(const Card& card);
+
+}  // namespace gpusonde::views

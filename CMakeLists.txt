@@ -21,6 +21,7 @@ cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE
 
 add_subdirectory(src)
 add_subdirectory(plugins)
+add_subdirectory(bench EXCLUDE_FROM_ALL)
 include(cmake/install.cmake)
 
 if(GPUSONDE_TESTS)

@@ -3,9 +3,11 @@
 import sys
 
 import one_check
+import real_fleet
+import simulated_fleet
 from rig import Rig
 
-PARTS = {"check": one_check.run}
+PARTS = {"check": one_check.run, "fleet": real_fleet.run, "scale": simulated_fleet.run}
 
 
 def main(names: list[str]) -> int:

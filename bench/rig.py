@@ -152,6 +152,12 @@ class Rig:
             raise RuntimeError(f"{command[0]} did not do the work: {text[:500]}")
         return Cost(wall_seconds, usage.ru_utime + usage.ru_stime)
 
+    def sweeps(self, program: str, *arguments: str) -> dict[str, float]:
+        """Runs one of the programs built from this folder."""
+        command = [str(ROOT / "build/release/bin" / program), *arguments]
+        printed = subprocess.check_output(command, env=self.client_environment(), text=True)
+        return {name: float(value) for name, value in map(str.split, printed.splitlines())}
+
     def peak_megabytes(self, command: list[str]) -> float:
         """Through GNU time, since a child of Python starts with Python's own peak."""
         report_file = self.home / "peak"

@@ -5,7 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libasio-dev libfmt-dev libspdlog-dev
   nlohmann-json3-dev libcli11-dev libtomlplusplus-dev)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev openssh-client pkg-config)
+test_packages=(libgtest-dev libgmock-dev librapidcheck-dev openssh-client pkg-config procps)
 # Unpacked into build/servers and never installed, since installing would start services.
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish
   fish-common)

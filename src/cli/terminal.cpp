@@ -113,7 +113,7 @@ size_t FullScreen::height() {
 }
 
 void FullScreen::draw(const std::vector<std::string>& lines) {
-  put(STDOUT_FILENO, "\x1b[H\x1b[K" + joined(lines, "\x1b[0m\r\n\x1b[K"));
+  put(STDOUT_FILENO, "\x1b[H\x1b[K" + joined(lines, "\x1b[0m\n\x1b[K"));
 }
 
 }  // namespace gpusonde::cli

@@ -124,6 +124,7 @@ std::vector<Card> cards_of(const Result& result) {
     const Record& record = processes->records[i];
     const auto card = positions.find(format_cell(processes->cell(record, "gpu")));
     Holder holder = holder_of(*processes, record);
+    is_certain = is_certain && card != positions.end();
     if (card != positions.end() && !is_desktop(holder.program))
       cards[card->second].holders.push_back(std::move(holder));
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "fleet/host_list.hpp"
 #include "format/json.hpp"
 #include "format/nagios.hpp"
 #include "model/host_range.hpp"
@@ -14,6 +15,7 @@
 #include "support/scripted_host.hpp"
 #include "transport/runner_frames.hpp"
 #include "transport/ssh/known_hosts.hpp"
+#include "views/cards.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -91,6 +93,18 @@ TEST(Property, DamagedRowsAreNeverDroppedInSilenceNorBreakAFormat) {
     const std::string text = format_nagios(result);
     RC_ASSERT(std::count(text.begin(), text.end(), '|') <= 1);
     for (const std::string_view line : lines_of(text)) RC_ASSERT(printable(line, 100000) == line);
+  }));
+}
+
+TEST(Property, ADamagedListOfProcessesNeverMakesTheCardFree) {
+  EXPECT_TRUE(holds([] {
+    ScriptedHost host({"collectors=gpus,processes"});
+    host.replies["nvidia.apps"] = printed(damaged(uuid(0) + ", 7, 370, /usr/bin/python3\n"));
+    host.replies["nvidia.owners"] =
+        printed(damaged(" 7 36 alice 0::/slurm/job_1/pod1a2b3c4d-0000\n"));
+    const Result result = host.run(row(0));
+    RC_ASSERT(views::cards_of(result).at(0).state != views::CardState::kFree);
+    RC_ASSERT(nlohmann::json::accept(format_json(result)));
   }));
 }
 
@@ -173,6 +187,12 @@ TEST(Property, DamagedFilesAreReadOrRefusedWithAMessage) {
        [&](const std::string& text) {
          Engine(SettingsTree()).compile_own(settings_from_json(text));
        }},
+      {"# a\nme@ws[1-2]:22, [::1]:23\n",
+       [](const std::string& text) { HostList().add_file(text, "h"); }},
+      {R"({"_meta": {"hostvars": {"a": {"ansible_port": 2, "ansible_ssh_common_args": "-J b"}}}, "g": {"hosts": ["a"]}})",
+       [](const std::string& text) { HostList().add_file(text, "h"); }},
+      {R"(IdentityFile = "a b\" c" 'd' # e)",
+       [](const std::string& text) { ssh_config::parse_directive(text); }},
       {"r[1-2]n[01-04,7]-ib,[::1]:22", [](const std::string& text) { expand_hosts(text); }}};
   EXPECT_TRUE(holds([&] {
     for (const auto& [sample, parse] : parsers) {

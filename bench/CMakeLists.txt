@@ -1,0 +1,5 @@
+add_executable(fleet_sweeps fleet_sweeps.cpp)
+target_link_libraries(fleet_sweeps PRIVATE gpusonde_fleet fmt::fmt)
+
+add_executable(bare_sweeps bare_sweeps.cpp)
+target_link_libraries(bare_sweeps PRIVATE gpusonde_system ssh fmt::fmt)

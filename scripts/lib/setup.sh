@@ -88,5 +88,6 @@ build() {
   if [ ! -e "$directory/bin/gpusonde" ]; then
     say "building into build/$preset, which takes a few minutes the first time"
   fi
-  ninja -C "$directory" -j "$(nproc)" | { grep --line-buffered -Ev '^ninja: (Entering|no work)|Re-checking globbed' >&2 || true; }
+  ninja -C "$directory" -j "$(nproc)" |
+    { grep --line-buffered -Ev '^ninja: (Entering|no work)|Re-checking globbed' >&2 || true; }
 }

@@ -38,7 +38,7 @@ class Top final : public FleetCommand {
     if (!sweep([&] { return has_waited && fleet.unfinished() < fleet.size(); }))
       return kExitUnknown;
     engine().set_prompt(nullptr);
-    engine().loop().trace = [](const std::string&) {};
+    engine().loop().tracer = nullptr;
     fleet.repeat(interval_);
     show(fleet);
     return 0;

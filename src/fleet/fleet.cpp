@@ -16,6 +16,7 @@ namespace {
 constexpr size_t kSpareDescriptors = 64;
 constexpr size_t kDescriptorsPerLogin = 6;  // With a jump host and the agent.
 constexpr size_t kMostLoginsAtOnce = 4096;
+constexpr size_t kBatch = 16;
 constexpr unsigned kQuickRetries = 2;
 
 // The runs that may be under way, given the descriptors that kept connections take.
@@ -70,7 +71,7 @@ std::string view_state_path(const ProbeSettings& settings) {
 }
 
 Fleet::Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options)
-    : engine_(engine), options_(options) {
+    : engine_(engine), options_(options), starting_(engine.loop()) {
   std::vector<const Target*> targets;
   std::map<std::string, size_t> namesakes;
   for (const ProbeSettings& probe : probes) {
@@ -125,10 +126,18 @@ const Result* Fleet::result(size_t host) const {
 
 void Fleet::sweep() {
   unfinished_ = members_.size();
-  for (const auto& member : members_) {
-    member->is_in_sweep = true;
-    if (!member->is_busy) start(*member);
+  start_from(0);
+}
+
+// In batches, with the loop's other work between them: a reply is then handled while its host's
+// data is still in the processor's cache.
+void Fleet::start_from(size_t first) {
+  const size_t end = std::min(first + kBatch, members_.size());
+  for (size_t host = first; host < end; ++host) {
+    members_[host]->is_in_sweep = true;
+    if (!members_[host]->is_busy) start(*members_[host]);
   }
+  if (end < members_.size()) starting_.soon([this, end] { start_from(end); });
 }
 
 void Fleet::repeat(Seconds interval) {

@@ -42,6 +42,7 @@ class Fleet {
  private:
   struct Member;
 
+  void start_from(size_t first);
   void start(Member& member);
   void run(Member& member);
   void finish(Member& member, Result result);
@@ -52,6 +53,7 @@ class Fleet {
 
   Engine& engine_;
   Options options_;
+  Timer starting_;
   std::optional<Admission> admission_;
   std::vector<std::unique_ptr<Member>> members_;
   size_t unfinished_ = 0;

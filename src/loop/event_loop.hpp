@@ -40,7 +40,11 @@ class EventLoop {
   void run_aside(Task work, Task done);
 
   // Where the steps of a run are told, for -v. By default, nowhere.
-  std::function<void(const std::string&)> trace = [](const std::string&) {};
+  std::function<void(const std::string&)> tracer;
+  bool is_traced() const { return tracer != nullptr; }
+  void trace(const std::string& step) const {
+    if (tracer) tracer(step);
+  }
 
  private:
   friend class Timer;

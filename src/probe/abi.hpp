@@ -1,7 +1,6 @@
 // Reading the structs of a plugin that may have been built with older or newer headers.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <string>
@@ -19,18 +18,25 @@ inline size_t size_at(const void* item) {
 template <typename Struct>
 Struct copy_of(const void* item) {
   Struct copy{};
-  std::memcpy(&copy, item, std::min(size_at(item), sizeof copy));
+  if (size_at(item) >= sizeof copy) {
+    std::memcpy(&copy, item, sizeof copy);
+  } else {
+    std::memcpy(&copy, item, size_at(item));
+  }
   return copy;
 }
 
 // The items of an array are as far apart as the first one's size.
 template <typename Struct>
+Struct item_of(const Struct* first, size_t position) {
+  const auto* bytes = static_cast<const std::byte*>(static_cast<const void*>(first));
+  return copy_of<Struct>(bytes + position * size_at(first));
+}
+
+template <typename Struct>
 std::vector<Struct> copies_of(const Struct* first, size_t count) {
   std::vector<Struct> copies;
-  if (first == nullptr) return copies;
-  copies.reserve(count);
-  const auto* bytes = static_cast<const std::byte*>(static_cast<const void*>(first));
-  for (size_t i = 0; i < count; ++i) copies.push_back(copy_of<Struct>(bytes + i * size_at(first)));
+  for (size_t i = 0; first != nullptr && i < count; ++i) copies.push_back(item_of(first, i));
   return copies;
 }
 

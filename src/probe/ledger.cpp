@@ -1,16 +1,16 @@
 #include "probe/ledger.hpp"
 
+#include <tuple>
+
 namespace gpusonde {
 
-const gpusonde_reply* Ledger::ask(const Template& pattern, std::string arguments,
+const gpusonde_reply* Ledger::ask(const Template& pattern, std::string_view arguments,
                                   unsigned attempt) {
-  const auto [place, is_new] = entries_.try_emplace({pattern.id, arguments, attempt});
-  Entry& entry = place->second;
-  if (is_new) {
-    queued_.push_back({&pattern, std::move(arguments)});
-    waiting_.push_back(&entry);
-  }
-  return entry.view.size == 0 ? nullptr : &entry.view;
+  const auto known = entries_.find(std::tuple(std::string_view(pattern.id), arguments, attempt));
+  if (known != entries_.end()) return known->second.view.size == 0 ? nullptr : &known->second.view;
+  queued_.push_back({&pattern, std::string(arguments)});
+  waiting_.push_back(&entries_[{pattern.id, std::string(arguments), attempt}]);
+  return nullptr;
 }
 
 void Ledger::answer_queued(std::vector<Reply> replies) {

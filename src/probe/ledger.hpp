@@ -15,7 +15,7 @@ namespace gpusonde {
 class Ledger {
  public:
   // The reply, or nullptr if the request is now queued. One that is asked twice is sent once.
-  const gpusonde_reply* ask(const Template& pattern, std::string arguments, unsigned attempt);
+  const gpusonde_reply* ask(const Template& pattern, std::string_view arguments, unsigned attempt);
 
   const std::vector<Request>& queued() const { return queued_; }
   void answer_queued(std::vector<Reply> replies);
@@ -27,7 +27,7 @@ class Ledger {
     gpusonde_reply view{};  // Its size is zero until the reply has come.
   };
 
-  std::map<std::tuple<std::string_view, std::string, unsigned>, Entry> entries_;
+  std::map<std::tuple<std::string_view, std::string, unsigned>, Entry, std::less<>> entries_;
   std::vector<Request> queued_;
   std::vector<Entry*> waiting_;
 };

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <deque>
-#include <unordered_set>
+#include <list>
 
 #include "model/limits.hpp"
 #include "model/text.hpp"
@@ -44,6 +43,14 @@ gpusonde_cell export_cell(const Cell& cell) {
     plain.kind = GPUSONDE_CELL_UNREADABLE;
   }
   return plain;
+}
+
+bool has_repeated_instance(const std::vector<Record>& records) {
+  std::vector<std::string_view> instances;
+  instances.reserve(records.size());
+  for (const Record& record : records) instances.emplace_back(record.instance);
+  std::sort(instances.begin(), instances.end());
+  return std::adjacent_find(instances.begin(), instances.end()) != instances.end();
 }
 
 class Call {
@@ -106,8 +113,7 @@ class Call {
     for (const Template& pattern : input_.plan.manifest->templates) {
       if (pattern.id != abi::view(id)) continue;
       if (!accepts_arguments(pattern, abi::view(arguments)) || ledger_.size() >= kMostItems) break;
-      const gpusonde_reply* reply =
-          ledger_.ask(pattern, std::string(abi::view(arguments)), attempt);
+      const gpusonde_reply* reply = ledger_.ask(pattern, abi::view(arguments), attempt);
       is_waiting = is_waiting || reply == nullptr;
       return reply;
     }
@@ -139,17 +145,15 @@ class Call {
     Record added{
         line_of(instance, kNameBytes), line_of(label, kNameBytes), line_of(key, kNameBytes), {}};
     if (added.instance.empty() || count != collection.manifest->outputs.size() ||
-        cells == nullptr || instances_.size() >= kMostItems ||
-        !instances_.insert(added.instance).second) {
-      misuse = "gave a bad or repeated record for " + in_quotes(added.instance);
+        cells == nullptr || collection.records.size() >= kMostItems) {
+      misuse = "gave a bad record for " + in_quotes(added.instance);
       return;
     }
     if (added.label.empty()) added.label = added.instance;
     if (added.key.empty()) added.key = added.instance;
     added.cells.reserve(count);
-    for (const gpusonde_cell& cell : abi::copies_of(cells, count)) {
-      added.cells.push_back(import_cell(cell));
-    }
+    for (size_t i = 0; i < count; ++i) added.cells.push_back(import_cell(abi::item_of(cells, i)));
+    if (collection.records.empty()) collection.records.reserve(8);
     collection.records.push_back(std::move(added));
   }
 
@@ -188,8 +192,7 @@ class Call {
 
   const StepInput& input_;
   Ledger& ledger_;
-  std::unordered_set<std::string> instances_;
-  std::deque<gpusonde_cell> lent_cells_;
+  std::list<gpusonde_cell> lent_cells_;
 };
 
 }  // namespace
@@ -197,6 +200,8 @@ class Call {
 std::optional<Collection> call_step(const StepInput& input, Ledger& ledger, Memo& memo) {
   Call call(input, ledger, memo);
   input.functions.step(&call.step);
+  if (has_repeated_instance(call.collection.records))
+    call.misuse = "gave two records for one instance";
   if (!call.misuse.empty()) {
     Collection failed;
     failed.manifest = input.plan.manifest;

@@ -59,15 +59,27 @@ bool is_valid(ArgumentType type, std::string_view argument) {
 
 std::vector<ArgumentType> argument_types(const Template& pattern) {
   std::vector<ArgumentType> types;
-  substitute(pattern, types, [](size_t) { return ""; });
+  for (const std::string_view word : pattern.words) {
+    for (size_t open = word.find('{'); open != std::string_view::npos;
+         open = word.find('{', open + 1)) {
+      const std::string_view rest = word.substr(open + 1);
+      const size_t close = rest.find('}');
+      const auto type =
+          close == std::string_view::npos ? std::nullopt : type_named(rest.substr(0, close));
+      if (type) types.push_back(*type);
+    }
+  }
   return types;
 }
 
 bool accepts_arguments(const Template& pattern, std::string_view arguments) {
-  const std::vector<std::string> words = split(arguments, " ");
-  const std::vector<ArgumentType> types = argument_types(pattern);
-  return joined(words, " ") == arguments &&
-         std::equal(types.begin(), types.end(), words.begin(), words.end(), is_valid);
+  if (arguments.ends_with(' ')) return false;
+  for (const ArgumentType type : argument_types(pattern)) {
+    const size_t end = std::min(arguments.find(' '), arguments.size());
+    if (!is_valid(type, arguments.substr(0, end))) return false;
+    arguments.remove_prefix(std::min(end + 1, arguments.size()));
+  }
+  return arguments.empty();
 }
 
 std::string fill_template(const Template& pattern, const std::vector<std::string>& arguments) {

@@ -107,7 +107,7 @@ class RunnerTransport final : public Transport, LinkListener {
     std::string marker = new_marker();
     std::string line =
         fmt::format("{} {} {} {}\n", marker, seconds, request.pattern->id, request.arguments);
-    loop_.trace("request " + request.pattern->id + " " + request.arguments);
+    if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
     awaited_.push_back({std::move(request), position, std::move(marker)});
     return line;
   }

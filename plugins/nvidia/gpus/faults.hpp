@@ -14,7 +14,7 @@ namespace nvidia::gpus {
 inline constexpr const char* kFault = "fault";
 
 struct LostCards {
-  std::set<std::string> uuids;
+  std::set<std::string, std::less<>> uuids;
   size_t unnamed = 0;
 };
 

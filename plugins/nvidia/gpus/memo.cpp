@@ -1,13 +1,15 @@
 // One entry a line:  fields TIME LIST BOOT-ID  or  card UUID INDEX FLAGS MODEL
 #include "gpus/memo.hpp"
 
-#include "smi/identity.hpp"
+#include <algorithm>
+
 #include "smi/scan.hpp"
 
 namespace nvidia::gpus {
 
 Memo Memo::parse(std::string_view text) {
   Memo memo;
+  memo.cards.reserve(8);
   while (!text.empty()) {
     std::string_view line = take_until(text, '\n');
     const std::string_view kind = take_until(line, ' ');
@@ -23,7 +25,7 @@ Memo Memo::parse(std::string_view text) {
       card.had_readings = contains(flags, "1");
       card.was_absent = contains(flags, "a");
       card.model = line;
-      if (smi::is_uuid(card.uuid)) memo.cards.push_back(std::move(card));
+      if (!card.uuid.empty()) memo.cards.push_back(card);
     }
   }
   return memo;
@@ -32,11 +34,16 @@ Memo Memo::parse(std::string_view text) {
 std::string Memo::text() const {
   std::string lines;
   if (!fields.empty()) {
-    lines = "fields " + std::to_string(fields_time) + " " + fields + " " + fields_boot_id + "\n";
+    lines = "fields " + std::to_string(fields_time) + " " + fields + " " +
+            std::string(fields_boot_id) + "\n";
   }
   for (const Card& card : cards) {
-    lines += "card " + card.uuid + " " + std::to_string(card.index) +
-             (card.had_readings ? " 1" : " 0") + (card.was_absent ? "a " : " ") + card.model + "\n";
+    // A memo must be valid text, whatever the target calls its cards.
+    std::string model(card.model);
+    std::replace_if(
+        model.begin(), model.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+    lines += "card " + std::string(card.uuid) + " " + std::to_string(card.index) +
+             (card.had_readings ? " 1" : " 0") + (card.was_absent ? "a " : " ") + model + "\n";
   }
   return lines;
 }

@@ -8,12 +8,13 @@
 
 namespace nvidia::gpus {
 
+// Its text points into the stored memo or a reply.
 struct Card {
-  std::string uuid;
+  std::string_view uuid;
   unsigned index = 0;
   bool had_readings = false;  // It once served temperature, power and memory together.
   bool was_absent = false;    // In the last run that had rows, with no fault to its name.
-  std::string model;
+  std::string_view model;
 
   bool operator==(const Card&) const = default;
 };
@@ -23,7 +24,7 @@ struct Memo {
 
   std::string fields;  // Empty until the help has been read.
   int64_t fields_time = 0;
-  std::string fields_boot_id;
+  std::string_view fields_boot_id;
   std::vector<Card> cards;
 
   static Memo parse(std::string_view text);

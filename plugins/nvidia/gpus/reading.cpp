@@ -29,6 +29,7 @@ void remark(std::vector<std::string>& remarks, std::string text) {
 // The columns after the name, last first.
 std::vector<Column> measured_columns(std::string_view fields) {
   std::vector<Column> columns;
+  columns.reserve(kColumnCount);
   while (!fields.empty()) {
     const std::string_view name = take_until(fields, ',');
     for (size_t column = kUtilization; column < kColumnCount; ++column) {
@@ -190,6 +191,7 @@ std::string Row::label() const {
 
 void Reading::add(const plugin::Reply& reply, std::string_view fields) {
   ReplyParser parser(*this, fields);
+  rows.reserve(8);
   const bool was_killed = reply.exit_code > kKilledBySignal && reply.exit_code != 255;
   parser.parse_stream(reply.out, true, was_killed);
   parser.parse_stream(reply.err, false, was_killed);

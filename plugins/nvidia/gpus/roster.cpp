@@ -2,24 +2,13 @@
 
 #include <algorithm>
 
-#include "smi/scan.hpp"
-
 namespace nvidia::gpus {
 namespace {
 
-// A memo must be valid text, whatever the target calls its cards.
-std::string model_for_memo(const Row& row) {
-  if (!row.serves(kModel)) return {};
-  const gpusonde_bytes& bytes = row.cells[kModel].text;
-  std::string model(trimmed(std::string_view(bytes.data, bytes.length).substr(0, 80)));
-  std::replace_if(
-      model.begin(), model.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-  return model;
-}
-
 void learn(Card& card, const Row& row) {
   card.index = row.index().value_or(card.index);
-  if (row.serves(kModel)) card.model = model_for_memo(row);
+  const gpusonde_bytes& model = row.cells[kModel].text;
+  if (row.serves(kModel)) card.model = {model.data, model.length};
   card.had_readings = card.had_readings ||
                       (row.serves(kTemperature) && row.serves(kPower) && row.serves(kMemoryUsed));
 }
@@ -57,7 +46,7 @@ std::vector<Card> update_roster(std::vector<Card>& cards, const std::vector<Row>
     Card card;
     card.uuid = row->uuid;
     learn(card, *row);
-    cards.push_back(std::move(card));
+    cards.push_back(card);
   }
   return absent;
 }

@@ -77,8 +77,9 @@ class Verdict {
     report_sick_cards(step_, survey_, memo_);
     if (reading_.rows.empty()) return fail_without_rows();
 
+    std::string uuid;
     for (const Row& row : reading_.rows) {
-      step_.record(std::string(row.uuid), row.label(), smi::short_uuid(row.uuid), row.cells);
+      step_.record(uuid.assign(row.uuid), row.label(), smi::short_uuid(row.uuid), row.cells);
     }
     for (const std::string& note : reading_.notes) step_.remark(GPUSONDE_REMARK_NOTE, note);
     const bool complete = remark_on_gaps();
@@ -165,12 +166,12 @@ class Verdict {
     if (absent.size() <= explained.unnamed) return;
     const bool can_tell = complete && !just_booted();
     for (const Card& card : absent) {
-      const std::string name = "GPU " + std::to_string(card.index) + " (" + card.uuid + ")";
-      step_.report({kVanished, card.uuid,
-                    can_tell ? GPUSONDE_LEVEL_CRITICAL : GPUSONDE_LEVEL_UNKNOWN,
+      const std::string uuid(card.uuid);
+      const std::string name = "GPU " + std::to_string(card.index) + " (" + uuid + ")";
+      step_.report({kVanished, uuid, can_tell ? GPUSONDE_LEVEL_CRITICAL : GPUSONDE_LEVEL_UNKNOWN,
                     name + " has vanished: nvidia-smi no longer lists this " +
-                        (card.model.empty() ? "card" : card.model),
-                    nullptr, card.uuid});
+                        std::string(card.model.empty() ? "card" : card.model),
+                    nullptr, uuid});
       if (complete && !can_tell) {
         step_.remark(GPUSONDE_REMARK_NOTE, name + " is not listed yet, just after a boot.");
       }

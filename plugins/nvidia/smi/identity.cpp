@@ -1,6 +1,7 @@
 #include "smi/identity.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "smi/scan.hpp"
 
@@ -21,9 +22,16 @@ bool has_shape(std::string_view text, std::string_view shape) {
 }  // namespace
 
 bool is_uuid(std::string_view text) {
-  const auto is_allowed = [](char c) {
-    return c == '-' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
-  };
+  // A table, since the digits of a UUID defeat branch prediction.
+  static constexpr auto kAllowed = [] {
+    std::array<bool, 256> allowed{};
+    for (const char c :
+         std::string_view("-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+      allowed.at(static_cast<unsigned char>(c)) = true;
+    }
+    return allowed;
+  }();
+  const auto is_allowed = [](char c) { return kAllowed.at(static_cast<unsigned char>(c)); };
   return text.size() >= 5 && text.size() <= 96 && text.front() != '-' && contains(text, "-") &&
          std::all_of(text.begin(), text.end(), is_allowed);
 }

@@ -81,12 +81,14 @@ HostList FleetCommand::listed_hosts() const {
 ProbeSettings FleetCommand::settings_of(const ListedHost& host) {
   SettingsTree tree = settings_.config().settings_for(host.name);
   const Setting* configured = tree.find("collectors");
-  tree.set("collectors",
-           "gpus,processes," +
-               (configured == nullptr ? "" : joined(split(configured->value, "\n"), ",")),
-           "the view");
+  tree.set(
+      "collectors",
+      "processes," + (configured == nullptr ? "" : joined(split(configured->value, "\n"), ",")),
+      "the view");
   tree.override_with(settings_.from_flags());
   tree.override_with(host.settings);
+  tree.set("collectors", "gpus," + joined(split(tree.find("collectors")->value, "\n"), ","),
+           "--collector");
   if (!host.name.empty()) tree.set("host", host.name, "the host list");
   tree.set("runs", "1", "the view");  // People want to see a breach at once.
   return engine_->compile_own(std::move(tree));
@@ -115,7 +117,7 @@ void FleetCommand::draw_progress() const {
                               kBarCells, done, fleet_->size()));
 }
 
-bool FleetCommand::sweep(const std::function<bool()>& is_enough) {
+bool FleetCommand::sweep() {
   EventLoop& loop = engine_->loop();
   bool was_interrupted = false;
   const SignalWatch signals(loop, {SIGINT, SIGTERM}, [&](int) { was_interrupted = true; });
@@ -128,8 +130,7 @@ bool FleetCommand::sweep(const std::function<bool()>& is_enough) {
   };
   if (isatty(STDERR_FILENO) != 0 && !is_verbose_) progress.at(deadline_in(kQuietTime), tick);
   fleet_->sweep();
-  loop.run_until(
-      [&] { return was_interrupted || fleet_->unfinished() == 0 || (is_enough && is_enough()); });
+  loop.run_until([&] { return was_interrupted || fleet_->unfinished() == 0; });
   if (has_bar) print_to_stderr("\r\x1b[K");
   if (!was_interrupted) return true;
 

@@ -24,8 +24,8 @@ class FleetCommand : public Command {
   // Reads the hosts, settings and keys.
   Fleet& open(bool keeps_connections);
   // Runs every host once, with a progress bar if that takes long. Ctrl-C ends it early, and then
-  // this returns false. So does `is_enough`, which is asked after every run.
-  bool sweep(const std::function<bool()>& is_enough = nullptr);
+  // this returns false.
+  bool sweep();
 
   views::Results results() const;
   views::Style style() const;

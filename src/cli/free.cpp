@@ -38,7 +38,7 @@ class Free final : public FleetCommand {
            "  ssh $host env $devices python train.py\n"
            "  gpus=$(gpusonde free --local --count 1 --format devices) &&\n"
            "      CUDA_VISIBLE_DEVICES=$gpus python train.py\n\n"
-           "Exits 0 if there is such a GPU, 1 if there is none, and 3 for bad usage.\n";
+           "Exits 0 if there is such a GPU, 1 if there is none, and 3 if that is not known.\n";
   }
 
   int run() override {
@@ -46,7 +46,7 @@ class Free final : public FleetCommand {
     if (open(false).size() > 1 && format_ == "devices") {
       throw UserError("--format devices does not name the host, so give only one.");
     }
-    sweep();
+    const bool is_complete = sweep();
     const views::Offers offers = views::find_free(results(), wish_);
     if (format_ == "json") {
       print(views::free_json(offers));
@@ -57,7 +57,8 @@ class Free final : public FleetCommand {
         print(format_ == "lines" ? views::free_lines(offers)
                                  : views::devices_of(offers.front()) + "\n");
     }
-    return offers.empty() ? 1 : 0;
+    if (!offers.empty()) return 0;
+    return is_complete && views::unchecked_line(results()).empty() ? 1 : kExitUnknown;
   }
 
  private:

@@ -32,6 +32,8 @@ void put(int descriptor, std::string_view text) {
   }
 }
 
+}  // namespace
+
 std::optional<std::string> ask_on_terminal(const std::string& question, bool echoes) {
   const Descriptor terminal(::open("/dev/tty", O_RDWR | O_CLOEXEC));
   termios before{};
@@ -52,8 +54,6 @@ std::optional<std::string> ask_on_terminal(const std::string& question, bool ech
   if (last != '\n') return std::nullopt;
   return std::string(line.data(), static_cast<size_t>(length - 1));
 }
-
-}  // namespace
 
 views::Style style_for_stdout(const std::string& colour) {
   if (colour != "auto" && colour != "always" && colour != "never") {
@@ -95,9 +95,9 @@ void FullScreen::leave() const {
   tcsetattr(keyboard_.get(), TCSANOW, &before_);
 }
 
-void FullScreen::suspend() const {
+void FullScreen::step_aside(const Task& task) const {
   leave();
-  with_clock_stopped([] { kill(getpid(), SIGSTOP); });
+  with_clock_stopped(task);
   enter();
 }
 

@@ -16,6 +16,9 @@ namespace gpusonde::cli {
 // `colour` is auto, always or never. Throws UserError for anything else.
 views::Style style_for_stdout(const std::string& colour);
 
+// Empty if the user gives no line.
+std::optional<std::string> ask_on_terminal(const std::string& question, bool echoes);
+
 // Lets the engine's logins ask questions, if a person is there to answer.
 void allow_prompts(Engine& engine);
 
@@ -33,8 +36,8 @@ class FullScreen {
   std::optional<std::string> read_keys() const;
   static size_t height();
   static void draw(const std::vector<std::string>& lines);
-  // For Ctrl-Z: returns when the process is continued.
-  void suspend() const;
+  // Gives the terminal back for the time of the task: a question, or Ctrl-Z.
+  void step_aside(const Task& task) const;
 
  private:
   void enter() const;

@@ -13,9 +13,6 @@
 namespace gpusonde::cli {
 namespace {
 
-// Questions can only be asked before the screen is taken over. Hosts that are silent for this long
-// are not waited for.
-constexpr Seconds kTimeForFirstLogins{2};
 constexpr Seconds kShortestFrame{0.2};
 
 class Top final : public FleetCommand {
@@ -31,15 +28,9 @@ class Top final : public FleetCommand {
     if (isatty(STDOUT_FILENO) == 0)
       throw UserError("top needs a terminal. For a pipe or a file, use 'gpusonde status'.");
     Fleet& fleet = open(true);
-    fleet.on_result = [&](size_t host) { screen_.remember(*fleet.result(host)); };
-    bool has_waited = false;
-    Timer waiting(engine().loop());
-    waiting.at(deadline_in(kTimeForFirstLogins), [&] { has_waited = true; });
-    if (!sweep([&] { return has_waited && fleet.unfinished() < fleet.size(); }))
-      return kExitUnknown;
-    engine().set_prompt(nullptr);
     engine().loop().tracer = nullptr;
     fleet.repeat(interval_);
+    fleet.sweep();
     show(fleet);
     return 0;
   }
@@ -70,11 +61,18 @@ class Top final : public FleetCommand {
     };
     const SignalWatch signals(loop, {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, SIGTSTP},
                               [&](int number) {
-                                if (number == SIGTSTP) terminal->suspend();
+                                if (number == SIGTSTP)
+                                  terminal->step_aside([] { kill(getpid(), SIGSTOP); });
                                 is_over = number != SIGWINCH && number != SIGTSTP;
                                 draw();
                               });
     terminal.emplace();
+    engine().set_prompt([&](const std::string& question, bool echoes) {
+      std::optional<std::string> answer;
+      terminal->step_aside([&] { answer = ask_on_terminal(question, echoes); });
+      frame.soon(draw);
+      return answer;
+    });
     Readiness keyboard(loop, terminal->descriptor(), [&] {
       const auto keys = terminal->read_keys();
       is_over = !keys || !screen_.press(*keys);

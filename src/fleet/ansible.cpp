@@ -1,6 +1,8 @@
 // The output of `ansible-inventory --list`. It may hold passwords, so no value of it is repeated.
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "fleet/host_list.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -22,7 +24,9 @@ class HostReader {
     copy("protocol:ssh:identity", {"ansible_ssh_private_key_file", "ansible_private_key_file"});
     if (value_of("ansible_connection") == "local")
       listed_.settings.set("protocol:local", "true", origin_);
-    for (const char* name : {"ansible_ssh_common_args", "ansible_ssh_extra_args"}) read_jump(name);
+    for (const char* name :
+         {"ansible_ssh_args", "ansible_ssh_common_args", "ansible_ssh_extra_args"})
+      read_jump(name);
     return std::move(listed_);
   }
 
@@ -55,9 +59,12 @@ class HostReader {
   void read_jump(const char* variable) {
     std::vector<std::string> words = split(value_of(variable), " \t\"'=");
     std::erase(words, "-q");
+    words.emplace_back();
     for (size_t i = 0; i + 1 < words.size(); ++i) {
       const std::string word = lower_case(words[i]);
-      if (words[i] == "-J" || word.ends_with("proxyjump")) {
+      if (words[i].size() > 2 && words[i].starts_with("-J")) {
+        listed_.settings.set("protocol:ssh:jump", words[i].substr(2), origin_);
+      } else if (words[i] == "-J" || word.ends_with("proxyjump")) {
         listed_.settings.set("protocol:ssh:jump", words[i + 1], origin_);
       } else if (word.ends_with("proxycommand")) {
         listed_.settings.set(
@@ -69,6 +76,11 @@ class HostReader {
   }
 
   std::string host_of_command(const char* variable, std::vector<std::string> words) const {
+    // It ends where the next option of the outer ssh begins.
+    words.erase(std::find_if(
+                    words.begin(), words.end(),
+                    [](const std::string& word) { return word.empty() || word.starts_with("-o"); }),
+                words.end());
     const size_t before = words.size();
     std::erase_if(words, [](const std::string& word) {
       return word == "ssh" || word == "-W" || word == "%h:%p";

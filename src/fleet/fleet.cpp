@@ -142,9 +142,6 @@ void Fleet::start_from(size_t first) {
 
 void Fleet::repeat(Seconds interval) {
   interval_ = interval;
-  for (const auto& member : members_) {
-    if (!member->is_busy) schedule(*member);
-  }
 }
 
 void Fleet::start(Member& member) {

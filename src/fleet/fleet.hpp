@@ -26,7 +26,7 @@ class Fleet {
 
   // Starts one run of every host.
   void sweep();
-  // From now on, runs each host again `interval` after its last run, or later if its login failed.
+  // From now on, each run is followed by another after `interval`, or later if its login failed.
   void repeat(Seconds interval);
 
   size_t size() const;

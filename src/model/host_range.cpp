@@ -153,7 +153,7 @@ bool is_host_name(std::string_view text) {
 
 HostSpec parse_host_spec(std::string_view text) {
   HostSpec spec;
-  std::string_view rest = text;
+  std::string_view rest = text.substr(text.starts_with("ssh://") ? 6 : 0);
   const size_t at = rest.rfind('@');
   if (at != std::string_view::npos) spec.user = rest.substr(0, at);
   rest.remove_prefix(at + 1);

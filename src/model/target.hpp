@@ -41,6 +41,7 @@ struct SshTarget {
   std::vector<std::string> configured_identities;
   std::vector<std::string> certificates;
   bool identities_only = false;
+  bool uses_keys = true;
   std::vector<std::string> usual_known_hosts;
   std::string host_key_alias;
   bool may_prompt = true;

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kFollowed =
     " host match include hostname user port addressfamily identityfile identitiesonly identityagent"
     " certificatefile hostkeyalias userknownhostsfile globalknownhostsfile stricthostkeychecking"
-    " proxyjump proxycommand batchmode ";
+    " proxyjump proxycommand batchmode pubkeyauthentication preferredauthentications ";
 
 // They concern terminals, forwarding or ssh's own comfort, or only narrow what gpusonde offers.
 constexpr std::string_view kWithoutEffect =
@@ -26,7 +26,7 @@ constexpr std::string_view kWithoutEffect =
     " kbdinteractiveauthentication kbdinteractivedevices localcommand localforward loglevel "
     "logverbose"
     " numberofpasswordprompts passwordauthentication permitlocalcommand permitremoteopen"
-    " preferredauthentications protocol pubkeyauthentication rekeylimit remotecommand remoteforward"
+    " protocol rekeylimit remotecommand remoteforward"
     " requesttty requiredrsasize sendenv serveralivecountmax serveraliveinterval sessiontype "
     "stdinnull"
     " streamlocalbindmask streamlocalbindunlink syslogfacility tcpkeepalive tunnel tunneldevice"

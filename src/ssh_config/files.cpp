@@ -21,10 +21,11 @@ constexpr Seconds kTimeForSsh{10};
 std::vector<std::string> files_matching(const std::string& pattern) {
   glob_t found{};
   std::vector<std::string> paths;
-  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+  if (glob(pattern.c_str(), GLOB_MARK, nullptr, &found) == 0) {
     paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   }
   globfree(&found);
+  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
   return paths;
 }
 

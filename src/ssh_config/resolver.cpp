@@ -18,12 +18,15 @@ namespace {
 constexpr int kMostHops = 10;
 constexpr size_t kSshProcessesAtOnce = 32;
 
+// An address takes the place of the host's name, as it would on ssh's command line.
 Query query_of(const SshTarget& target, const std::string& host) {
-  return {host, target.user, target.port};
+  return {target.address.empty() ? host : target.address, target.user, target.port};
 }
 
 std::string key_of(const SshTarget& target, const std::string& host) {
-  return joined({target.config_file, target.user, std::to_string(target.port), host}, "\n");
+  return joined(
+      {target.config_file, target.user, std::to_string(target.port), query_of(target, host).host},
+      "\n");
 }
 
 [[noreturn]] void refuse(const Directive& directive, const std::string& why) {
@@ -52,7 +55,8 @@ class Application {
       }
     }
     if (!target_.jump_hosts.empty()) return;
-    target_.jump_hosts = options_.value("proxyjump");
+    if (const Directive* jump = options_.find("proxyjump"))
+      target_.jump_hosts = with_tokens(jump->arguments.front(), *jump);
     const Directive* command = options_.find("proxycommand");
     if (command == nullptr || lower_case(command->rest) == "none") return;
     if (command->rest.find("%r") != std::string::npos &&
@@ -64,9 +68,8 @@ class Application {
 
  private:
   void apply_place() {
-    const bool has_address = !target_.address.empty();
-    if (!has_address) target_.address = host_;
-    if (const Directive* name = options_.find("hostname"); name != nullptr && !has_address) {
+    target_.address = host_;
+    if (const Directive* name = options_.find("hostname")) {
       target_.address = with_tokens(name->arguments.front(), *name);
     }
     if (target_.address.find(':') == std::string::npos)
@@ -90,6 +93,16 @@ class Application {
     for (const Directive& directive : options_.all()) {
       if (directive.keyword == "identityfile") add_paths(directive, target_.configured_identities);
       if (directive.keyword == "certificatefile") add_paths(directive, target_.certificates);
+    }
+    const std::string methods = options_.value("preferredauthentications");
+    const std::string keys = lower_case(options_.value("pubkeyauthentication"));
+    target_.uses_keys = keys != "no" && keys != "false" &&
+                        (methods.empty() || methods.find("publickey") != std::string::npos);
+    for (std::string& path : target_.configured_identities) {
+      constexpr std::string_view kEnding = "-cert.pub";
+      if (!path.ends_with(kEnding)) continue;
+      target_.certificates.push_back(path);
+      path.resize(path.size() - kEnding.size());
     }
     target_.identities_only = is_yes(options_.value("identitiesonly"));
     const Directive* agent = options_.find("identityagent");
@@ -213,7 +226,8 @@ void Resolver::complete(SshTarget& target, const std::string& host, int depth) {
   const Options options = prepared ? std::move(prepared.mapped())
                                    : files_of(target).options_for(query_of(target, host));
   target.name = host;
-  Application(options, target, host).apply();
+  const std::string asked_for = query_of(target, host).host;
+  Application(options, target, asked_for).apply();
   if (!target.jump_hosts.empty() && lower_case(target.jump_hosts) != "none") {
     target.jump = jump_to(target.jump_hosts, target, depth);
   }
@@ -227,9 +241,7 @@ std::shared_ptr<const SshTarget> Resolver::jump_to(const std::string& hops, cons
                     " leads in a circle. Give the jump host 'ProxyJump none' before the others.");
   }
   const size_t comma = hops.rfind(',');
-  std::string last = hops.substr(comma + 1);
-  if (last.starts_with("ssh://")) last.erase(0, 6);
-  const HostSpec spec = parse_host_spec(last);
+  const HostSpec spec = parse_host_spec(hops.substr(comma + 1));
 
   // A pin is for the target alone. The other settings of ours are good for the way there too.
   SshTarget hop;

@@ -45,7 +45,8 @@ Child::Child(std::vector<std::string> command) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
 
   std::vector<char*> arguments;
   arguments.reserve(command.size() + 1);
@@ -85,7 +86,7 @@ Child::Output Child::read_to_end(Seconds limit) {
 Child::~Child() {
   // If the embedding program has reaped it, the id may be another process's by now.
   if (waitpid(id_, nullptr, WNOHANG) != 0) return;
-  kill(id_, SIGKILL);
+  kill(-id_, SIGKILL);
   while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
   }
 }

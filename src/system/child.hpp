@@ -15,7 +15,8 @@ namespace gpusonde {
 Descriptor connect_pair(Descriptor& ours);
 
 // A child process whose standard streams are sockets, so that writing to one that has ended needs
-// no SIGPIPE handling. It is killed and reaped with this object.
+// no SIGPIPE handling. It has no terminal, which it could leave without echo. Its process
+// group is killed, and it is reaped, with this object.
 class Child {
  public:
   // Throws UserError if it cannot be started.

@@ -11,15 +11,18 @@ namespace {
 
 // Our own figures. Below them, load without a process to its name is taken for a desktop's.
 constexpr double kDesktopMemoryShare = 0.3;
-constexpr double kDesktopUtilization = 50;
+constexpr double kDesktopMemoryMib = 2560;
+constexpr double kDesktopUtilization = 30;
+constexpr double kDesktopProgramMib = 1024;
 constexpr double kIdleUtilization = 2;
 
 // Parts of a desktop that nvidia-smi also lists as computing.
-bool is_desktop(const std::string& program) {
+bool is_desktop(const Holder& holder) {
   constexpr std::array<std::string_view, 9> kPrograms{
       "Xorg",     "Xwayland",          "gnome-shell", "gnome-remote-desktop-daemon", "kwin_wayland",
       "kwin_x11", "mutter-x11-frames", "nautilus",    "snapd-desktop-integration"};
-  return std::find(kPrograms.begin(), kPrograms.end(), program) != kPrograms.end();
+  return holder.memory_mib <= kDesktopProgramMib &&
+         std::find(kPrograms.begin(), kPrograms.end(), holder.program) != kPrograms.end();
 }
 
 std::optional<double> number_in(const Collection& collection, const Record& record,
@@ -50,7 +53,8 @@ CardState state_of(const Card& card, bool is_certain) {
   if (!card.utilization || !card.memory_used_mib || !card.memory_total_mib)
     return CardState::kUnknown;
   // Processes in another PID namespace are not listed, but their load shows.
-  if (*card.memory_used_mib > kDesktopMemoryShare * *card.memory_total_mib ||
+  if (*card.memory_used_mib >
+          std::min(kDesktopMemoryMib, kDesktopMemoryShare * *card.memory_total_mib) ||
       *card.utilization > kDesktopUtilization) {
     return CardState::kBusy;
   }
@@ -125,7 +129,7 @@ std::vector<Card> cards_of(const Result& result) {
     const auto card = positions.find(format_cell(processes->cell(record, "gpu")));
     Holder holder = holder_of(*processes, record);
     is_certain = is_certain && card != positions.end();
-    if (card != positions.end() && !is_desktop(holder.program))
+    if (card != positions.end() && !is_desktop(holder))
       cards[card->second].holders.push_back(std::move(holder));
   }
   for (const Alert& alert : result.alerts) {
@@ -145,7 +149,11 @@ std::vector<Card> cards_of(const Result& result) {
     cards[position->second].level = level;
     cards[position->second].watch = alert.name.watch;
   }
-  for (Card& card : cards) card.state = state_of(card, is_certain);
+  for (Card& card : cards) {
+    card.state = state_of(card, is_certain);
+    if (card.state == CardState::kBusy && card.holders.empty())
+      card.holders.push_back({"?", "", "", card.memory_used_mib.value_or(0), {}});
+  }
   return cards;
 }
 

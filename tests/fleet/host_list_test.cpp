@@ -57,7 +57,8 @@ TEST(HostList, AnAnsibleInventory) {
           R"({"ansible_host": "10.0.0.1", "ansible_port": 23, "ansible_user": "me", "ansible_password": "x"})")),
       "a address=10.0.0.1 port=23 user=me; b");
   for (const char* arguments :
-       {"-J me@gate", "-o ProxyJump=me@gate", R"(-o ProxyCommand=\"ssh -W %h:%p -q me@gate\")"}) {
+       {"-J me@gate", "-Jme@gate", "-o ProxyCommand='ssh -W %h:%p me@gate' -o A=b",
+        "-o ProxyJump=me@gate", R"(-o ProxyCommand=\"ssh -W %h:%p -q me@gate\")"}) {
     EXPECT_EQ(read(inventory(std::string(R"({"ansible_ssh_common_args": ")") + arguments + "\"}")),
               "a jump=me@gate; b");
   }

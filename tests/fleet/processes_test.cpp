@@ -54,6 +54,7 @@ TEST_F(Processes, OneThatEndedOrIsHiddenStillHoldsItsCard) {
   const Result result = run(app(7, "[Not Found]"));
   EXPECT_EQ(result.status, Level::kOk);
   EXPECT_EQ(cell(result, "user") + cell(result, "program"), "");
+  EXPECT_THAT(states(run(app(7), "", unused_row(0))), ElementsAre("idle"));
   EXPECT_THAT(states(result), ElementsAre("busy"));
   EXPECT_THAT(views::who_table({&result}, {}), HasSubstr("hidden from this account"));
 }
@@ -95,6 +96,14 @@ TEST_F(Processes, AHostileNameIsKeptWholeAndHarmless) {
   EXPECT_THAT(views::status_csv({&result}, false), HasSubstr(",\"'=cmd|x,@y,?\","));
 }
 
+TEST_F(Processes, ArgumentsInATitleAreLeftOut) {
+  for (const char* title :
+       {"python train.py token=secret", "/usr/bin/python --token secret", "./python a/b"}) {
+    EXPECT_EQ(cell(run(app(7, title)), "program"), "python");
+  }
+  EXPECT_EQ(cell(run(app(7, "my own, name")), "program"), "my own, name");
+}
+
 TEST_F(Processes, ThousandsAreAskedForInFewRequests) {
   std::string apps;
   for (int pid = 100000; pid < 102000; ++pid) apps += app(pid);
@@ -106,7 +115,7 @@ TEST_F(Processes, ADesktopDoesNotMakeACardBusyButUnlistedLoadDoes) {
   const std::string desktop = row_with(0, "12, 1400, 24564, 45, 30, Not Active, [N/A]");
   EXPECT_THAT(states(run("", "", desktop)), ElementsAre("free"));
   EXPECT_THAT(states(run(app(7, "/usr/lib/xorg/Xorg"), "", desktop)), ElementsAre("free"));
-  EXPECT_THAT(states(run("", "", row_with(0, "0, 20000, 24564, 45, 30, Not Active, 0"))),
+  EXPECT_THAT(states(run("", "", row_with(0, "0, 20000, 81920, 45, 30, Not Active, 0"))),
               ElementsAre("busy"));
   EXPECT_THAT(states(run(app(7), "", row_with(0, "0, 400, 24564, 45, 30, Not Active, 0"))),
               ElementsAre("idle"));

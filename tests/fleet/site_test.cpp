@@ -10,6 +10,8 @@ namespace {
 
 class Site : public testing::Test {
  protected:
+  Site() { workspace.set_rows(unused_row(0) + unused_row(1)); }
+
   // Adds the names to ~/.ssh/config, and their key to ~/.ssh/known_hosts under an alias.
   void add(const std::string& names, const SshServer& served_by, const std::string& lines = "",
            bool is_known = true) {
@@ -96,6 +98,51 @@ TEST_F(Site, FailuresAtOrBeyondTheJumpHostAreToldApart) {
   relay.set(Relay::Mode::kFrozen);
   EXPECT_EQ(outcome_of(check("ws01", {"-J", "bastion:" + relay.port(), "-t", "1"})),
             "unreachable/jump-failed");
+}
+
+TEST_F(Site, AStalledJumpHostIsLoggedInToAgain) {
+  const SshServer bastion(workspace, {.name = "bastion"});
+  Relay relay(bastion.port());
+  add("bastion", bastion, "Port " + relay.port());
+  add("ws01", server, "ProxyJump %r@bastion");
+  Terminal terminal({kProgram, "top", "ws01", "--interval", "0.2", "-t", "4"},
+                    workspace.environment);
+  ASSERT_TRUE(terminal.shows("2 free"));
+  relay.set(Relay::Mode::kForgetting);
+  ASSERT_TRUE(terminal.shows("unreachable"));
+  EXPECT_TRUE(terminal.shows("2 free"));
+  EXPECT_EQ(bastion.count_in_log("Accepted publickey"), 2);
+}
+
+TEST_F(Site, TheConfigurationOfAnInventorysAddressApplies) {
+  add("inner-name", server);
+  const std::string inventory =
+      R"({"_meta": {"hostvars": {"127.0.0.2": {"ansible_host": "inner-name"}}}, "g": {"hosts": ["127.0.0.2"]}})";
+  EXPECT_THAT(workspace.run({kProgram, "free"}, inventory).out, StartsWith("127.0.0.2  CUDA"));
+}
+
+TEST_F(Site, APasswordBeforeTheKeyOrInPlaceOfIt) {
+  const SshServer picky(
+      workspace, {.config = "PasswordAuthentication yes\nAuthenticationMethods password,publickey",
+                  .name = "picky"});
+  add("ws01", picky);
+  add("ws02", server, "PubkeyAuthentication no");
+  EXPECT_THAT(message_of(check("ws02")), HasSubstr("nothing to offer"));
+  EXPECT_EQ(outcome_of(check("ws01", {"-i", workspace.path("id"), "--password-file",
+                                      workspace.write("p", kPassword)})),
+            "ok");
+}
+
+TEST_F(Site, TopStepsAsideForAQuestion) {
+  use_encrypted_key();
+  add("ws01", server);
+  Terminal terminal({kProgram, "top", "ws01"}, workspace.environment);
+  ASSERT_TRUE(terminal.shows("Passphrase for"));
+  terminal.type("open sesame\n");
+  ASSERT_TRUE(terminal.shows("2 free"));
+  terminal.type("q");
+  EXPECT_EQ(terminal.wait(), 0);
+  EXPECT_TRUE(terminal.is_as_it_was());
 }
 
 TEST_F(Site, AProxyCommandWorksAndItsComplaintStaysOffStderr) {

@@ -133,6 +133,7 @@ TEST(Free, FiltersAndPrintsWhatCudaTakes) {
   EXPECT_EQ(none.out, "");
   EXPECT_EQ(none.code, 1);
   EXPECT_THAT(lab.run("free", {"--min-memory", "24"}).err, HasSubstr("such as 20G"));
+  workspace.set_rows(unused_row(0) + unused_row(1));
   EXPECT_EQ(workspace.gpusonde({"free", "--local", "--count", "1", "--format", "devices"}).out,
             uuid(0) + "\n");
 }

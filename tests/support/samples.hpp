@@ -37,6 +37,10 @@ inline std::string row(int card, int temperature = 54) {
   return row_with(card, fmt::format("37, 10240, 40960, {}, 212.41, Not Active, 0", temperature));
 }
 
+inline std::string unused_row(int card) {
+  return row_with(card, "0, 4, 40960, 31, 52.10, Not Active, 0");
+}
+
 inline std::string rows(int count) {
   std::string text;
   for (int card = 0; card < count; ++card) text += row(card);

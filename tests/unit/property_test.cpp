@@ -102,7 +102,7 @@ TEST(Property, ADamagedListOfProcessesNeverMakesTheCardFree) {
     host.replies["nvidia.apps"] = printed(damaged(uuid(0) + ", 7, 370, /usr/bin/python3\n"));
     host.replies["nvidia.owners"] =
         printed(damaged(" 7 36 alice 0::/slurm/job_1/pod1a2b3c4d-0000\n"));
-    const Result result = host.run(row(0));
+    const Result result = host.run(unused_row(0));
     RC_ASSERT(views::cards_of(result).at(0).state != views::CardState::kFree);
     RC_ASSERT(nlohmann::json::accept(format_json(result)));
   }));

@@ -14,10 +14,10 @@ std::string_view program_in(std::string_view name) {
       name == "[Insufficient Permissions]") {
     return {};
   }
-  name = name.substr(0, std::min(name.find(" -"), name.find(" /")));
-  const bool is_path =
-      name.starts_with('/') || name.starts_with('.') || name.find('/') < name.find(' ');
-  if (is_path) name.remove_prefix(name.rfind('/', name.find(' ')) + 1);
+  name.remove_prefix(name.rfind('/', name.find(' ')) + 1);
+  // It ends before the first later word that looks like an option, a file or a setting.
+  const size_t sign = name.find_first_of("-/.=:", name.find(' '));
+  if (sign != std::string_view::npos) name = trimmed(name.substr(0, name.rfind(' ', sign)));
   return name.substr(0, 100);
 }
 

@@ -41,8 +41,11 @@ Authenticator::Progress Authenticator::advance() {
       ++denials_;
       methods_ = static_cast<unsigned>(ssh_userauth_list(session_.get(), nullptr));
     }
-    if (result == SSH_AUTH_PARTIAL) password_was_sent_ = false;  // A second factor may follow.
-    next_credential();
+    if (result == SSH_AUTH_PARTIAL) {
+      go_on_to_next_factor();
+    } else {
+      next_credential();
+    }
   }
   return Progress::kRefused;
 }
@@ -78,6 +81,15 @@ void Authenticator::next_credential() {
   if (is_keys && ++key_position_ < keys_of_stage().size()) return;
   key_position_ = 0;
   stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
+}
+
+// The server may want the key after the password, so the credentials are gone through once more.
+void Authenticator::go_on_to_next_factor() {
+  password_was_sent_ = false;
+  if (stage_ < Stage::kPassword || std::exchange(has_started_over_, true)) return next_credential();
+  stage_ = Stage::kFirstKeys;
+  typed_password_.reset();
+  rounds_ = 0;
 }
 
 // libssh blocks while it talks to the agent, which may be stopped or waiting for a touch.
@@ -130,7 +142,10 @@ int Authenticator::try_locked_key(Identity& identity) {
   }
   if (may_ask()) client_.keyring().unlock(identity);
   if (identity.key) return SSH_AUTH_SUCCESS;
-  if (identity.certificate_path.empty()) obstacles_.push_back(identity.obstacle);
+  obstacles_.push_back(identity.certificate_path.empty()
+                           ? identity.obstacle
+                           : "The CertificateFile " + identity.certificate_path +
+                                 " needs its private key's file, or has to be in the agent.");
   return kPassedOver;
 }
 

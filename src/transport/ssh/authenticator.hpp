@@ -53,6 +53,7 @@ class Authenticator {
 
   const std::vector<Identity*>& keys_of_stage() const;
   void next_credential();
+  void go_on_to_next_factor();
   bool server_takes(unsigned method) const;
   bool may_ask() const;
   void note_offer(const std::string& what);
@@ -68,6 +69,7 @@ class Authenticator {
   std::vector<std::string> offers_;
   std::vector<std::string> obstacles_;
 
+  bool has_started_over_ = false;
   bool is_probing_key_ = false;
   bool password_was_sent_ = false;
   std::optional<std::string> typed_password_;

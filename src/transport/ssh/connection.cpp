@@ -116,6 +116,8 @@ void Connection::finish(std::optional<Failure> failure) {
 
 std::string Connection::activity() const {
   if (!session_) return dial_->activity();
+  if (!authenticator_ && !target().proxy_command.empty())
+    return "waiting for the ProxyCommand to reach " + target().place();
   if (!authenticator_) return "waiting for " + target().place() + " to complete the SSH handshake";
   if (authenticator_->is_waiting_for_agent()) return "waiting for the SSH agent to answer";
   return "logging in to " + target().place();

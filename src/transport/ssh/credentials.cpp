@@ -84,7 +84,9 @@ std::vector<std::string> usual_paths(const SshTarget& target) {
     paths = {folder + "id_ed25519", folder + "id_ecdsa", folder + "id_rsa"};
   }
   paths.insert(paths.end(), target.spare_identities.begin(), target.spare_identities.end());
-  std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), R_OK) != 0; });
+  std::erase_if(paths, [](const std::string& path) {
+    return ::access(path.c_str(), R_OK) != 0 || ::access((path + "/").c_str(), F_OK) == 0;
+  });
   return paths;
 }
 
@@ -184,6 +186,8 @@ Credentials Keyring::credentials_for(const SshTarget& target) {
   }
   std::string agent = target.agent.empty() ? environment_variable("SSH_AUTH_SOCK") : target.agent;
   if (agent == "none") agent.clear();
+
+  if (!target.uses_keys && target.identities.empty()) return credentials;
 
   // Every key that is offered in vain uses up one of the server's few tries.
   const bool are_named = !target.identities.empty() || credentials.password;

@@ -1,6 +1,7 @@
 #include "transport/ssh/jump_host.hpp"
 
 #include <fmt/format.h>
+#include <libssh/server.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -21,6 +22,9 @@ namespace {
 constexpr Seconds kPauseAfterFailure{2};
 constexpr Seconds kPauseAfterRefusal{60};
 
+// A jump host that answers nothing for this long, when asked to, is given up.
+constexpr Seconds kLongestSilence{15};
+
 class Tunnel;
 
 }  // namespace
@@ -28,7 +32,7 @@ class Tunnel;
 class JumpHost {
  public:
   JumpHost(Client& client, std::shared_ptr<const Destination> destination)
-      : client_(client), destination_(std::move(destination)) {}
+      : client_(client), destination_(std::move(destination)), watchdog_(client.loop()) {}
 
   void add(Tunnel& tunnel);
   void remove(Tunnel& tunnel);
@@ -45,10 +49,13 @@ class JumpHost {
  private:
   void on_login(const std::optional<Failure>& failure);
   void serve();
+  void check_life();
   void fail(const Failure& cause);
 
   Client& client_;
   std::shared_ptr<const Destination> destination_;
+  Timer watchdog_;
+  bool is_watching_ = false;
   ssh_counter_struct packets_{};
   std::unique_ptr<Connection> connection_;
   bool is_up_ = false;
@@ -181,9 +188,23 @@ void JumpHost::add(Tunnel& tunnel) {
   if (failure_ && now() < failure_ends_) return tunnel.end(failure_);
   tunnels_.insert(&tunnel);
   stir(tunnel);
+  if (is_up_) check_life();
   if (connection_) return;
   connection_ = std::make_unique<Connection>(
       client_, destination_, [this](const std::optional<Failure>& failure) { on_login(failure); });
+}
+
+// Targets that time out log in again, and would otherwise use a stalled connection for ever.
+void JumpHost::check_life() {
+  if (std::exchange(is_watching_, true)) return;
+  watchdog_.at(deadline_in(kLongestSilence), [this, packets = packets_.in_packets] {
+    is_watching_ = false;
+    if (packets_.in_packets == packets)
+      fail({Outcome::kUnreachable, "timeout", "It has stopped answering."});
+  });
+  // The first call may only collect the answer to the last one.
+  Session& session = connection_->session();
+  for (int call = 0; call < 2 && session.is_alive(); ++call) ssh_send_keepalive(session.get());
 }
 
 void JumpHost::remove(Tunnel& tunnel) {
@@ -205,7 +226,7 @@ void JumpHost::on_login(const std::optional<Failure>& failure) {
   Session& session = connection_->session();
   ssh_set_counters(session.get(), nullptr, &packets_);
   session.on_activity([this] { serve(); });
-  session.keep_watch();
+
   session.wake();
 }
 
@@ -229,6 +250,8 @@ void JumpHost::fail(const Failure& cause) {
   failure_ends_ =
       is_up_ ? now() : deadline_in(is_refusal ? kPauseAfterRefusal : kPauseAfterFailure);
   is_up_ = false;
+  is_watching_ = false;
+  watchdog_.cancel();
   for (Tunnel* tunnel : std::exchange(tunnels_, {})) tunnel->end(failure_);
   stirred_.clear();
   connection_.reset();

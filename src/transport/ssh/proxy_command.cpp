@@ -8,6 +8,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "system/account.hpp"
 #include "system/child.hpp"
 
 namespace gpusonde::ssh {
@@ -15,13 +16,19 @@ namespace {
 
 constexpr size_t kKeptErrorBytes = 200;
 
+// As ssh does, except that a daemon's account may have no shell.
+std::string users_shell() {
+  const std::string shell = environment_variable("SHELL");
+  return shell.ends_with("sh") && ::access(shell.c_str(), X_OK) == 0 ? shell : "/bin/sh";
+}
+
 class ProxyCommand final : public Dial {
  public:
   ProxyCommand(EventLoop& loop, const SshTarget& target, std::function<void(Dialed)> done)
       : starting_(loop) {
     starting_.soon([this, &loop, command = target.proxy_command, done = std::move(done)] {
       try {
-        child_.emplace(std::vector<std::string>{"/bin/sh", "-c", "exec " + command});
+        child_.emplace(std::vector<std::string>{users_shell(), "-c", "exec " + command});
       } catch (const UserError& error) {
         return done(Failure{Outcome::kUnreachable, "jump-failed", error.what()});
       }
@@ -37,10 +44,11 @@ class ProxyCommand final : public Dial {
 
   std::optional<Failure> explain_end() override {
     read_errors();
-    return Failure{Outcome::kUnreachable, "jump-failed",
-                   "The ProxyCommand did not lead to an SSH server" +
-                       (said_.empty() ? "" : ": " + in_quotes(trimmed(said_))) +
-                       ". Try it with ssh -v."};
+    return Failure{
+        Outcome::kUnreachable, "jump-failed",
+        "The ProxyCommand did not lead to an SSH server" +
+            (said_.empty() ? "" : ": " + in_quotes(trimmed(said_))) +
+            ". It cannot ask questions here: use an agent or ProxyJump, or try it with ssh -v."};
   }
 
  private:

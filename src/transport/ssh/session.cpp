@@ -111,17 +111,6 @@ void Session::acknowledge_quickly() const {
   setsockopt(ssh_get_fd(get()), IPPROTO_TCP, TCP_QUICKACK, &on, sizeof on);
 }
 
-void Session::keep_watch() const {
-  const int socket = ssh_get_fd(get());
-  const auto set = [&](int level, int option, int value) {
-    setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
-  set(IPPROTO_TCP, TCP_USER_TIMEOUT, 60'000);
-}
-
 void Session::call_aside(std::function<int(ssh_session)> call, std::function<void(int)> done) {
   is_lent_ = true;
   readiness_.reset();

@@ -39,9 +39,6 @@ class Session {
   // Keeps the server's next small packet from waiting 40 ms for our delayed acknowledgement.
   void acknowledge_quickly() const;
 
-  // For a session that no run's deadline covers: lets the kernel notice a peer that has gone.
-  void keep_watch() const;
-
   // For a call that can block. The session is left alone until `done` has its result.
   void call_aside(std::function<int(ssh_session)> call, std::function<void(int)> done);
 

@@ -23,6 +23,19 @@ void add_standard_input(HostList& list) {
                 "the standard input");
 }
 
+void add_named(HostList& list, const std::vector<std::string>& arguments,
+               const std::vector<std::string>& files) {
+  for (const std::string& argument : arguments) {
+    if (argument == "-") add_standard_input(list);
+    if (argument != "-") list.add_expression(argument, "the host list");
+  }
+  for (const std::string& file : files) {
+    if (file == "-") add_standard_input(list);
+    if (file != "-")
+      list.add_file(read_file(file, "the hosts file", limits::kStoredBytes), in_quotes(file));
+  }
+}
+
 }  // namespace
 
 std::vector<Flag> FleetCommand::flags() {
@@ -54,15 +67,7 @@ HostList FleetCommand::listed_hosts() const {
     if (list.hosts().empty()) list.add({});
     return list;
   }
-  for (const std::string& argument : host_arguments_) {
-    if (argument == "-") add_standard_input(list);
-    if (argument != "-") list.add_expression(argument, "the host list");
-  }
-  for (const std::string& file : host_files_) {
-    if (file == "-") add_standard_input(list);
-    if (file != "-")
-      list.add_file(read_file(file, "the hosts file", limits::kStoredBytes), in_quotes(file));
-  }
+  add_named(list, host_arguments_, host_files_);
   if (list.hosts().empty() && host_arguments_.empty() && host_files_.empty()) {
     for (const ConfiguredProbes& probes : settings_.config().probes) {
       for (const std::string& host : probes.hosts)

@@ -32,6 +32,6 @@ class HostList {
   std::set<std::string> keys_;
 };
 
-std::vector<ListedHost> read_ansible_inventory(std::string_view json, const std::string& name);
+std::vector<ListedHost> read_ansible_inventory(std::string_view text, const std::string& name);
 
 }  // namespace gpusonde

@@ -6,10 +6,10 @@ namespace gpusonde {
 
 const gpusonde_reply* Ledger::ask(const Template& pattern, std::string_view arguments,
                                   unsigned attempt) {
-  const auto known = entries_.find(std::tuple(std::string_view(pattern.id), arguments, attempt));
+  const auto known = entries_.find({pattern.id, arguments, attempt});
   if (known != entries_.end()) return known->second.view.size == 0 ? nullptr : &known->second.view;
   queued_.push_back({&pattern, std::string(arguments)});
-  waiting_.push_back(&entries_[{pattern.id, std::string(arguments), attempt}]);
+  waiting_.push_back(&entries_[{pattern.id, arguments_.emplace_front(arguments), attempt}]);
   return nullptr;
 }
 

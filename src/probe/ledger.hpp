@@ -3,6 +3,7 @@
 
 #include <gpusonde/collector.h>
 
+#include <forward_list>
 #include <map>
 #include <string>
 #include <tuple>
@@ -27,7 +28,8 @@ class Ledger {
     gpusonde_reply view{};  // Its size is zero until the reply has come.
   };
 
-  std::map<std::tuple<std::string_view, std::string, unsigned>, Entry, std::less<>> entries_;
+  std::forward_list<std::string> arguments_;  // What the keys below point into.
+  std::map<std::tuple<std::string_view, std::string_view, unsigned>, Entry> entries_;
   std::vector<Request> queued_;
   std::vector<Entry*> waiting_;
 };

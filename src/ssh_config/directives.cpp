@@ -61,24 +61,30 @@ const Unfollowed* find_unfollowed(std::string_view keyword) {
   return found == kUnfollowed.end() ? nullptr : found;
 }
 
+// Removes one argument from the front, and returns it without its quotes and escapes.
+std::string take_argument(std::string_view& text) {
+  std::string argument;
+  char quote = 0;
+  for (; !text.empty() && (quote != 0 || (text[0] != ' ' && text[0] != '\t'));
+       text.remove_prefix(1)) {
+    const bool is_escape = text.size() > 1 && text[0] == '\\' &&
+                           std::string_view("\\\"' ").find(text[1]) != std::string_view::npos;
+    if (is_escape) text.remove_prefix(1);
+    const bool is_quote = quote == 0 ? text[0] == '"' || text[0] == '\'' : text[0] == quote;
+    if (is_escape || !is_quote) {
+      argument += text[0];
+    } else {
+      quote = quote == 0 ? text[0] : '\0';
+    }
+  }
+  if (quote != 0) throw UserError("a quote is not closed");
+  return argument;
+}
+
 std::vector<std::string> split_arguments(std::string_view text) {
   std::vector<std::string> arguments;
   for (text = trimmed(text); !text.empty() && text.front() != '#'; text = trimmed(text)) {
-    std::string& argument = arguments.emplace_back();
-    char quote = 0;
-    for (; !text.empty() && (quote != 0 || (text[0] != ' ' && text[0] != '\t'));
-         text.remove_prefix(1)) {
-      const bool is_escape = text.size() > 1 && text[0] == '\\' &&
-                             std::string_view("\\\"' ").find(text[1]) != std::string_view::npos;
-      if (is_escape) text.remove_prefix(1);
-      const bool is_quote = quote == 0 ? text[0] == '"' || text[0] == '\'' : text[0] == quote;
-      if (is_escape || !is_quote) {
-        argument += text[0];
-      } else {
-        quote = quote == 0 ? text[0] : '\0';
-      }
-    }
-    if (quote != 0) throw UserError("a quote is not closed");
+    arguments.push_back(take_argument(text));
   }
   return arguments;
 }

@@ -78,6 +78,46 @@ Card card_of(const Result& result, const Collection& gpus, const Record& record)
   return card;
 }
 
+using Positions = std::map<std::string, size_t>;
+
+// Returns whether all holders are known.
+bool add_holders(const Collection* processes, const Positions& positions,
+                 std::vector<Card>& cards) {
+  if (processes == nullptr) return false;
+  bool is_complete = !processes->failure && !processes->partial;
+  for (const Record& record : processes->records) {
+    const auto card = positions.find(format_cell(processes->cell(record, "gpu")));
+    Holder holder = holder_of(*processes, record);
+    is_complete = is_complete && card != positions.end();
+    if (card != positions.end() && !is_desktop(holder))
+      cards[card->second].holders.push_back(std::move(holder));
+  }
+  return is_complete;
+}
+
+// Also adds the cards that are gone. Returns false if an alert may be about any of the cards.
+bool add_alerts(const Result& result, Positions& positions, std::vector<Card>& cards) {
+  bool are_placed = true;
+  for (const Alert& alert : result.alerts) {
+    const std::string& instance = alert.name.instance;
+    const bool counts = !alert.stale && !alert.caused_by;
+    if (counts && alert.cause == instance && instance != kHostInstance &&
+        positions.try_emplace(instance, cards.size()).second) {
+      cards.emplace_back().result = &result;
+      cards.back().uuid = instance;
+    }
+    const auto position = positions.find(instance);
+    const Level level = alert.stale ? Level::kUnknown : alert.level;
+    if (position == positions.end()) {
+      are_placed = are_placed && (!counts || alert.name.watch == "missing");
+    } else if (Card& card = cards[position->second]; card.level < level) {
+      card.level = level;
+      card.watch = alert.name.watch;
+    }
+  }
+  return are_placed;
+}
+
 }  // namespace
 
 bool Card::is_idle() const {
@@ -116,43 +156,18 @@ std::vector<Card> cards_of(const Result& result) {
   std::vector<Card> cards;
   const Collection* gpus = result.find("gpus");
   if (gpus == nullptr) return cards;
-  std::map<std::string, size_t> positions;
+  Positions positions;
   for (const Record& record : gpus->records) {
     positions[record.instance] = cards.size();
     cards.push_back(card_of(result, *gpus, record));
   }
-  const Collection* processes = result.find("processes");
-  bool is_certain =
-      processes != nullptr && !processes->failure && !processes->partial && gpus->problems.empty();
-  for (size_t i = 0; processes != nullptr && i < processes->records.size(); ++i) {
-    const Record& record = processes->records[i];
-    const auto card = positions.find(format_cell(processes->cell(record, "gpu")));
-    Holder holder = holder_of(*processes, record);
-    is_certain = is_certain && card != positions.end();
-    if (card != positions.end() && !is_desktop(holder))
-      cards[card->second].holders.push_back(std::move(holder));
-  }
-  for (const Alert& alert : result.alerts) {
-    const std::string& instance = alert.name.instance;
-    const bool is_gone =
-        alert.cause == instance && instance != kHostInstance && !alert.stale && !alert.caused_by;
-    if (is_gone && positions.try_emplace(instance, cards.size()).second) {
-      cards.emplace_back().result = &result;
-      cards.back().uuid = instance;
-    }
-    const auto position = positions.find(instance);
-    // An alert that names no card of ours may be about any of them.
-    if (position == positions.end())
-      is_certain = is_certain && (alert.stale || alert.caused_by || alert.name.watch == "missing");
-    const Level level = alert.stale ? Level::kUnknown : alert.level;
-    if (position == positions.end() || cards[position->second].level >= level) continue;
-    cards[position->second].level = level;
-    cards[position->second].watch = alert.name.watch;
-  }
+  const bool knows_holders = add_holders(result.find("processes"), positions, cards);
+  const bool knows_alerts = add_alerts(result, positions, cards);
   for (Card& card : cards) {
-    card.state = state_of(card, is_certain);
-    if (card.state == CardState::kBusy && card.holders.empty())
+    card.state = state_of(card, knows_holders && knows_alerts && gpus->problems.empty());
+    if (card.state == CardState::kBusy && card.holders.empty()) {
       card.holders.push_back({"?", "", "", card.memory_used_mib.value_or(0), {}});
+    }
   }
   return cards;
 }

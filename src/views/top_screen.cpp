@@ -23,7 +23,7 @@ std::string history_key(const Card& card) {
 }
 
 std::string bar(std::optional<double> share, size_t cells) {
-  if (!share) return std::string(cells, ' ');
+  if (!share) return fmt::format("{:{}}", "", cells);
   const auto filled =
       static_cast<size_t>(std::lround(std::clamp(*share, 0.0, 1.0) * static_cast<double>(cells)));
   std::string text;

@@ -77,6 +77,17 @@ bool certifies(const std::string& certificate_line, const Key& public_key) {
          is_of_key(from_base64(words[1]), from_base64(PublicKey::of(public_key.get()).base64));
 }
 
+std::string agent_socket_of(const SshTarget& target) {
+  if (target.agent.empty()) return environment_variable("SSH_AUTH_SOCK");
+  return target.agent == "none" ? "" : target.agent;
+}
+
+void require_usable(const Identity& identity, bool has_agent, bool may_ask) {
+  const bool may_be_opened = !identity.encrypted_text.empty() && (has_agent || may_ask);
+  if (!identity.key && !may_be_opened && !(has_agent && identity.public_key))
+    throw UserError(identity.obstacle);
+}
+
 std::vector<std::string> usual_paths(const SshTarget& target) {
   std::vector<std::string> paths = target.configured_identities;
   if (paths.empty()) {
@@ -184,9 +195,7 @@ Credentials Keyring::credentials_for(const SshTarget& target) {
     credentials.password =
         read_secret(target.password_file, "the password file", "GPUSONDE_SSH_PASSWORD");
   }
-  std::string agent = target.agent.empty() ? environment_variable("SSH_AUTH_SOCK") : target.agent;
-  if (agent == "none") agent.clear();
-
+  const std::string agent = agent_socket_of(target);
   if (!target.uses_keys && target.identities.empty()) return credentials;
 
   // Every key that is offered in vain uses up one of the server's few tries.
@@ -196,10 +205,7 @@ Credentials Keyring::credentials_for(const SshTarget& target) {
   bool needs_agent = !are_named || !target.agent.empty();
   for (const std::string& path : are_named ? target.identities : usual_paths(target)) {
     Identity& plain = load(path, target);
-    const bool has_way = !plain.encrypted_text.empty() && (!agent.empty() || prompter_.ask);
-    if (are_named && !plain.key && !has_way && (agent.empty() || !plain.public_key)) {
-      throw UserError(plain.obstacle);
-    }
+    if (are_named) require_usable(plain, !agent.empty(), prompter_.ask != nullptr);
     needs_agent = needs_agent || !plain.key;
     if (plain.public_key)
       credentials.agent_keys_first.push_back(PublicKey::of(plain.public_key.get()).base64);

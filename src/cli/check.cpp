@@ -22,8 +22,7 @@ namespace {
 class KeptState {
  public:
   KeptState(const ProbeSettings& settings, Deadline deadline) : is_needed_(needs_state(settings)) {
-    if (settings.target.protocol == Target::Protocol::kReplay && !settings.state_dir_was_given)
-      return;
+    if (!settings.keeps_state()) return;
     try {
       file_.emplace(state_path(settings, settings.state_dir), deadline);
       state = file_->load(problems_);

@@ -108,10 +108,7 @@ Fleet& FleetCommand::open(bool keeps_connections) {
   std::vector<ProbeSettings> probes;
   for (const HostList list = listed_hosts(); const ListedHost& host : list.hosts())
     probes.push_back(settings_of(host));
-  const bool keeps_state = probes.front().target.protocol != Target::Protocol::kReplay ||
-                           probes.front().state_dir_was_given;
-  fleet_ = std::make_unique<Fleet>(*engine_, std::move(probes),
-                                   Fleet::Options{keeps_connections, keeps_state});
+  fleet_ = std::make_unique<Fleet>(*engine_, std::move(probes), Fleet::Options{keeps_connections});
   return *fleet_;
 }
 

@@ -47,18 +47,19 @@ class Free final : public FleetCommand {
       throw UserError("--format devices does not name the host, so give only one.");
     }
     const bool is_complete = sweep();
-    const views::Offers offers = views::find_free(results(), wish_);
+    const views::Results all = results();
+    const views::Offers offers = views::find_free(all, wish_);
+    const std::string unchecked = views::unchecked_line(all);
     if (format_ == "json") {
       print(views::free_json(offers));
     } else {
-      print_to_stderr(views::unchecked_line(results()) +
-                      (offers.empty() ? "There is no such free GPU.\n" : ""));
+      print_to_stderr(unchecked + (offers.empty() ? "There is no such free GPU.\n" : ""));
       if (!offers.empty())
         print(format_ == "lines" ? views::free_lines(offers)
                                  : views::devices_of(offers.front()) + "\n");
     }
     if (!offers.empty()) return 0;
-    return is_complete && views::unchecked_line(results()).empty() ? 1 : kExitUnknown;
+    return is_complete && unchecked.empty() ? 1 : kExitUnknown;
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "model/error.hpp"
 #include "model/text.hpp"
 #include "system/account.hpp"
+#include "system/files.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -23,15 +24,6 @@ winsize size_of_stdout() {
   return is_known ? size : winsize{24, 80, 0, 0};
 }
 
-// A failure here leaves nothing to be done.
-void put(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written < 0 && errno != EINTR) return;
-    if (written > 0) text.remove_prefix(static_cast<size_t>(written));
-  }
-}
-
 }  // namespace
 
 std::optional<std::string> ask_on_terminal(const std::string& question, bool echoes) {
@@ -43,13 +35,13 @@ std::optional<std::string> ask_on_terminal(const std::string& question, bool ech
   asking.c_lflag &= ~static_cast<tcflag_t>(echoes ? ISIG : ISIG | ECHO);
   asking.c_cc[VEOL] = kInterrupt;
   tcsetattr(terminal.get(), TCSAFLUSH, &asking);
-  put(terminal.get(), "\r\x1b[K" + question);
+  write_all(terminal.get(), "\r\x1b[K" + question);
   std::array<char, 1024> line{};
   ssize_t length = 0;
   with_clock_stopped([&] { length = ::read(terminal.get(), line.data(), line.size()); });
   tcsetattr(terminal.get(), TCSANOW, &before);
   const char last = length > 0 ? line.at(static_cast<size_t>(length - 1)) : '\0';
-  if (!echoes || last != '\n') put(terminal.get(), "\n");
+  if (!echoes || last != '\n') write_all(terminal.get(), "\n");
   if (last == kInterrupt) kill(getpid(), SIGINT);
   if (last != '\n') return std::nullopt;
   return std::string(line.data(), static_cast<size_t>(length - 1));
@@ -87,11 +79,12 @@ void FullScreen::enter() const {
   raw.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO);
   raw.c_cc[VMIN] = 1;
   tcsetattr(keyboard_.get(), TCSANOW, &raw);
-  put(STDOUT_FILENO, "\x1b[?1049h\x1b[?25l\x1b[?7l");  // Other screen, no cursor, no wrapping.
+  write_all(STDOUT_FILENO,
+            "\x1b[?1049h\x1b[?25l\x1b[?7l");  // Other screen, no cursor, no wrapping.
 }
 
 void FullScreen::leave() const {
-  put(STDOUT_FILENO, "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l");
+  write_all(STDOUT_FILENO, "\x1b[0m\x1b[?7h\x1b[?25h\x1b[?1049l");
   tcsetattr(keyboard_.get(), TCSANOW, &before_);
 }
 
@@ -113,7 +106,7 @@ size_t FullScreen::height() {
 }
 
 void FullScreen::draw(const std::vector<std::string>& lines) {
-  put(STDOUT_FILENO, "\x1b[H\x1b[K" + joined(lines, "\x1b[0m\n\x1b[K"));
+  write_all(STDOUT_FILENO, "\x1b[H\x1b[K" + joined(lines, "\x1b[0m\n\x1b[K"));
 }
 
 }  // namespace gpusonde::cli

@@ -177,30 +177,32 @@ void Fleet::finish(Member& member, Result result) {
   member.result = std::move(result);
   member.is_busy = false;
   if (std::exchange(member.is_in_sweep, false)) --unfinished_;
-  if (interval_) schedule(member);
+  if (interval_) schedule(member, *interval_);
   on_result(member.position);
 }
 
-void Fleet::schedule(Member& member) {
-  const Seconds interval = interval_.value_or(Seconds());
-  const Failure* failure = member.result ? login_failure(*member.result) : nullptr;
+void Fleet::schedule(Member& member, Seconds interval) {
+  const Failure* failure = login_failure(*member.result);
   const Seconds pause = failure == nullptr ? interval * (0.95 + chance() / 10)
                                            : backoff(*failure, member.failures, interval, chance());
   member.timer.at(deadline_in(pause), [this, &member] { start(member); });
 }
 
 // A view goes on without its state, which only tells it what has vanished.
-void Fleet::load_state(Member& member) const {
+void Fleet::load_state(Member& member) {
   try {
-    if (options_.keeps_state) member.state = read_state(view_state_path(member.probe->settings()));
+    const ProbeSettings& settings = member.probe->settings();
+    if (settings.keeps_state()) member.state = read_state(view_state_path(settings));
   } catch (const UserError&) {
     member.state = {};  // save_state() reports it.
   }
   member.stored = member.state;
 }
 
-void Fleet::save_state(Member& member, Result& result) const {
-  if (!options_.keeps_state || !result.was_reached || member.stored == member.state) return;
+void Fleet::save_state(Member& member, Result& result) {
+  if (!member.probe->settings().keeps_state() || !result.was_reached ||
+      member.stored == member.state)
+    return;
   try {
     StateFile file(view_state_path(member.probe->settings()), Deadline());
     file.load(result.notes);

@@ -1,4 +1,4 @@
-// Many probes on one thread.
+// Many probes on one thread. Their state is kept apart from that of `check`.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,6 @@ class Fleet {
  public:
   struct Options {
     bool keeps_connections = false;
-    bool keeps_state = true;  // In the state directory, apart from that of `check`.
   };
 
   // `probes` are as Engine::compile_own() gives them. A host whose ssh configuration or keys cannot
@@ -46,9 +45,9 @@ class Fleet {
   void start(Member& member);
   void run(Member& member);
   void finish(Member& member, Result result);
-  void schedule(Member& member);
-  void load_state(Member& member) const;
-  void save_state(Member& member, Result& result) const;
+  void schedule(Member& member, Seconds interval);
+  static void load_state(Member& member);
+  static void save_state(Member& member, Result& result);
   double chance() { return std::uniform_real_distribution<>()(random_); }
 
   Engine& engine_;

@@ -142,13 +142,8 @@ std::vector<std::string> expand_hosts(std::string_view expression) {
 }
 
 bool is_host_name(std::string_view text) {
-  const auto is_allowed = [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("._:%+-").find(c) != std::string_view::npos;
-  };
   const bool has_port = std::count(text.begin(), text.end(), ':') == 1;
-  return !text.empty() && text.size() <= 255 && text.front() != '-' && !has_port &&
-         std::all_of(text.begin(), text.end(), is_allowed);
+  return is_made_of(text, "._:%+-") && text.size() <= 255 && text.front() != '-' && !has_port;
 }
 
 HostSpec parse_host_spec(std::string_view text) {

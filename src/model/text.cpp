@@ -188,6 +188,26 @@ bool matches_wildcard(std::string_view pattern, std::string_view text) {
   return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
 }
 
+bool matches_patterns(const std::vector<std::string>& patterns, std::string_view text) {
+  bool matched = false;
+  for (const std::string& pattern : patterns) {
+    if (pattern.starts_with('!') && matches_wildcard(pattern.substr(1), text)) return false;
+    matched = matched || matches_wildcard(pattern, text);
+  }
+  return matched;
+}
+
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
+    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+           punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+bool is_plain_directory(std::string_view path) {
+  return path.starts_with('/') && is_made_of(path, "_./+@-");
+}
+
 std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates) {
   const std::string wanted = lower_case(typed.substr(0, 200));
   const std::string* nearest = nullptr;

@@ -41,6 +41,15 @@ std::string counted(size_t count, std::string_view noun);
 // With * for any run of characters and ? for one.
 bool matches_wildcard(std::string_view pattern, std::string_view text);
 
+// As OpenSSH has it: one pattern must match, and none of those that begin with "!".
+bool matches_patterns(const std::vector<std::string>& patterns, std::string_view text);
+
+// Whether the text is not empty, and has only ASCII letters, digits and that punctuation.
+bool is_made_of(std::string_view text, std::string_view punctuation);
+
+// Whether the path is absolute and needs no quoting.
+bool is_plain_directory(std::string_view path);
+
 // " Did you mean 'x'?" for the nearest candidate, or nothing if none is near.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates);
 

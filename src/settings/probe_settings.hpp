@@ -33,6 +33,11 @@ struct ProbeSettings {
   std::vector<std::string> collector_names;
   // Those that are needed come before those that need them. Probes with like settings share it.
   std::shared_ptr<const std::vector<CollectorPlan>> collectors;
+
+  // A replay leaves no state behind unless it is told where.
+  bool keeps_state() const {
+    return target.protocol != Target::Protocol::kReplay || state_dir_was_given;
+  }
 };
 
 using Manifests = std::vector<const Manifest*>;

@@ -1,6 +1,5 @@
 #include "settings/target_settings.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "model/error.hpp"
@@ -10,14 +9,6 @@
 
 namespace gpusonde {
 namespace {
-
-constexpr std::string_view kAlphanumeric =
-    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
-
-bool has_only(std::string_view text, std::string_view punctuation) {
-  return text.find_first_not_of(std::string(kAlphanumeric).append(punctuation)) ==
-         std::string::npos;
-}
 
 std::string host_name(const Value& value) {
   std::string name = value.text();
@@ -35,7 +26,7 @@ std::vector<std::string> fingerprints(const Value& value) {
   for (std::string& pin : pins) {
     if (pin.ends_with('=')) pin.pop_back();
     if (pin.size() != kPrefix.size() + kLetters || !lower_case(pin).starts_with("sha256:") ||
-        !has_only(pin.substr(kPrefix.size()), "+/")) {
+        !is_made_of(pin.substr(kPrefix.size()), "+/")) {
       pins.clear();
       break;
     }
@@ -50,7 +41,7 @@ std::vector<std::string> fingerprints(const Value& value) {
 std::vector<std::string> directories(const Value& value) {
   std::vector<std::string> paths = value.list();
   for (const std::string& path : paths) {
-    if (!path.starts_with('/') || !has_only(path, "_./+@-")) {
+    if (!is_plain_directory(path)) {
       value.refuse("absolute directories of letters, digits and _./+@-");
     }
   }

@@ -56,7 +56,7 @@ constexpr std::array kUnfollowed{
 const Unfollowed* find_unfollowed(std::string_view keyword) {
   const auto* found =
       std::find_if(kUnfollowed.begin(), kUnfollowed.end(), [&](const Unfollowed& one) {
-        return one.name.size() == keyword.size() && lower_case(one.name) == keyword;
+        return one.directive.size() == keyword.size() && lower_case(one.directive) == keyword;
       });
   return found == kUnfollowed.end() ? nullptr : found;
 }

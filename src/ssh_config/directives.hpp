@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "model/target.hpp"
+
 namespace gpusonde::ssh_config {
 
 struct Directive {
@@ -16,11 +18,7 @@ struct Directive {
 // Whether it is a keyword of OpenSSH 9. A file with any other is left to `ssh -G`.
 bool is_known(std::string_view keyword);
 
-// One that ssh obeys and gpusonde cannot.
-struct Unfollowed {
-  std::string_view name;
-  std::string_view explains;  // The reasons of the failures that it may be the cause of.
-};
+using Unfollowed = SshTarget::Unfollowed;
 
 // nullptr if the directive is followed, does not matter here, or has its default value.
 const Unfollowed* unfollowed(const Directive& directive);

@@ -29,15 +29,6 @@ std::vector<std::string> files_matching(const std::string& pattern) {
   return paths;
 }
 
-bool matches_any(const std::vector<std::string>& patterns, const std::string& name) {
-  bool matched = false;
-  for (const std::string& pattern : patterns) {
-    if (pattern.starts_with('!') && matches_wildcard(pattern.substr(1), name)) return false;
-    matched = matched || matches_wildcard(pattern, name);
-  }
-  return matched;
-}
-
 // Whether a Match line has only criteria that are judged here.
 bool is_simple_match(const std::vector<std::string>& words) {
   if (words.size() == 1) return lower_case(words[0]) == "all";
@@ -68,7 +59,8 @@ bool match_holds(const std::vector<std::string>& words, const Query& query, cons
     const std::string criterion = lower_case(words[i].substr(is_negated ? 1 : 0));
     const std::string patterns =
         criterion.ends_with("host") ? lower_case(words[i + 1]) : words[i + 1];
-    if (matches_any(split(patterns, ","), match_subject(criterion, query, so_far)) == is_negated) {
+    if (matches_patterns(split(patterns, ","), match_subject(criterion, query, so_far)) ==
+        is_negated) {
       return false;
     }
   }
@@ -171,7 +163,7 @@ bool Files::holds(size_t condition, const Query& query, const Options& so_far,
   if (const auto verdict = known.find(condition); verdict != known.end()) return verdict->second;
   const auto& [line, parent] = conditions_[condition];
   const bool verdict = holds(parent, query, so_far, known) &&
-                       (line.keyword == "host" ? matches_any(line.arguments, query.host)
+                       (line.keyword == "host" ? matches_patterns(line.arguments, query.host)
                                                : match_holds(line.arguments, query, so_far));
   return known[condition] = verdict;
 }

@@ -51,7 +51,7 @@ class Application {
     target_.may_prompt = !is_yes(options_.value("batchmode"));
     for (const Directive& directive : options_.all()) {
       if (const Unfollowed* one = unfollowed(directive)) {
-        target_.unfollowed.push_back({one->name, one->explains});
+        target_.unfollowed.push_back(*one);
       }
     }
     if (!target_.jump_hosts.empty()) return;
@@ -195,36 +195,27 @@ const Files& Resolver::files_of(const SshTarget& target) {
 }
 
 void Resolver::prepare(const std::vector<const Target*>& targets) {
-  std::vector<std::pair<const Target*, const Files*>> work;
+  std::vector<std::packaged_task<Options()>> work;
   for (const Target* target : targets) {
     const Files& files = files_of(target->ssh);
-    if (files.needs_ssh()) work.emplace_back(target, &files);
+    if (!files.needs_ssh()) continue;
+    work.emplace_back(
+        [&files, query = query_of(target->ssh, target->host)] { return files.options_for(query); });
+    prepared_[key_of(target->ssh, target->host)] = work.back().get_future();
   }
-  std::vector<std::optional<Options>> answers(work.size());
   std::atomic<size_t> next = 0;
   const auto work_off = [&] {
-    for (size_t i = next++; i < work.size(); i = next++) {
-      try {
-        answers[i] = work[i].second->options_for(query_of(work[i].first->ssh, work[i].first->host));
-      } catch (const UserError&) {
-        continue;  // complete() asks again, and reports it.
-      }
-    }
+    for (size_t i = next++; i < work.size(); i = next++) work[i]();
   };
   std::vector<std::jthread> threads;
   while (threads.size() < std::min(work.size(), kSshProcessesAtOnce))
     threads.emplace_back(work_off);
-  threads.clear();
-  for (size_t i = 0; i < work.size(); ++i) {
-    if (answers[i])
-      prepared_[key_of(work[i].first->ssh, work[i].first->host)] = std::move(*answers[i]);
-  }
 }
 
 void Resolver::complete(SshTarget& target, const std::string& host, int depth) {
   auto prepared = prepared_.extract(key_of(target, host));
-  const Options options = prepared ? std::move(prepared.mapped())
-                                   : files_of(target).options_for(query_of(target, host));
+  const Options options =
+      prepared ? prepared.mapped().get() : files_of(target).options_for(query_of(target, host));
   target.name = host;
   const std::string asked_for = query_of(target, host).host;
   Application(options, target, asked_for).apply();

@@ -1,6 +1,7 @@
 // Completes a target from the user's ssh configuration, as ssh would.
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <string>
@@ -27,7 +28,7 @@ class Resolver {
   const Files& files_of(const SshTarget& target);
 
   std::map<std::string, Files> files_;
-  std::map<std::string, Options> prepared_;
+  std::map<std::string, std::future<Options>> prepared_;
   std::map<std::string, std::shared_ptr<const SshTarget>> jumps_;
 };
 

@@ -26,6 +26,8 @@ std::string named(std::string_view what, const std::string& path) {
                   ".");
 }
 
+}  // namespace
+
 bool write_all(int descriptor, std::string_view content) {
   while (!content.empty()) {
     const ssize_t written = ::write(descriptor, content.data(), content.size());
@@ -34,8 +36,6 @@ bool write_all(int descriptor, std::string_view content) {
   }
   return true;
 }
-
-}  // namespace
 
 std::string error_text(int error_number) {
   return std::generic_category().message(error_number);

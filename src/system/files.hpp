@@ -12,6 +12,9 @@ namespace gpusonde {
 
 std::string error_text(int error_number);
 
+// Returns false, with errno set, if not all of it could be written.
+bool write_all(int descriptor, std::string_view content);
+
 // These throw UserError, naming the file and the cause.
 std::string read_file(const std::string& path, std::string_view what, size_t limit);
 std::optional<std::string> read_file_if_present(const std::string& path, std::string_view what,

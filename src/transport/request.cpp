@@ -9,13 +9,6 @@
 namespace gpusonde {
 namespace {
 
-bool is_made_of(std::string_view text, std::string_view punctuation) {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
-    return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-           punctuation.find(c) != std::string_view::npos;
-  });
-}
-
 std::optional<ArgumentType> type_named(std::string_view name) {
   if (name == "digits") return ArgumentType::kDigits;
   if (name == "fields") return ArgumentType::kFields;
@@ -116,10 +109,6 @@ std::string template_flaw(const Template& pattern) {
     return "a directory to search is not a plain absolute path";
   }
   return {};
-}
-
-bool is_plain_directory(std::string_view path) {
-  return path.starts_with('/') && is_made_of(path, "_./+@-");
 }
 
 }  // namespace gpusonde

@@ -26,7 +26,4 @@ std::string fill_template(const Template& pattern, const std::vector<std::string
 // Why the template cannot go into a runner, or nothing.
 std::string template_flaw(const Template& pattern);
 
-// Whether the path is absolute and needs no quoting.
-bool is_plain_directory(std::string_view path);
-
 }  // namespace gpusonde

@@ -16,15 +16,6 @@ namespace {
 
 constexpr size_t kFewHashedLines = 200;
 
-bool matches(const std::string& hosts, const std::string& name) {
-  bool matched = false;
-  for (const std::string& pattern : split(lower_case(hosts), ",")) {
-    if (pattern.starts_with('!') && matches_wildcard(pattern.substr(1), name)) return false;
-    matched = matched || matches_wildcard(pattern, name);
-  }
-  return matched;
-}
-
 }  // namespace
 
 // "|1|SALT|HASH": both in base64, and the hash is HMAC-SHA1 of the name under the salt. A name
@@ -63,7 +54,7 @@ struct KnownHosts::HashedName {
 };
 
 bool KnownHosts::Entry::is_for(const std::string& name) const {
-  if (!hosts.starts_with('|')) return matches(hosts, name);
+  if (!hosts.starts_with('|')) return matches_patterns(split(lower_case(hosts), ","), name);
   if (!hashed) hashed = std::make_shared<const HashedName>(hosts);
   return hashed->is(name);
 }

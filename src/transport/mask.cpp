@@ -34,11 +34,12 @@ class Masker {
   void mask(std::string& text) const {
     std::string masked;
     for (size_t at = 0; at < text.size();) {
-      // What follows a quote or a dot is part of a field's name.
       const char before = at == 0 ? ' ' : text[at - 1];
-      const bool starts_word = !is_letter_or_digit(before) && before != '"' && before != '.';
-      const auto [length, stand_in] =
-          starts_word ? match(std::string_view(text).substr(at)) : Match();
+      // What follows a quote or a dot may be part of a field's name, but never of a UUID.
+      const bool may_be_name = before != '"' && before != '.';
+      const auto [length, stand_in] = is_letter_or_digit(before)
+                                          ? Match()
+                                          : match(std::string_view(text).substr(at), may_be_name);
       masked += length == 0 ? text.substr(at, 1) : stand_in;
       at += std::max<size_t>(length, 1);
     }
@@ -48,7 +49,7 @@ class Masker {
  private:
   using Match = std::pair<size_t, std::string>;
 
-  Match match(std::string_view text) const {
+  Match match(std::string_view text, bool may_be_name) const {
     const auto ends_word = [&](size_t length) {
       return text.size() == length || (text.size() > length && !is_letter_or_digit(text[length]));
     };
@@ -64,6 +65,7 @@ class Masker {
       const uint64_t hash = stable_hash(text.substr(0, kSerialShape.size()));
       return {kSerialShape.size(), fmt::format("{:013}", hash % 100000)};
     }
+    if (!may_be_name) return {};
     for (const auto* names : {&hosts_, &users_}) {
       for (const std::string& name : *names) {
         // A user called "nvidia" or a host called "gpu" must not change the words of a reply.

@@ -57,6 +57,8 @@ TEST(Transcripts, MaskingHidesNamesAndUuidsAndKeepsTheVerdict) {
   server.check(record);
   server.check(record + Words{"--set", "protocol:ssh:identity=" + workspace.make_key("other")});
   workspace.set_rows(row(0));
+  workspace.on_query("echo 'id \"" + uuid(0).substr(4) + "\" in log." + uuid(1).substr(4) +
+                     "' >&2");
   server.check(record);
   for (const char* secret : {"127.0.0.1", "monitor", "5e4c0d0", "2b3c4d5e6f70"}) {
     EXPECT_THAT(workspace.read("t"), Not(HasSubstr(secret)));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "smi/identity.hpp"
 #include "smi/scan.hpp"
 
 namespace nvidia::gpus {
@@ -25,7 +26,7 @@ Memo Memo::parse(std::string_view text) {
       card.had_readings = contains(flags, "1");
       card.was_absent = contains(flags, "a");
       card.model = line;
-      if (!card.uuid.empty()) memo.cards.push_back(card);
+      if (smi::is_uuid(card.uuid)) memo.cards.push_back(card);
     }
   }
   return memo;

@@ -12,6 +12,7 @@ void run(const std::vector<std::string>& arguments) {
   SettingsTree tree;
   tree.set("protocol:ssh:config", arguments.at(0), "the benchmark");
   tree.set("runs", "1", "the benchmark");
+  tree.set("collectors", "gpus", "the benchmark");
   for (size_t i = 2; i < arguments.size(); ++i) tree.assign(arguments[i], "the benchmark");
   Engine engine(tree);
   print_peak_memory("empty");

@@ -1,13 +1,24 @@
 """Runs the benchmarks that are named, or all. Exits 1 if a goal is missed."""
 
+import subprocess
 import sys
 
 import one_check
 import real_fleet
 import simulated_fleet
-from rig import Rig
+from rig import ROOT, Rig
 
-PARTS = {"check": one_check.run, "fleet": real_fleet.run, "scale": simulated_fleet.run}
+
+def collector_costs(_: Rig) -> bool:
+    return subprocess.run([ROOT / "build/release/bin/collector_costs"], check=False).returncode == 0
+
+
+PARTS = {
+    "check": one_check.run,
+    "collectors": collector_costs,
+    "fleet": real_fleet.run,
+    "scale": simulated_fleet.run,
+}
 
 
 def main(names: list[str]) -> int:

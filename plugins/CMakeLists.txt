@@ -12,4 +12,5 @@ function(add_plugin name)
 endfunction()
 
 add_plugin(nvidia)
+add_plugin(linux)
 set(gpusonde_plugins ${gpusonde_plugins} PARENT_SCOPE)

@@ -77,6 +77,11 @@ typedef struct gpusonde_watch {
   gpusonde_level level; /* What an avoid or expected watch raises. */
   unsigned runs;        /* Runs in a row before it is raised; 0 or 1 is at once. */
   const char* action;   /* What the operator should do. */
+  const char* meaning;  /* For the manual: when it is raised, and at what level. */
+  const char* basis;    /* For the manual: where its threshold comes from. */
+  /* Watches, separated by commas, whose alerts on the same instance have the same cause. They fold
+   * under the gravest, and among equals under the one that explains the others. */
+  const char* explains;
 } gpusonde_watch;
 
 /* Users write it as collector:COLLECTOR:NAME. */
@@ -108,6 +113,7 @@ typedef struct gpusonde_template {
   const char* filter; /* Basic regular expressions, separated by spaces; other lines are dropped. */
   const char* search; /* Directories, separated by colons, to try after the login's PATH. */
   unsigned flags;
+  unsigned last_lines; /* Unless it is 0, only this many lines from the end are sent. */
 } gpusonde_template;
 
 /* ---- A step ---- */
@@ -177,6 +183,11 @@ typedef struct gpusonde_cell {
   gpusonde_bytes text;
 } gpusonde_cell;
 
+typedef enum gpusonde_fact_role {
+  GPUSONDE_FACT_IDENTITY = 0, /* Another name of the instance, such as its serial number. */
+  GPUSONDE_FACT_USE = 1       /* Something that depends on it, such as a job. */
+} gpusonde_fact_role;
+
 typedef struct gpusonde_step gpusonde_step;
 struct gpusonde_step {
   size_t size;
@@ -188,6 +199,7 @@ struct gpusonde_step {
   const char* memo;      /* Empty at first. */
   unsigned memo_version; /* The manifest's memo_version when the memo was written. */
 
+  /* Its own by name, or another collector's as COLLECTOR:NAME. */
   const char* (*setting)(const gpusonde_step*, const char* name);
   int (*watch_enabled)(const gpusonde_step*, const char* watch);
 
@@ -197,7 +209,7 @@ struct gpusonde_step {
   const gpusonde_reply* (*ask)(const gpusonde_step*, const char* template_id, const char* arguments,
                                unsigned attempt);
 
-  /* The latest records of a collector named in `needs`. Instance n, or NULL past the last. */
+  /* The records of a collector that has ended in this run. Instance n, or NULL past the last. */
   const char* (*needed_instance)(const gpusonde_step*, const char* collector, size_t n);
   const gpusonde_cell* (*needed_cell)(const gpusonde_step*, const char* collector, size_t n,
                                       const char* output);
@@ -213,6 +225,14 @@ struct gpusonde_step {
   void (*keep_memo)(const gpusonde_step*, const char* memo); /* UTF-8. Unchanged if not called. */
   /* The outcome is ok unless this is called. */
   void (*fail)(const gpusonde_step*, gpusonde_outcome, const char* reason, const char* message);
+
+  /* Returns 1 if that collector has ended, or is not in this probe. Otherwise the step should
+   * return, as after ask(). Unlike `needs`, it lets a step send its own requests first. */
+  int (*wait_for)(const gpusonde_step*, const char* collector);
+  /* Goes into every alert on the instance, from any collector: under `name` in JSON, and as
+   * "LABEL VALUE" in the message unless `label` is empty. The instance needs no record. */
+  void (*fact)(const gpusonde_step*, const char* instance, gpusonde_fact_role, const char* name,
+               const char* label, const char* value);
 };
 
 typedef struct gpusonde_collector {
@@ -232,7 +252,7 @@ typedef struct gpusonde_collector {
   size_t template_count;
   void (*step)(const gpusonde_step*);
   /* Optional: drop one instance from the memo, through keep_memo(). Returns whether it was there.
-   */
+   * An empty instance stands for all: the memo is then dropped, unless this returns 1. */
   int (*forget)(const gpusonde_step*, const char* instance);
 } gpusonde_collector;
 

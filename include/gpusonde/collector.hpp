@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpusonde/collector.h>
+#include <gpusonde/scan.hpp>
 
 #include <exception>
 #include <optional>
@@ -44,6 +45,13 @@ constexpr gpusonde_cell text(std::string_view value) {
   return {sizeof(gpusonde_cell), GPUSONDE_CELL_TEXT, 0, {value.data(), value.size()}};
 }
 
+constexpr gpusonde_cell number_if_any(std::optional<double> value) {
+  return value ? number(*value) : absent();
+}
+constexpr gpusonde_cell text_if_any(std::string_view value) {
+  return value.empty() ? absent() : text(value);
+}
+
 class Step {
  public:
   explicit Step(const gpusonde_step* step) : step_(step) {}
@@ -55,6 +63,16 @@ class Step {
   unsigned memo_version() const { return step_->memo_version; }
   std::string_view setting(const char* name) const { return step_->setting(step_, name); }
   bool watch_enabled(const char* watch) const { return step_->watch_enabled(step_, watch) != 0; }
+
+  // Whether the target booted less long ago than a setting of seconds says.
+  bool booted_within(const char* name) const {
+    return uptime_seconds() >= 0 && uptime_seconds() < finite_number(setting(name)).value_or(0);
+  }
+
+  // False if the step should return, to be called again.
+  bool wait_for(const char* collector) const {
+    return !knows_facts() || step_->wait_for(step_, collector) != 0;
+  }
 
   // Empty if the request was queued: return, and the step is called again.
   std::optional<Reply> ask(const char* template_id, const std::string& arguments = {},
@@ -72,6 +90,22 @@ class Step {
   }
   gpusonde_cell needed_cell(const char* collector, size_t n, const char* output) const {
     return *step_->needed_cell(step_, collector, n, output);
+  }
+
+  std::optional<double> needed_number(const char* collector, size_t n, const char* output) const {
+    const gpusonde_cell cell = needed_cell(collector, n, output);
+    return cell.kind == GPUSONDE_CELL_NUMBER ? std::optional(cell.number) : std::nullopt;
+  }
+  std::string_view needed_text(const char* collector, size_t n, const char* output) const {
+    const gpusonde_cell cell = needed_cell(collector, n, output);
+    return {cell.text.data, cell.text.length};
+  }
+
+  // An empty value is no fact.
+  void fact(const std::string& instance, gpusonde_fact_role role, const char* name,
+            const char* label, std::string_view value) const {
+    if (value.empty() || !knows_facts()) return;
+    step_->fact(step_, instance.c_str(), role, name, label, std::string(value).c_str());
   }
 
   void record(const std::string& instance, const std::string& label, const std::string& key,
@@ -114,6 +148,8 @@ class Step {
   }
 
  private:
+  bool knows_facts() const { return step_->size > offsetof(gpusonde_step, fact); }
+
   const gpusonde_step* step_;
 };
 

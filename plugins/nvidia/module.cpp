@@ -2,11 +2,13 @@
 
 #include <array>
 
-#include "gpus/manifest.hpp"
-#include "processes/manifest.hpp"
+#include "collectors.hpp"
 
 const gpusonde_plugin* gpusonde_plugin_entry() {
-  static const std::array collectors{nvidia::gpus::manifest(), nvidia::processes::manifest()};
+  using namespace nvidia;
+  static const std::array collectors{gpus::manifest(),   processes::manifest(),
+                                     health::manifest(), nvlink::manifest(),
+                                     xid::manifest(),    inventory::manifest()};
   static const gpusonde_plugin plugin{sizeof(gpusonde_plugin), GPUSONDE_ABI_VERSION,
                                       collectors.data(), collectors.size()};
   return &plugin;

@@ -18,6 +18,7 @@ std::string entry_of(const Template& pattern) {
   if (!pattern.filter.empty()) {
     text += "    keeps the lines that match " + joined(pattern.filter, " or ") + "\n";
   }
+  if (pattern.last_lines > 0) text += fmt::format("    sends the last {}\n", pattern.last_lines);
   return text;
 }
 
@@ -57,7 +58,7 @@ class Commands final : public Command {
           "The runner itself\n"
           "  reads /proc/sys/kernel/random/boot_id, /proc/uptime and /proc/self/stat\n"
           "  reads /proc/[0-9]*/stat, to see whether a hung program is still there\n"
-          "  runs timeout and grep\n\n"
+          "  runs timeout, grep and tail\n\n"
           "{digits} is 0-9. {fields} is A-Z, a-z, 0-9 and _., and {segment} is one part of\n"
           "a path. None can begin with a dash or a dot. Nothing is written.\n");
     return 0;

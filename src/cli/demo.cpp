@@ -14,15 +14,21 @@ namespace {
 class Demo final : public Command {
  public:
   std::vector<Flag> flags() override {
-    return {text_flag("view", "[VIEW]", "status (the default), top, free or who", view_)};
+    return {
+        text_flag("view", "[VIEW]", "status (the default), top, free, who or inventory", view_)};
   }
 
   std::string examples() const override { return "  gpusonde demo\n  gpusonde demo top\n"; }
 
   int run() override {
     const std::map<std::string, std::unique_ptr<Command> (*)()> views{
-        {"status", make_status}, {"top", make_top}, {"free", make_free}, {"who", make_who}};
-    if (!views.contains(view_)) throw UserError("The demo can show status, top, free or who.");
+        {"status", make_status},
+        {"top", make_top},
+        {"free", make_free},
+        {"who", make_who},
+        {"inventory", make_inventory}};
+    if (!views.contains(view_))
+      throw UserError("The demo can show status, top, free, who or inventory.");
     const ScratchDirectory scratch;
     const std::string& directory = scratch.path();
     const simulator::Server server(simulator::small_lab(), directory);
@@ -33,7 +39,8 @@ class Demo final : public Command {
                     {"-F", directory + "/ssh_config", "--hosts-file", directory + "/hosts",
                      "--state-dir", directory});
     command->run();
-    print("\nMore: gpusonde demo top, free or who. For real: gpusonde " + view_ + " HOSTS\n");
+    print("\nMore: gpusonde demo top, free, who or inventory. For real: gpusonde " + view_ +
+          " HOSTS\n");
     return 0;
   }
 

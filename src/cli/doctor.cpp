@@ -89,7 +89,7 @@ class Doctor final : public Command {
       tree.override_with(host.settings);
       tree.set("host", host.name, "the host");
     }
-    if (tree.find("collectors") == nullptr) tree.set("collectors", "gpus,processes", "doctor");
+    if (tree.find("collectors") == nullptr) tree.set("collectors", "default,processes", "doctor");
     tree.set("runs", "1", "doctor");
     return tree;
   }
@@ -106,9 +106,10 @@ class Doctor final : public Command {
         unserved.push_back(output.name);
       }
     }
-    passed(fmt::format("collector {} found {}{}", collection.manifest->name,
-                       counted(collection.records.size(), collection.manifest->noun),
-                       unserved.empty() ? "" : "; not all serve " + joined(unserved, ", ")));
+    passed(fmt::format(
+        "collector {} found {}{}", collection.manifest->name,
+        counted(collection.records.size(), collection.manifest->noun),
+        unserved.empty() ? "" : "; not all serve " + shortened(joined(unserved, ", "), 200)));
   }
 
   void try_state(const ProbeSettings& settings) {

@@ -83,17 +83,20 @@ HostList FleetCommand::listed_hosts() const {
   return list;
 }
 
+// The views need `gpus`, and `processes` too unless --collector leaves it out.
+void FleetCommand::choose_collectors(SettingsTree& tree) const {
+  const Setting* given = tree.find("collectors");
+  const std::string chosen = given == nullptr ? "default" : joined(split(given->value, "\n"), ",");
+  const bool is_exact = settings_.from_flags().find("collectors") != nullptr;
+  tree.set("collectors", "gpus," + chosen + (is_exact ? "" : ",processes"),
+           given == nullptr ? "the view" : given->origin);
+}
+
 ProbeSettings FleetCommand::settings_of(const ListedHost& host) {
   SettingsTree tree = settings_.config().settings_for(host.name);
-  const Setting* configured = tree.find("collectors");
-  tree.set(
-      "collectors",
-      "processes," + (configured == nullptr ? "" : joined(split(configured->value, "\n"), ",")),
-      "the view");
   tree.override_with(settings_.from_flags());
   tree.override_with(host.settings);
-  tree.set("collectors", "gpus," + joined(split(tree.find("collectors")->value, "\n"), ","),
-           "--collector");
+  choose_collectors(tree);
   if (!host.name.empty()) tree.set("host", host.name, "the host list");
   tree.set("runs", "1", "the view");  // People want to see a breach at once.
   return engine_->compile_own(std::move(tree));

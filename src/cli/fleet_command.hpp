@@ -20,6 +20,7 @@ class FleetCommand : public Command {
 
  protected:
   virtual std::vector<Flag> own_flags() = 0;
+  virtual void choose_collectors(SettingsTree& tree) const;
 
   // Reads the hosts, settings and keys.
   Fleet& open(bool keeps_connections);

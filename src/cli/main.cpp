@@ -23,6 +23,7 @@ constexpr std::array kCommands{
     Entry{"top", "Show the same, live", make_top},
     Entry{"free", "Find free GPUs, ready for CUDA_VISIBLE_DEVICES", make_free},
     Entry{"who", "Show what each user holds", make_who},
+    Entry{"inventory", "List the cards, slots, links and switches of many hosts", make_inventory},
     Entry{"doctor", "Try each step to one host, and name the fix", make_doctor},
     Entry{"forget", "Accept that a card was removed, and drop held alerts", make_forget},
     Entry{"describe", "List the collectors, outputs, watches and settings", make_describe},

@@ -21,6 +21,9 @@ Json to_json(const Watch& watch) {
   }
   object["runs"] = rule.runs;
   object["clear-runs"] = rule.clear_runs;
+  object["meaning"] = watch.meaning;
+  object["basis"] = watch.basis;
+  object["explains"] = watch.explains;
   object["action"] = watch.action;
   return object;
 }

@@ -17,6 +17,7 @@ std::string defaults_of(const Watch& watch) {
   const std::string_view beyond =
       watch.kind == WatchKind::kRose ? "on a rise above" : name_of(watch.kind);
   std::vector<std::string> parts;
+  if (!watch.output.empty()) parts.push_back(watch.output);
   if (rule.warning)
     parts.push_back(fmt::format("warning {} {}", beyond, format_number(*rule.warning)));
   if (rule.critical) {
@@ -35,17 +36,25 @@ std::vector<Rows> tables_of(const Manifest& manifest) {
   for (const Output& output : manifest.outputs) {
     outputs.push_back({output.name, output.label, output.unit, output.note});
   }
-  Rows watches{{"Watch", "Title", "Kind", "Output", "Defaults", "On"}};
-  for (const Watch& watch : manifest.watches) {
-    watches.push_back({watch.name, watch.title, std::string(name_of(watch.kind)), watch.output,
-                       defaults_of(watch), watch.rule.enabled ? "yes" : "no"});
-  }
   Rows settings{{"Setting", "Default", "Meaning"}};
   for (const DeclaredSetting& setting : manifest.settings) {
     settings.push_back(
         {"collector:" + manifest.name + ":" + setting.name, setting.fallback, setting.help});
   }
-  return {outputs, watches, settings};
+  return {outputs, settings};
+}
+
+Rows watch_table(const std::vector<const Manifest*>& manifests) {
+  Rows rows{{"Watch", "Collector", "Meaning", "Default", "Source", "What to do"}};
+  for (const Manifest* manifest : manifests) {
+    for (const Watch& watch : manifest->watches) {
+      rows.push_back({watch.name, manifest->name,
+                      watch.meaning.empty() ? watch.title : watch.meaning,
+                      (watch.rule.enabled ? "on: " : "off: ") + defaults_of(watch), watch.basis,
+                      watch.action});
+    }
+  }
+  return rows;
 }
 
 std::vector<Rows> setting_tables() {
@@ -67,6 +76,19 @@ std::string as_text(const Rows& rows) {
   return grid.text("  ");
 }
 
+// For a table whose cells are sentences.
+std::string as_paragraphs(const Rows& rows) {
+  std::string text;
+  for (size_t row = 1; row < rows.size(); ++row) {
+    text += "  " + rows[row].front() + "\n";
+    for (size_t i = 1; i < rows[row].size(); ++i) {
+      if (rows[row][i].empty()) continue;
+      text += "    " + wrapped(rows.front()[i] + ": " + rows[row][i], 94, 6) + "\n";
+    }
+  }
+  return text;
+}
+
 std::string as_markdown(const Rows& rows) {
   std::string text = "| " + joined(rows.front(), " | ") + " |\n|";
   for (size_t i = 0; i < rows.front().size(); ++i) text += "---|";
@@ -79,7 +101,7 @@ std::string as_markdown(const Rows& rows) {
 }
 
 std::string describe(const std::vector<const Manifest*>& manifests, std::string_view heading_mark,
-                     std::string (*render)(const Rows&)) {
+                     std::string (*render)(const Rows&), std::string (*render_prose)(const Rows&)) {
   std::vector<std::string> blocks;
   const auto add = [&](const std::string& heading, const std::vector<Rows>& tables) {
     blocks.push_back(fmt::format("{}{}\n", heading_mark, heading));
@@ -90,6 +112,8 @@ std::string describe(const std::vector<const Manifest*>& manifests, std::string_
   for (const Manifest* manifest : manifests) {
     add("Collector " + manifest->name + ": " + manifest->title, tables_of(*manifest));
   }
+  add("Watches", {});
+  blocks.push_back(render_prose(watch_table(manifests)));
   add("Settings", setting_tables());
   return joined(blocks, "\n");
 }
@@ -97,11 +121,11 @@ std::string describe(const std::vector<const Manifest*>& manifests, std::string_
 }  // namespace
 
 std::string describe_as_text(const std::vector<const Manifest*>& manifests) {
-  return describe(manifests, "", as_text);
+  return describe(manifests, "", as_text, as_paragraphs);
 }
 
 std::string describe_as_markdown(const std::vector<const Manifest*>& manifests) {
-  return describe(manifests, "## ", as_markdown);
+  return describe(manifests, "## ", as_markdown, as_markdown);
 }
 
 }  // namespace gpusonde

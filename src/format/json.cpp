@@ -5,11 +5,6 @@
 namespace gpusonde {
 namespace {
 
-void add_cell(Json& object, const std::string& key, const Cell& cell) {
-  if (const auto* number = std::get_if<double>(&cell)) object[key] = json_number(*number);
-  if (const auto* text = std::get_if<std::string>(&cell)) object[key] = *text;
-}
-
 void add_remarks(Json& object, const std::vector<std::string>& problems,
                  const std::vector<std::string>& notes) {
   if (!problems.empty()) object["problems"] = problems;
@@ -27,10 +22,10 @@ Json to_json(const Collection& collection) {
   for (const Record& record : collection.records) {
     Json cells = Json::object();
     Json failed = Json::array();
-    for (size_t i = 0; i < record.cells.size(); ++i) {
-      const std::string& output = collection.manifest->outputs[i].name;
-      add_cell(cells, output, record.cells[i]);
-      if (std::holds_alternative<Unreadable>(record.cells[i])) failed.push_back(output);
+    for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
+      const std::string& output = collection.manifest->column(i).name;
+      add_cell(cells, output, record.column(i));
+      if (std::holds_alternative<Unreadable>(record.column(i))) failed.push_back(output);
     }
     // Instances are distinct, so the search that operator[] makes can be spared.
     instances.emplace_back(record.instance, std::move(cells));
@@ -54,6 +49,8 @@ Json to_json(const Alert& alert) {
   object["stale"] = alert.stale;
   object["message"] = alert.message;
   object["action"] = alert.action;
+  for (const auto& [name, values] : alert.identity) object["identity"][name] = values.front();
+  if (!alert.affects.empty()) object["affects"] = alert.affects;
   if (alert.caused_by) object["caused_by"] = to_json(*alert.caused_by);
   return object;
 }

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "model/result.hpp"
+
 namespace gpusonde {
 
 using Json = nlohmann::ordered_json;
@@ -19,6 +21,12 @@ inline Json json_number(double value) {
 
 inline std::string json_text(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+// A cell without a value is left out.
+inline void add_cell(Json& object, const std::string& key, const Cell& cell) {
+  if (const auto* number = std::get_if<double>(&cell)) object[key] = json_number(*number);
+  if (const auto* text = std::get_if<std::string>(&cell)) object[key] = *text;
 }
 
 }  // namespace gpusonde

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "format/statements.hpp"
@@ -72,9 +73,9 @@ std::string perfdata_of(const Result& result) {
     for (const Record& record : collection.records) {
       const std::string key =
           label_text(keys.count(record.key) == 1 ? record.key : record.instance);
-      for (size_t i = 0; i < record.cells.size(); ++i) {
-        const Output& output = collection.manifest->outputs[i];
-        const auto* value = std::get_if<double>(&record.cells[i]);
+      for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
+        const Output& output = collection.manifest->column(i);
+        const auto* value = std::get_if<double>(&record.column(i));
         if (value == nullptr || output.brief.empty() || output.kind == OutputKind::kInfo) continue;
         const Measure measure = measure_of(output);
         std::string item = fmt::format("{}_{}={}{}{}", key, label_text(output.brief),
@@ -88,17 +89,32 @@ std::string perfdata_of(const Result& result) {
   return joined(items, " ");
 }
 
-std::string record_line(const Collection& collection, const Record& record) {
+std::vector<std::string> readings_of(const Collection& collection, const Record& record,
+                                     bool is_first) {
   std::vector<std::string> parts;
-  if (const Cell& model = collection.cell(record, "model"); has_value(model)) {
-    parts.push_back(shortened(format_cell(model), 40));
+  for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
+    const Output& output = collection.manifest->column(i);
+    if (!(is_first ? is_shown(output) : !output.brief.empty()) || !has_value(record.column(i)))
+      continue;
+    parts.push_back((output.brief.empty() ? "" : output.brief + " ") +
+                    shortened(format_cell(record.column(i), output.unit), 40));
   }
-  for (size_t i = 0; i < record.cells.size(); ++i) {
-    const Output& output = collection.manifest->outputs[i];
-    if (output.brief.empty() || !has_value(record.cells[i])) continue;
-    parts.push_back(output.brief + " " + shortened(format_cell(record.cells[i], output.unit), 40));
+  return parts;
+}
+
+// One for each instance, whichever collectors tell of it.
+void add_record_lines(const Result& result, std::vector<std::string>& lines) {
+  std::map<std::string_view, size_t> positions;
+  for (const Collection& collection : result.collections) {
+    for (const Record& record : collection.records) {
+      const std::string readings =
+          joined(readings_of(collection, record, !positions.contains(record.instance)), ", ");
+      if (readings.empty()) continue;
+      const auto [position, is_new] = positions.try_emplace(record.instance, lines.size());
+      if (is_new) lines.push_back(record.full_name() + ": ");
+      lines[position->second] += (is_new ? "" : ", ") + readings;
+    }
   }
-  return record.full_name() + ": " + joined(parts, ", ");
 }
 
 }  // namespace
@@ -112,10 +128,7 @@ std::string format_nagios(const Result& result) {
   std::vector<std::string> lines;
   lines.reserve(statements.size());
   for (const Statement& statement : statements) lines.push_back(statement.line());
-  for (const Collection& collection : result.collections) {
-    for (const Record& record : collection.records)
-      lines.push_back(record_line(collection, record));
-  }
+  add_record_lines(result, lines);
   const size_t limit = std::max(kOutputBudget, text.size() + kLeastDetail);
   for (size_t i = 0; i < lines.size(); ++i) {
     if (text.size() + lines[i].size() > limit) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "model/text.hpp"
 
@@ -28,21 +30,72 @@ Statement about(const Alert& alert) {
           alert.action};
 }
 
-void add_failure(const Collection& collection, std::vector<Statement>& statements) {
-  if (!collection.failure) return;
-  const Failure& failure = *collection.failure;
-  if (failure.outcome == Outcome::kSkipped) {
-    statements.push_back(
-        {Level::kOk, "not checked", collection.manifest->name, failure.message, ""});
-    return;
+// "With it: power-brake (7 more), slowdown (8)", by the headline that those are folded under.
+std::map<AlertName, std::string> companions_of(const Result& result) {
+  std::map<AlertName, std::map<std::string_view, size_t>> counts;
+  for (const Alert& alert : result.alerts) {
+    if (alert.caused_by && !alert.stale) ++counts[*alert.caused_by][alert.name.watch];
   }
-  // A failed login is the same for every collector, and an alert may already quote the failure.
-  const auto says_it = [&](const Statement& known) {
-    return known.text.find(first_sentence(failure.message)) != std::string::npos;
-  };
-  if (std::none_of(statements.begin(), statements.end(), says_it)) {
-    statements.push_back({Level::kUnknown, "UNKNOWN", failure.reason, failure.message, ""});
+  std::map<AlertName, std::string> sentences;
+  for (const auto& [headline, watches] : counts) {
+    std::vector<std::string> parts;
+    for (const auto& [watch, count] : watches) {
+      const bool is_same = watch == headline.watch;
+      parts.push_back(count == 1 && !is_same
+                          ? std::string(watch)
+                          : fmt::format("{} ({}{})", watch, count, is_same ? " more" : ""));
+    }
+    sentences[headline] = "With it: " + joined(parts, ", ");
   }
+  return sentences;
+}
+
+void add_headlines(const Result& result, std::vector<Statement>& statements) {
+  const auto companions = companions_of(result);
+  for (const Alert& alert : result.alerts) {
+    if (alert.caused_by || alert.stale) continue;
+    std::string& text = statements.emplace_back(about(alert)).text;
+    if (const auto found = companions.find(alert.name); found != companions.end()) {
+      text += (text.ends_with('.') ? " " : ". ") + found->second;
+    }
+  }
+}
+
+// A failed login or driver is the same for every collector, and an alert may already quote it.
+void add_failures(const Result& result, std::vector<Statement>& statements) {
+  std::set<std::string_view> reasons;
+  for (const Collection& collection : result.collections) {
+    if (!collection.failure) continue;
+    const Failure& failure = *collection.failure;
+    const auto says_it = [&](const Statement& known) {
+      return known.text.find(first_sentence(failure.message)) != std::string::npos;
+    };
+    if (failure.outcome == Outcome::kSkipped) {
+      statements.push_back({Level::kOk, "not checked", collection.manifest->name, failure.message,
+                            "", failure.reason == "not-applicable"});
+    } else if (reasons.insert(failure.reason).second &&
+               std::none_of(statements.begin(), statements.end(), says_it)) {
+      statements.push_back({Level::kUnknown, "UNKNOWN", failure.reason, failure.message, ""});
+    }
+  }
+}
+
+// "8 GPUs, 144 NVLinks, no alerts (not checked: xid)"
+std::string all_is_well(const Result& result) {
+  std::vector<std::string> parts;
+  std::vector<std::string> unchecked;
+  std::set<std::string_view> nouns;
+  for (const Collection& collection : result.collections) {
+    if (collection.failure) {
+      unchecked.push_back(collection.manifest->name);
+    } else if ((parts.empty() || !collection.records.empty()) &&
+               nouns.insert(collection.manifest->noun).second) {
+      parts.push_back(counted(collection.records.size(), collection.manifest->noun));
+    }
+  }
+  parts.emplace_back("no alerts");
+  return joined(parts, ", ") +
+         (unchecked.empty() ? "" : " (not checked: " + joined(unchecked, ", ") + ")");
 }
 
 }  // namespace
@@ -69,10 +122,8 @@ std::vector<Statement> statements_of(const Result& result) {
       statements.push_back({Level::kOk, "note", topic, text, ""});
     }
   };
-  for (const Alert& alert : result.alerts) {
-    if (!alert.caused_by && !alert.stale) statements.push_back(about(alert));
-  }
-  for (const Collection& collection : result.collections) add_failure(collection, statements);
+  add_headlines(result, statements);
+  add_failures(result, statements);
   for (const Pending& pending : result.pending) {
     statements.push_back(
         {Level::kOk, "pending",
@@ -114,13 +165,7 @@ std::string summary_of(const Result& result, const std::vector<Statement>& state
                      kLongestSummary) +
            (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
   }
-  std::vector<std::string> parts;
-  for (const Collection& collection : result.collections) {
-    parts.push_back(collection.failure
-                        ? collection.manifest->name + " not checked"
-                        : counted(collection.records.size(), collection.manifest->noun));
-  }
-  std::string summary = joined(parts, ", ") + ", no alerts";
+  std::string summary = all_is_well(result);
   if (result.pending.empty()) return summary;
   const Pending& pending = result.pending.front();
   return fmt::format(

@@ -14,6 +14,7 @@ struct Statement {
   std::string topic;         // The watch or the reason.
   std::string text;
   std::string action;
+  bool is_moot = false;  // It only says that the host has none of a thing.
 
   // "CRITICAL hot: GPU 0 ... Check the cooling."
   std::string line() const;
@@ -27,6 +28,11 @@ std::string summary_of(const Result& result, const std::vector<Statement>& state
 
 // Shortens each UUID to its first group.
 std::string with_short_uuids(std::string text);
+
+// Whether the formats for people have room for it.
+inline bool is_shown(const Output& output) {
+  return !output.brief.empty() || output.name == "model";
+}
 
 std::string upper_case_name(Level level);
 

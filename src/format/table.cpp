@@ -1,5 +1,7 @@
 #include "format/table.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "format/grid.hpp"
@@ -17,24 +19,29 @@ std::string cell_text(const Cell& cell, const Output& output) {
 }
 
 std::string records_of(const Collection& collection) {
-  const std::vector<Output>& outputs = collection.manifest->outputs;
   std::vector<size_t> shown;
   std::vector<std::string> head{"", "id"};
   std::string alignment = "ll";
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].brief.empty() && outputs[i].name != "model") continue;
+  for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
+    const Output& output = collection.manifest->column(i);
+    const auto serves = [&](const Record& record) { return record.column(i) != Cell(); };
+    if (!is_shown(output) ||
+        std::none_of(collection.records.begin(), collection.records.end(), serves))
+      continue;
     shown.push_back(i);
-    head.push_back(outputs[i].brief.empty() ? outputs[i].name : outputs[i].brief);
-    alignment += outputs[i].kind <= OutputKind::kCounter ? 'r' : 'l';
+    head.push_back(output.brief.empty() ? output.name : output.brief);
+    alignment += output.kind <= OutputKind::kCounter ? 'r' : 'l';
   }
+  if (shown.empty()) return {};
   Grid grid(alignment);
   grid.add(head);
   for (const Record& record : collection.records) {
     std::vector<std::string> row{record.label, record.key};
-    for (const size_t i : shown) row.push_back(cell_text(record.cells[i], outputs[i]));
+    for (const size_t i : shown)
+      row.push_back(cell_text(record.column(i), collection.manifest->column(i)));
     grid.add(std::move(row));
   }
-  return grid.text();
+  return "\n" + grid.text();
 }
 
 }  // namespace
@@ -44,7 +51,7 @@ std::string format_table(const Result& result) {
   std::string text = fmt::format("{}: {} - {}\n", result.host, upper_case_name(result.status),
                                  summary_of(result, statements));
   for (const Collection& collection : result.collections) {
-    if (!collection.records.empty()) text += "\n" + records_of(collection);
+    text += records_of(collection);
   }
   if (!statements.empty()) text += '\n';
   for (const Statement& statement : statements) text += wrapped(statement.line(), kWidth, 2) + '\n';

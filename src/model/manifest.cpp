@@ -24,9 +24,13 @@ std::string_view name_of(WatchKind kind) {
   return "reported";
 }
 
+const Output& Manifest::column(size_t index) const {
+  return index < outputs.size() ? outputs[index] : rates[index - outputs.size()].output;
+}
+
 std::optional<size_t> Manifest::index_of(std::string_view output) const {
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    if (outputs[i].name == output) return i;
+  for (size_t i = 0; i < column_count(); ++i) {
+    if (column(i).name == output) return i;
   }
   return std::nullopt;
 }

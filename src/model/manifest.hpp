@@ -25,6 +25,12 @@ struct Output {
   std::string note;
 };
 
+// "received-rate" for the counter "received". The host derives it.
+struct Rate {
+  Output output;
+  size_t counter = 0;  // Its position among the outputs.
+};
+
 // The part of a watch that a user can override for a host, a model or an instance.
 struct Rule {
   bool enabled = true;
@@ -51,6 +57,9 @@ struct Watch {
   WatchKind kind = WatchKind::kAbove;
   std::string output;
   std::string action;
+  std::string meaning;
+  std::string basis;
+  std::vector<std::string> explains;
   Rule rule;
   std::vector<Override> overrides;  // The last that matches applies.
   // The user's `runs`, which replaces the count of a finding that asks for several.
@@ -72,6 +81,7 @@ struct Template {
   bool reads_files = false;
   bool may_hang = false;
   bool sensitive = false;
+  unsigned last_lines = 0;
 
   bool operator==(const Template&) const = default;
 };
@@ -83,10 +93,14 @@ struct Manifest {
   unsigned memo_version = 0;
   std::vector<std::string> needs;
   std::vector<Output> outputs;
+  std::vector<Rate> rates;
   std::vector<Watch> watches;
   std::vector<DeclaredSetting> settings;
   std::vector<Template> templates;
 
+  // A record's columns are the outputs, followed by the rates.
+  size_t column_count() const { return outputs.size() + rates.size(); }
+  const Output& column(size_t index) const;
   std::optional<size_t> index_of(std::string_view output) const;
 };
 

@@ -18,6 +18,12 @@ std::string format_cell(const Cell& cell, std::string_view unit) {
   return unit.empty() ? format_number(*number) : format_number(*number) + ' ' + std::string(unit);
 }
 
+const Cell& Record::column(size_t index) const {
+  static const Cell absent;
+  if (index < cells.size()) return cells[index];
+  return rates.empty() ? absent : rates[index - cells.size()];
+}
+
 std::string Record::full_name() const {
   return label == instance ? instance : label + " (" + instance + ")";
 }
@@ -44,7 +50,12 @@ std::optional<Outcome> outcome_named(std::string_view name) {
 const Cell& Collection::cell(const Record& record, std::string_view output) const {
   static const Cell absent;
   const auto index = manifest->index_of(output);
-  return index ? record.cells[*index] : absent;
+  return index ? record.column(*index) : absent;
+}
+
+std::string Collection::model_of(std::string_view instance) const {
+  const auto found = models.find(instance);
+  return found == models.end() ? "" : found->second;
 }
 
 void Result::add_problem(std::string message) {
@@ -82,7 +93,7 @@ const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_
 
 const Rule& rule_for(const Watch& watch, const Collection& collection, const Record& record) {
   if (watch.overrides.empty()) return watch.rule;
-  return rule_for(watch, record.instance, format_cell(collection.cell(record, "model")));
+  return rule_for(watch, record.instance, collection.model_of(record.instance));
 }
 
 }  // namespace gpusonde

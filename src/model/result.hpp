@@ -32,7 +32,10 @@ struct Record {
   std::string instance;
   std::string label;
   std::string key;
-  std::vector<Cell> cells;  // In the order of the manifest's outputs.
+  std::vector<Cell> cells;       // In the order of the manifest's outputs.
+  std::vector<Cell> rates = {};  // Likewise, or empty if none were derived.
+
+  const Cell& column(size_t index) const;
 
   // "GPU 3 (GPU-5e4c0d3a-...)"
   std::string full_name() const;
@@ -61,6 +64,15 @@ struct Finding {
   unsigned runs = 0;
 };
 
+// Something that every alert on the instance should tell.
+struct Fact {
+  std::string instance;
+  bool is_use = false;  // A job on it, say. Otherwise another name of it.
+  std::string name;
+  std::string label;
+  std::string value;
+};
+
 // What one collector saw in one run.
 struct Collection {
   const Manifest* manifest = nullptr;
@@ -68,18 +80,24 @@ struct Collection {
   std::optional<Failure> failure;
   std::vector<Record> records;
   std::vector<Finding> findings;
+  std::vector<Fact> facts;
+  // By instance, from any collector. Only if a watch has overrides.
+  std::map<std::string, std::string, std::less<>> models;
   std::vector<std::string> problems;
   std::vector<std::string> notes;
   bool partial = false;  // An instance may exist although it has no record.
 
   Outcome outcome() const { return failure ? failure->outcome : Outcome::kOk; }
   const Cell& cell(const Record& record, std::string_view output) const;
+  std::string model_of(std::string_view instance) const;
 };
 
 struct AlertName {
   std::string collector;
   std::string watch;
   std::string instance;
+
+  auto operator<=>(const AlertName&) const = default;
 };
 
 struct Alert {
@@ -92,6 +110,9 @@ struct Alert {
   std::string action;
   std::string cause;
   std::optional<AlertName> caused_by;
+  // By the name of the fact.
+  std::map<std::string, std::vector<std::string>> identity;
+  std::map<std::string, std::vector<std::string>> affects;
 };
 
 // A breach that has not yet lasted its runs.

@@ -7,17 +7,23 @@
 namespace gpusonde {
 
 bool forget(const Plugins& plugins, ProbeState& state, const std::string& instance) {
-  if (instance.empty()) return !std::exchange(state.collectors, {}).empty();
-  bool was_known = false;
+  const auto before = instance.empty() ? std::exchange(state.collectors, {}) : state.collectors;
+  bool was_known = instance.empty() && !before.empty();
   for (const Manifest* manifest : plugins.manifests()) {
-    const auto stored = state.collectors.find(manifest->name);
-    if (stored == state.collectors.end()) continue;
-    const CollectorPlan plan{manifest, false, {}, manifest->watches};
+    const auto stored = before.find(manifest->name);
+    if (stored == before.end()) continue;
+    CollectorPlan plan;
+    plan.manifest = manifest;
+    plan.watches = manifest->watches;
     const Greeting greeting;
     const Result nothing;
     const StepInput input{plan, plugins.functions_of(*manifest), greeting, nothing};
-    was_known = call_forget(input, instance, stored->second.memo) || was_known;
-    for (auto& [key, tracks] : stored->second.watches) {
+    Memo memo = stored->second.memo;
+    const bool is_in_memo = call_forget(input, instance, memo);
+    if (is_in_memo) state.collectors[manifest->name].memo = std::move(memo);
+    if (instance.empty()) continue;
+    was_known = was_known || is_in_memo;
+    for (auto& [key, tracks] : state.collectors[manifest->name].watches) {
       was_known = tracks.by_instance.erase(instance) > 0 || was_known;
     }
   }

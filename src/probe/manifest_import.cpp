@@ -37,6 +37,15 @@ Output import_output(const gpusonde_output& plain) {
   return output;
 }
 
+Output rate_of(const Output& counter) {
+  return {counter.name + "-rate",
+          counter.label + ", each second",
+          (counter.unit.empty() ? "1" : counter.unit) + "/s",
+          OutputKind::kGauge,
+          counter.brief.empty() ? "" : counter.brief + "_rate",
+          ""};
+}
+
 Watch import_watch(const gpusonde_watch& plain, const Manifest& manifest) {
   Watch watch;
   watch.name = name_from(plain.name, "the watch");
@@ -44,6 +53,9 @@ Watch import_watch(const gpusonde_watch& plain, const Manifest& manifest) {
   watch.kind = static_cast<WatchKind>(abi::number_of(plain.kind));
   watch.output = text_of(plain.output);
   watch.action = text_of(plain.action);
+  watch.meaning = text_of(plain.meaning);
+  watch.basis = text_of(plain.basis);
+  watch.explains = split(text_of(plain.explains), ",");
   const auto refuse = [&](const std::string& why) {
     return UserError("the watch " + in_quotes(watch.name) + " " + why);
   };
@@ -73,7 +85,8 @@ Template import_template(const gpusonde_template& plain) {
                    split(abi::view(plain.search), ":"),
                    (plain.flags & GPUSONDE_TEMPLATE_FILES) != 0,
                    (plain.flags & GPUSONDE_TEMPLATE_MAY_HANG) != 0,
-                   (plain.flags & GPUSONDE_TEMPLATE_SENSITIVE) != 0};
+                   (plain.flags & GPUSONDE_TEMPLATE_SENSITIVE) != 0,
+                   plain.last_lines};
   if (const std::string flaw = template_flaw(pattern); !flaw.empty()) {
     throw UserError("in the template " + in_quotes(pattern.id) + ", " + flaw);
   }
@@ -94,6 +107,9 @@ Manifest import_manifest(const gpusonde_collector& collector) {
   manifest.needs = split(text_of(collector.needs), ",");
   for (const auto& output : abi::copies_of(collector.outputs, collector.output_count)) {
     manifest.outputs.push_back(import_output(output));
+    if (manifest.outputs.back().kind == OutputKind::kCounter) {
+      manifest.rates.push_back({rate_of(manifest.outputs.back()), manifest.outputs.size() - 1});
+    }
   }
   for (const auto& watch : abi::copies_of(collector.watches, collector.watch_count)) {
     manifest.watches.push_back(import_watch(watch, manifest));

@@ -84,20 +84,36 @@ bool Probe::is_ready(const CollectorPlan& plan) const {
   return !has_ended(plan.manifest->name) && std::all_of(needs.begin(), needs.end(), has_ended);
 }
 
+// Returns whether it has ended now.
+bool Probe::step(const CollectorPlan& plan) {
+  Run& run = *run_;
+  const StepInput input{plan, plugins_.functions_of(*plan.manifest), run.greeting, run.result,
+                        *settings_.collectors};
+  auto collection = call_step(input, run.ledger, run.state.collectors[plan.manifest->name].memo);
+  if (!collection) {
+    if (run.round_trips < kMostRoundTrips) return false;
+    add_failed(plan, {Outcome::kFailed, "unreadable",
+                      "The collector keeps asking for more. Report this to its author."});
+    return true;
+  }
+  if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
+    collection->failure = run.interruption;  // The transport knows better why.
+  }
+  // A key that was locked to fewer collectors keeps working.
+  if (plan.is_optional && collection->failure && collection->failure->reason == "request-refused") {
+    collection->failure = {Outcome::kSkipped, "no-permission", collection->failure->message};
+  }
+  run.result.collections.push_back(std::move(*collection));
+  return true;
+}
+
 void Probe::advance() {
   Run& run = *run_;
-  for (const CollectorPlan& plan : *settings_.collectors) {
-    if (!is_ready(plan)) continue;
-    const StepInput input{plan, plugins_.functions_of(*plan.manifest), run.greeting, run.result};
-    auto collection = call_step(input, run.ledger, run.state.collectors[plan.manifest->name].memo);
-    if (collection && collection->outcome() == Outcome::kUnreachable && run.interruption) {
-      collection->failure = run.interruption;  // The transport knows better why.
-    }
-    if (collection) {
-      run.result.collections.push_back(std::move(*collection));
-    } else if (run.round_trips >= kMostRoundTrips) {
-      add_failed(plan, {Outcome::kFailed, "unreadable",
-                        "The collector keeps asking for more. Report this to its author."});
+  // A collector may be waiting for one that comes after it.
+  for (bool one_ended = true; one_ended && run.ledger.queued().empty();) {
+    one_ended = false;
+    for (const CollectorPlan& plan : *settings_.collectors) {
+      one_ended = (is_ready(plan) && step(plan)) || one_ended;
     }
   }
   if (run.result.collections.size() == settings_.collectors->size()) return finish();
@@ -126,6 +142,7 @@ void Probe::finish() {
   result.was_reached = !run_->greeting.failure;
   result.duration = std::chrono::steady_clock::now() - run_->started;
 
+  share_models(result);
   std::vector<Collection> ordered;
   for (const CollectorPlan& plan : *settings_.collectors) {
     Collection& collection =
@@ -138,8 +155,14 @@ void Probe::finish() {
                                       "' was asked for by name, but lacks permission.");
       }
     }
-    judge(collection, run_->greeting.boot_id, run_->state.collectors[plan.manifest->name].watches,
-          result);
+    CollectorState& state = run_->state.collectors[plan.manifest->name];
+    const Greeting& greeting = run_->greeting;
+    if (plan.has_rates) {
+      const double clock = Seconds(greeting.time.time_since_epoch()).count();
+      derive_rates(collection, greeting.boot_id,
+                   greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, state.counters);
+    }
+    judge(collection, greeting.boot_id, state.watches, result);
     ordered.push_back(std::move(collection));
   }
   result.collections = std::move(ordered);

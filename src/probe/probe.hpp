@@ -45,6 +45,7 @@ class Probe {
   void begin();
   void on_greeting(Greeting greeting);
   void advance();
+  bool step(const CollectorPlan& plan);
   bool is_ready(const CollectorPlan& plan) const;
   void add_failed(const CollectorPlan& plan, const Failure& failure);
   void finish();

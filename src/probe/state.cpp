@@ -37,9 +37,15 @@ json write(const CollectorState& state) {
     for (const auto& [instance, track] : tracks.by_instance) instances[instance] = write(track);
     watches[key] = {{"used", format_time(tracks.used)}, {"instances", std::move(instances)}};
   }
-  return {{"memo_version", state.memo.version},
-          {"memo", state.memo.text},
-          {"watches", std::move(watches)}};
+  json object{{"memo_version", state.memo.version},
+              {"memo", state.memo.text},
+              {"watches", std::move(watches)}};
+  if (const CounterReadings& counters = state.counters; !counters.by_instance.empty()) {
+    object["counters"] = {{"boot_id", counters.boot_id},
+                          {"seconds", counters.seconds},
+                          {"instances", counters.by_instance}};
+  }
+  return object;
 }
 
 const json::object_t& members(const json& parent, const char* key) {
@@ -85,6 +91,11 @@ CollectorState read_collector(const json& object) {
   CollectorState state;
   state.memo = {static_cast<unsigned>(read_count(object, "memo_version")),
                 object.at("memo").get<std::string>()};
+  if (object.contains("counters")) {
+    const json& counters = object.at("counters");
+    state.counters = {read_text(counters, "boot_id"), counters.at("seconds").get<double>(), {}};
+    counters.at("instances").get_to(state.counters.by_instance);
+  }
   for (const auto& [key, watch] : members(object, "watches")) {
     WatchTracks& tracks = state.watches[key];
     tracks.used = read_time(watch, "used");

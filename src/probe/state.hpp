@@ -8,6 +8,7 @@
 
 #include "model/error.hpp"
 #include "transport/transcript.hpp"
+#include "watch/rates.hpp"
 #include "watch/state.hpp"
 
 namespace gpusonde {
@@ -15,6 +16,7 @@ namespace gpusonde {
 struct CollectorState {
   Memo memo;
   WatchState watches;
+  CounterReadings counters = {};
 
   bool operator==(const CollectorState&) const = default;
 };

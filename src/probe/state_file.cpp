@@ -78,9 +78,11 @@ ProbeState read_state(const std::string& path) {
 bool needs_state(const ProbeSettings& settings) {
   for (const CollectorPlan& plan : *settings.collectors) {
     for (const Watch& watch : plan.watches) {
+      const bool needs_last_run =
+          watch.kind == WatchKind::kRose ||
+          plan.manifest->index_of(watch.output).value_or(0) >= plan.manifest->outputs.size();
       const auto counts = [&](const Rule& rule) {
-        return rule.enabled &&
-               (rule.runs > 1 || rule.clear_runs > 1 || watch.kind == WatchKind::kRose);
+        return rule.enabled && (rule.runs > 1 || rule.clear_runs > 1 || needs_last_run);
       };
       if (counts(watch.rule) ||
           std::any_of(watch.overrides.begin(), watch.overrides.end(),

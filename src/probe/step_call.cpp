@@ -74,7 +74,9 @@ class Call {
             .finding = bridge<&Call::finding>,
             .remark = bridge<&Call::remark>,
             .keep_memo = bridge<&Call::keep_memo>,
-            .fail = bridge<&Call::fail>};
+            .fail = bridge<&Call::fail>,
+            .wait_for = bridge<&Call::wait_for>,
+            .fact = bridge<&Call::fact>};
   }
 
   gpusonde_step step{};
@@ -120,6 +122,16 @@ class Call {
     misuse = "asked for " + in_quotes(abi::view(id)) + " with " + in_quotes(abi::view(arguments)) +
              ", which its manifest does not allow";
     return nullptr;
+  }
+
+  int wait_for(const char* collector) {
+    const auto is_it = [&](const CollectorPlan& plan) {
+      return plan.manifest->name == abi::view(collector);
+    };
+    const bool waits = std::any_of(input_.plans.begin(), input_.plans.end(), is_it) &&
+                       input_.so_far.find(abi::view(collector)) == nullptr;
+    is_waiting = is_waiting || waits;
+    return waits ? 0 : 1;
   }
 
   std::pair<const Collection*, const Record*> needed(const char* collector, size_t n) const {
@@ -173,6 +185,14 @@ class Call {
     collection.findings.push_back({plain.watch, line_of(plain.instance, kNameBytes),
                                    kLevels.at(level), line_of(plain.message), line_of(plain.action),
                                    line_of(plain.cause, kNameBytes), plain.runs});
+  }
+
+  void fact(const char* instance, gpusonde_fact_role role, const char* name, const char* label,
+            const char* value) {
+    if (collection.facts.size() >= kMostItems) return;
+    collection.facts.push_back({line_of(instance, kNameBytes),
+                                abi::number_of(role) == GPUSONDE_FACT_USE, line_of(name, 40),
+                                line_of(label, 40), line_of(value, 64)});
   }
 
   void remark(gpusonde_remark kind, const char* text) {

@@ -4,6 +4,7 @@
 #include <gpusonde/collector.h>
 
 #include <optional>
+#include <span>
 #include <string>
 
 #include "model/result.hpp"
@@ -17,7 +18,8 @@ struct StepInput {
   const CollectorPlan& plan;
   const gpusonde_collector& functions;
   const Greeting& greeting;
-  const Result& so_far;  // For the records of the collectors that it needs.
+  const Result& so_far;                       // For the records of the collectors that it needs.
+  std::span<const CollectorPlan> plans = {};  // Of the whole probe.
 };
 
 // Empty if the collector queued requests in the ledger. Otherwise it has ended, and `memo` is new.

@@ -1,6 +1,7 @@
 #include "settings/probe_settings.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -12,7 +13,8 @@ namespace gpusonde {
 namespace {
 
 constexpr std::string_view kLabelPrefix = "labels:";
-constexpr const char* kDefaultCollector = "gpus";
+constexpr const char* kDefault = "default";
+constexpr std::array kDefaultCollectors{"gpus", "health", "nvlink", "xid", "rdma"};
 
 std::string path_of(const Manifest& manifest, const DeclaredSetting& setting) {
   return "collector:" + manifest.name + ":" + setting.name;
@@ -64,7 +66,9 @@ void apply_entries(const SettingsTree& tree, const Manifests& manifests, ProbeSe
 std::string plan_key(const SettingsTree& tree, const std::string& host) {
   std::string key;
   for (const auto& [path, setting] : tree.entries()) {
-    if (path != "runs" && !path.starts_with("collector") && !path.starts_with("watch:")) continue;
+    if (path != "runs" && path != "rates" && !path.starts_with("collector") &&
+        !path.starts_with("watch:"))
+      continue;
     key +=
         path + '\0' + setting.value + '\0' + (path.find(":host:") == std::string::npos ? "" : host);
   }
@@ -77,12 +81,22 @@ class Planner {
       : tree_(tree),
         manifests_(manifests),
         named_(settings.collector_names),
+        rated_(settings.rate_collectors),
         watches_(compile_watches(tree, manifests, settings.target.host, settings.runs)) {}
 
   std::vector<CollectorPlan> plan() {
-    for (const Manifest* manifest : manifests_) settings_of(*manifest);
-    if (named_.empty()) add(kDefaultCollector, 0);
-    for (const std::string& name : named_) add(name, 0);
+    for (const Manifest* manifest : manifests_) {
+      for (auto& [name, value] : settings_of(*manifest))
+        shared_[manifest->name + ":" + name] = value;
+    }
+    for (const std::string& name : rated_) manifest_of(name);
+    for (const std::string& name : named_.empty() ? std::vector<std::string>{kDefault} : named_) {
+      if (name != kDefault) {
+        add(name, 0);
+        continue;
+      }
+      for (const char* member : kDefaultCollectors) add(member, 0);
+    }
     return std::move(plans_);
   }
 
@@ -116,13 +130,26 @@ class Planner {
     }
     const Manifest& manifest = manifest_of(name);
     for (const std::string& needed : manifest.needs) add(needed, depth + 1);
-    const bool was_named = std::find(named_.begin(), named_.end(), name) != named_.end();
-    plans_.push_back({&manifest, was_named, settings_of(manifest), std::move(watches_[name])});
+    CollectorPlan plan;
+    plan.manifest = &manifest;
+    plan.was_named = std::find(named_.begin(), named_.end(), name) != named_.end();
+    plan.is_optional = !plan.was_named && depth == 0 && name != kDefaultCollectors.front();
+    plan.settings = settings_of(manifest);
+    plan.settings.insert(shared_.begin(), shared_.end());
+    plan.watches = std::move(watches_[name]);
+    const auto is_on_rate = [&](const Watch& watch) {
+      return manifest.index_of(watch.output).value_or(0) >= manifest.outputs.size();
+    };
+    plan.has_rates = std::find(rated_.begin(), rated_.end(), name) != rated_.end() ||
+                     std::any_of(plan.watches.begin(), plan.watches.end(), is_on_rate);
+    plans_.push_back(std::move(plan));
   }
 
   const SettingsTree& tree_;
   const Manifests& manifests_;
   const std::vector<std::string>& named_;
+  const std::vector<std::string>& rated_;
+  std::map<std::string, std::string> shared_;  // Every collector's settings, as COLLECTOR:NAME.
   std::map<std::string, std::vector<Watch>> watches_;
   std::vector<CollectorPlan> plans_;
 };

@@ -17,6 +17,8 @@ namespace gpusonde {
 struct CollectorPlan {
   const Manifest* manifest = nullptr;
   bool was_named = false;
+  bool is_optional = false;  // It runs only because it is a default, and the probe can do without.
+  bool has_rates = false;
   std::map<std::string, std::string, std::less<>> settings;
   std::vector<Watch> watches;
 };
@@ -31,6 +33,7 @@ struct ProbeSettings {
   bool state_dir_was_given = false;
   std::optional<unsigned> runs;
   std::vector<std::string> collector_names;
+  std::vector<std::string> rate_collectors{"system"};
   // Those that are needed come before those that need them. Probes with like settings share it.
   std::shared_ptr<const std::vector<CollectorPlan>> collectors;
 

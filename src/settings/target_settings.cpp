@@ -55,7 +55,7 @@ Seconds positive_duration(const Value& value) {
 
 using S = ProbeSettings;
 
-constexpr std::array<CoreSetting, 27> kSettings{{
+constexpr std::array<CoreSetting, 28> kSettings{{
     {"host", "", "The target's name or address",
      [](const Value& v, S& s) { s.target.host = host_name(v); }},
     {"name", "", "Tells apart the states of several probes of one target",
@@ -64,7 +64,10 @@ constexpr std::array<CoreSetting, 27> kSettings{{
      [](const Value& v, S& s) { s.timeout = positive_duration(v); }},
     {"interval", "60s", "The time between runs, for whatever schedules them",
      [](const Value& v, S& s) { s.interval = positive_duration(v); }},
-    {"collectors", "gpus", "The collectors to run",
+    {"rates", "system", "The collectors whose counters also get a rate",
+     [](const Value& v, S& s) { s.rate_collectors = split(joined(v.list(), ","), ","); }},
+    {"collectors", "default",
+     "The collectors to run; default stands for gpus,health,nvlink,xid,rdma",
      [](const Value& v, S& s) {
        s.collector_names = split(joined(v.list(), ","), ",");
        if (s.collector_names.empty()) v.refuse("one collector or more");

@@ -226,7 +226,8 @@ const Manifest& define(Watch& watch, const Entries& entries, const Manifests& ma
   std::vector<std::string> outputs;
   for (const Manifest* manifest : manifests) {
     if (collector != nullptr && collector->value.text() != manifest->name) continue;
-    for (const Output& candidate : manifest->outputs) {
+    for (size_t i = 0; i < manifest->column_count(); ++i) {
+      const Output& candidate = manifest->column(i);
       const bool needs_number =
           watch.kind != WatchKind::kAvoid && watch.kind != WatchKind::kExpected;
       if (needs_number && candidate.kind >= OutputKind::kState) continue;

@@ -27,6 +27,13 @@ constexpr std::array kFaults{
     NamedFault{"vanished", GpuFault::kVanished, HostFault::kNone},
     NamedFault{"needs-reset", GpuFault::kNeedsReset, HostFault::kNone},
     NamedFault{"ecc-errors", GpuFault::kEccErrors, HostFault::kNone},
+    NamedFault{"remap-pending", GpuFault::kRemapPending, HostFault::kNone},
+    NamedFault{"power-brake", GpuFault::kPowerBrake, HostFault::kNone},
+    NamedFault{"xid", GpuFault::kXid, HostFault::kNone},
+    NamedFault{"nvlink-down", GpuFault::kNvlinkDown, HostFault::kNone},
+    NamedFault{"pcie-narrow", GpuFault::kPcieNarrow, HostFault::kNone},
+    NamedFault{"no-fabric", GpuFault::kNoFabric, HostFault::kNone},
+    NamedFault{"port-down", GpuFault::kNone, HostFault::kPortDown},
     NamedFault{"driver-down", GpuFault::kNone, HostFault::kDriverDown},
     NamedFault{"hung", GpuFault::kNone, HostFault::kHung},
     NamedFault{"silent", GpuFault::kNone, HostFault::kSilent},
@@ -39,6 +46,8 @@ std::vector<Host> small_lab() {
   const Gpu spare{&kRtx4090, 0, 2};
   const Gpu desktop{&kRtx4090, 0, 612};
   const Gpu training{&kA100, 94, 71300, GpuFault::kNone, {"user1", "python3", 31 * kHour, 4812}};
+  Gpu cut_off = training;
+  cut_off.fault = GpuFault::kNvlinkDown;
   return {
       {"ws01", {desktop, spare}},
       {"ws02",
@@ -48,7 +57,7 @@ std::vector<Host> small_lab() {
        {{&kRtx4090, 0, 23100, GpuFault::kNone, {"user3", "ipykernel", 220 * kHour}},
         {&kRtx4090, 55, 9400, GpuFault::kNone, {"user4", "blender", kHour / 2}}}},
       {"ws04", {desktop, {&kRtx4090, 0, 0, GpuFault::kLost}}},
-      {"server1", {training, training, training, {&kA100, 0, 4}}},
+      {"server1", {training, cut_off, {&kA100, 0, 4, GpuFault::kRemapPending}, {&kA100, 0, 4}}},
   };
 }
 

@@ -8,7 +8,7 @@
 
 namespace gpusonde::simulator {
 
-// A few workstations and one server, with a hot card, a lost card and an idle hog.
+// A few workstations and one server, with an idle hog and four sick cards.
 std::vector<Host> small_lab();
 
 // sim00001 and so on, each with 8 healthy GPUs, most of them at work.

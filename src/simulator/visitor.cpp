@@ -8,11 +8,6 @@
 #include "transport/runner_script.hpp"
 
 namespace gpusonde::simulator {
-namespace {
-
-constexpr int kUptimeSeconds = 12 * 86400;
-
-}  // namespace
 
 Visitor::Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Host& host,
                  ssh::Key client_key, Task on_end)
@@ -66,10 +61,10 @@ void Visitor::advance() {
 
 void Visitor::answer(const std::string& line) {
   std::vector<std::string> words = split(line, " ");
-  words.resize(std::max<size_t>(words.size(), 3));
+  words.resize(std::max<size_t>(words.size(), 4));
   const std::string& marker = words[0];
-  const Reply reply =
-      host_.answer(words[2], Seconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+  const Reply reply = host_.answer(
+      words[2], words[3], Seconds(std::chrono::steady_clock::now().time_since_epoch()).count());
   if (reply.status == Reply::Status::kRefused) return send(marker + "\n", marker + " refused\n");
   const std::string started = marker + " pid 4242\n";
   is_blocked_ = reply.status == Reply::Status::kHung;

@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <system_error>
 #include <thread>
 
@@ -24,6 +25,18 @@ std::string named(std::string_view what, const std::string& path) {
 [[noreturn]] void fail(std::string_view verb, const std::string& name, int error_number) {
   throw UserError("Cannot " + std::string(verb) + " " + name + ": " + error_text(error_number) +
                   ".");
+}
+
+void replace_through(const std::string& draft, const std::string& path, std::string_view what,
+                     std::string_view content, bool syncs, mode_t mode) {
+  ::unlink(draft.c_str());
+  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!file || !write_all(file.get(), content) || (syncs && ::fdatasync(file.get()) != 0) ||
+      std::rename(draft.c_str(), path.c_str()) != 0) {
+    const int error_number = errno;
+    ::unlink(draft.c_str());
+    fail("write", named(what, path), error_number);
+  }
 }
 
 }  // namespace
@@ -80,15 +93,21 @@ std::string read_text_file(const std::string& path, std::string_view what, size_
 
 void replace_file(const std::string& path, std::string_view what, std::string_view content,
                   bool syncs) {
-  const std::string draft = path + ".new";
-  ::unlink(draft.c_str());
-  const Descriptor file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-  if (!file || !write_all(file.get(), content) || (syncs && ::fdatasync(file.get()) != 0) ||
-      std::rename(draft.c_str(), path.c_str()) != 0) {
-    const int error_number = errno;
-    ::unlink(draft.c_str());
-    fail("write", named(what, path), error_number);
+  replace_through(path + ".new", path, what, content, syncs, 0600);
+}
+
+void publish_file(const std::string& path, std::string_view what, std::string_view content) {
+  struct stat status {};
+  const bool exists = ::stat(path.c_str(), &status) == 0;
+  if (exists && !S_ISREG(status.st_mode)) {
+    throw UserError("Cannot replace " + named(what, path) +
+                    ", which is not a plain file. Name one that is.");
   }
+  // Through a link, it is the file at its end that is replaced.
+  std::error_code ignored;
+  const std::string target = exists ? std::filesystem::canonical(path, ignored).string() : path;
+  replace_through(target + ".new" + std::to_string(::getpid()), target, what, content, true,
+                  exists ? status.st_mode & 0777U : 0666);
 }
 
 void make_directories(const std::string& path) {

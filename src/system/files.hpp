@@ -28,6 +28,9 @@ std::string read_descriptor(int descriptor, const std::string& name, size_t limi
 void replace_file(const std::string& path, std::string_view what, std::string_view content,
                   bool syncs = true);
 
+// As replace_file, for a file that others read: it needs no lock, and keeps the file's permissions.
+void publish_file(const std::string& path, std::string_view what, std::string_view content);
+
 // Creates the directory and its parents, for the owner alone.
 void make_directories(const std::string& path);
 

@@ -82,15 +82,51 @@ class Masker {
   const std::vector<std::string>& users_;
 };
 
+// Adds each word that stands between one of these and the next space or line's end.
+void add_words_after(std::string_view text, std::vector<std::string>& words) {
+  for (const std::string_view label :
+       {"/hostname:", " hostname=", "/chassis_serial:", " chassis-serial="}) {
+    const size_t at = text.find(label);
+    if (at == std::string_view::npos) continue;
+    const std::string_view rest = text.substr(at + label.size());
+    words.emplace_back(rest.substr(0, rest.find_first_of(" \n")));
+  }
+}
+
+// What the target calls itself, which need not be what it was called by.
+std::vector<std::string> own_names(const Transcript& transcript) {
+  std::vector<std::string> names;
+  for (const auto& [collector, memo] : transcript.memos) add_words_after(memo.text, names);
+  for (const RecordedRun& run : transcript.runs) {
+    for (const RecordedRequest& request : run.requests) {
+      const std::string_view out = request.reply.out;
+      add_words_after(out, names);
+      // The journal's lines are "TIME HOST kernel: ...".
+      if (const size_t end = out.find(" kernel: "); end != std::string_view::npos) {
+        const std::string_view head = out.substr(0, end);
+        names.emplace_back(head.substr(head.rfind(' ') + 1));
+      }
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 void mask_transcript(Transcript& transcript, const std::vector<std::string>& hosts,
                      const std::vector<std::string>& users) {
-  const Masker masker(hosts, users);
+  const std::vector<std::string> own = own_names(transcript);
+  std::vector<std::string> all_hosts = own;
+  all_hosts.insert(all_hosts.end(), hosts.begin(), hosts.end());
+  const Masker masker(all_hosts, users);
   transcript.host = "masked-host";
-  // A memo holds no name, but may hold a field that a host is named like.
+  // Only a memo with the target's own name holds any. Others may hold a field named like a host.
   const std::vector<std::string> none;
-  for (auto& [collector, memo] : transcript.memos) Masker(none, none).mask(memo.text);
+  for (auto& [collector, memo] : transcript.memos) {
+    std::vector<std::string> names;
+    add_words_after(memo.text, names);
+    Masker(names, none).mask(memo.text);
+  }
   for (RecordedRun& run : transcript.runs) {
     masker.mask(run.greeting.boot_id);
     for (auto* failure : {&run.greeting.failure, &run.failure}) {

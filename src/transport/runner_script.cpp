@@ -50,9 +50,10 @@ std::string branch_of(const Template& pattern) {
   }
   std::string filter;
   for (const std::string& expression : pattern.filter) filter += " -e " + expression;
+  if (!filter.empty()) filter = "|grep -a" + filter;
+  if (pattern.last_lines > 0) filter += fmt::format("|tail -n {}", pattern.last_lines);
   return fmt::format("{}/{}){}k=&&{} {}{};;", pattern.id, std::string(types.size(), 'x'), checks,
-                     pattern.reads_files ? "f" : "x", fill_template(pattern, arguments),
-                     filter.empty() ? "" : "|grep -a" + filter);
+                     pattern.reads_files ? "f" : "x", fill_template(pattern, arguments), filter);
 }
 
 std::string search_path(const std::vector<const Template*>& templates,

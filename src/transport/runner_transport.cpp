@@ -103,7 +103,10 @@ class RunnerTransport final : public Transport, LinkListener {
 
   std::string enqueue(Request request, size_t position) {
     // The client's deadline decides; the target's only clears away what was left running.
-    const auto seconds = std::lround(std::ceil(Seconds(deadline_ - now()).count())) + 1;
+    // What is sent first, such as a slow journal, is cut off in time for the rest to be asked.
+    const Seconds left = deadline_ - now();
+    const Seconds given = request.pattern->may_hang ? left : std::min(left, timeout_ / 4);
+    const auto seconds = std::lround(std::ceil(given.count())) + 1;
     std::string marker = new_marker();
     std::string line =
         fmt::format("{} {} {} {}\n", marker, seconds, request.pattern->id, request.arguments);

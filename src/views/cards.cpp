@@ -95,21 +95,44 @@ bool add_holders(const Collection* processes, const Positions& positions,
   return is_complete;
 }
 
+bool may_be_about_cards(const Alert& alert) {
+  return alert.name.watch != "missing" && alert.name.collector != "rdma" &&
+         alert.name.collector != "system";
+}
+
+// A card whose health is not known, or on which no job may start, is not free.
+void add_health(const Collection* health, const Positions& positions, std::vector<Card>& cards) {
+  if (health == nullptr || health->outcome() == Outcome::kSkipped) return;
+  for (Card& card : cards) card.may_be_free = false;
+  for (const Record& record : health->records) {
+    const auto card = positions.find(record.instance);
+    if (card == positions.end()) continue;
+    cards[card->second].may_be_free =
+        health->problems.empty() &&
+        format_cell(health->cell(record, "compute-mode")) != "prohibited";
+  }
+}
+
 // Also adds the cards that are gone. Returns false if an alert may be about any of the cards.
 bool add_alerts(const Result& result, Positions& positions, std::vector<Card>& cards) {
+  for (const Alert& alert : result.alerts) {
+    const std::string& instance = alert.name.instance;
+    if (!alert.stale && alert.cause == instance && instance != kHostInstance &&
+        positions.try_emplace(instance, cards.size()).second) {
+      cards.emplace_back().result = &result;
+      cards.back().uuid = instance;
+      if (const auto index = alert.identity.find("index"); index != alert.identity.end())
+        cards.back().index = parse_number(index->second.front());
+    }
+  }
   bool are_placed = true;
   for (const Alert& alert : result.alerts) {
     const std::string& instance = alert.name.instance;
     const bool counts = !alert.stale && !alert.caused_by;
-    if (counts && alert.cause == instance && instance != kHostInstance &&
-        positions.try_emplace(instance, cards.size()).second) {
-      cards.emplace_back().result = &result;
-      cards.back().uuid = instance;
-    }
     const auto position = positions.find(instance);
     const Level level = alert.stale ? Level::kUnknown : alert.level;
     if (position == positions.end()) {
-      are_placed = are_placed && (!counts || alert.name.watch == "missing");
+      are_placed = are_placed && (!counts || !may_be_about_cards(alert));
     } else if (Card& card = cards[position->second]; card.level < level) {
       card.level = level;
       card.watch = alert.name.watch;
@@ -135,8 +158,7 @@ std::string Card::state_word() const {
   return "unknown";
 }
 
-std::string Card::short_model() const {
-  std::string_view name = model;
+std::string short_model(std::string_view name) {
   for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla "}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
@@ -162,9 +184,11 @@ std::vector<Card> cards_of(const Result& result) {
     cards.push_back(card_of(result, *gpus, record));
   }
   const bool knows_holders = add_holders(result.find("processes"), positions, cards);
+  add_health(result.find("health"), positions, cards);
   const bool knows_alerts = add_alerts(result, positions, cards);
   for (Card& card : cards) {
-    card.state = state_of(card, knows_holders && knows_alerts && gpus->problems.empty());
+    card.state =
+        state_of(card, card.may_be_free && knows_holders && knows_alerts && gpus->problems.empty());
     if (card.state == CardState::kBusy && card.holders.empty()) {
       card.holders.push_back({"?", "", "", card.memory_used_mib.value_or(0), {}});
     }

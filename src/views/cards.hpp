@@ -39,16 +39,18 @@ struct Card {
   std::optional<double> power;
   std::vector<Holder> holders;
   CardState state = CardState::kUnknown;
+  bool may_be_free = true;
   Level level = Level::kOk;
   std::string watch;  // Its gravest alert's.
 
   bool is_idle() const;
   // "free", "busy", "idle", "unknown", or the alert's watch.
   std::string state_word() const;
-  // "RTX 4090" for "NVIDIA GeForce RTX 4090".
-  std::string short_model() const;
   std::string users() const;
 };
+
+// "RTX 4090" for "NVIDIA GeForce RTX 4090".
+std::string short_model(std::string_view name);
 
 // Those with a record, then those that only an alert tells of.
 std::vector<Card> cards_of(const Result& result);

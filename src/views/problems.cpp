@@ -35,6 +35,7 @@ std::vector<Entry> entries_of(const Results& results) {
   std::map<std::string, size_t> positions;
   for (const Result* result : results) {
     for (Statement& statement : statements_of(*result)) {
+      if (statement.is_moot) continue;
       std::string heading = heading_of(*result, statement);
       const auto [known, is_new] =
           positions.try_emplace(heading.empty() ? statement.line() : heading, entries.size());
@@ -80,6 +81,24 @@ std::string problems_text(const Results& results, const Style& style) {
             "\n";
   }
   return text;
+}
+
+std::string moot_line(const Results& results, const Style& style) {
+  std::map<std::string, std::vector<std::string>> hosts;
+  for (const Result* result : results) {
+    for (const Collection& collection : result->collections) {
+      if (collection.failure && collection.failure->reason == "not-applicable")
+        hosts[collection.manifest->name].push_back(result->host);
+    }
+  }
+  std::vector<std::string> parts;
+  parts.reserve(hosts.size());
+  for (const auto& [collector, names] : hosts)
+    parts.push_back(collector + " on " + shortened(fold_hosts(names), 60));
+  return parts.empty()
+             ? ""
+             : wrapped("not checked, as there is none: " + joined(parts, "; "), style.width, 2) +
+                   "\n";
 }
 
 std::string summary_line(const Results& results) {

@@ -6,25 +6,11 @@
 #include "format/json.hpp"
 #include "format/statements.hpp"
 #include "model/text.hpp"
+#include "views/csv.hpp"
 #include "views/problems.hpp"
 
 namespace gpusonde::views {
 namespace {
-
-// A spreadsheet runs a cell that begins like a formula, even inside quotes.
-std::string csv_text(const std::string& text) {
-  std::string cell =
-      std::string_view("=+-@").find(trimmed(text).substr(0, 1)) != std::string_view::npos &&
-              !trimmed(text).empty()
-          ? "'" + text
-          : text;
-  // Where the separator is a semicolon, a new cell would begin after one.
-  std::replace(cell.begin(), cell.end(), ';', ',');
-  if (cell.find_first_of(",\"") == std::string::npos) return cell;
-  std::string quoted = "\"";
-  for (const char c : cell) quoted.append(c == '"' ? 2 : 1, c);
-  return quoted + "\"";
-}
 
 std::string csv_number(std::optional<double> value) {
   return value ? format_number(*value) : "";
@@ -46,7 +32,7 @@ std::string status_table(const Results& results, const Style& style, bool only_p
   for (const Result* result : results) {
     for (const Card& card : cards_of(*result)) {
       if (only_problems && card.level == Level::kOk) continue;
-      grid.add({result->host, index_text(card), card.model.empty() ? "-" : card.short_model(),
+      grid.add({result->host, index_text(card), card.model.empty() ? "-" : short_model(card.model),
                 percent_text(card.utilization), memory_text(card),
                 temperature_text(card.temperature),
                 style.paint(card, clipped(card.state_word(), 11)), card.users()});
@@ -55,7 +41,8 @@ std::string status_table(const Results& results, const Style& style, bool only_p
   grid.fit(style.width, {2, 7, 0});
   std::vector<std::string> lines = grid.lines();
   lines.front() = style.bold(lines.front());
-  const std::string problems = problems_text(results, style);
+  const std::string problems =
+      problems_text(results, style) + (only_problems ? "" : moot_line(results, style));
   return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") + problems +
          (problems.empty() ? "" : "\n") + wrapped(summary_line(results), style.width, 2) + "\n";
 }

@@ -140,7 +140,7 @@ std::vector<std::string> TopScreen::row_of(const Card& card, const Style& style)
   return {
       card.result->host,
       index_text(card),
-      card.short_model(),
+      short_model(card.model),
       sparkline(history == history_.end() ? "" : history->second, cells + 1) +
           fmt::format(" {:>4}", percent_text(card.utilization)),
       bar(has_memory ? std::optional(*card.memory_used_mib / *card.memory_total_mib) : std::nullopt,

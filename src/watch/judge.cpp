@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
-#include <tuple>
+
 #include <utility>
 
 #include "model/limits.hpp"
 #include "model/text.hpp"
+#include "watch/facts.hpp"
+#include "watch/fold.hpp"
 #include "watch/observe.hpp"
 
 namespace gpusonde {
@@ -123,51 +124,6 @@ class WatchJudge {
   Result& result_;
 };
 
-const Watch* watch_of(const Result& result, const Alert& alert) {
-  const Collection* collection = result.find(alert.name.collector);
-  for (const Watch& watch : *collection->watches) {
-    if (watch.name == alert.name.watch) return &watch;
-  }
-  return nullptr;
-}
-
-// Too few instances is no news when as many have alerts of their own for being gone.
-void fold_shortfall(Alert& shortfall, const Result& result) {
-  std::set<std::string_view> gone;
-  const Alert* first = nullptr;
-  for (const Alert& alert : result.alerts) {
-    if (alert.stale || alert.name.collector != shortfall.name.collector ||
-        alert.cause != alert.name.instance || alert.level < shortfall.level) {
-      continue;
-    }
-    gone.insert(alert.cause);
-    if (first == nullptr) first = &alert;
-  }
-  const size_t found = result.find(shortfall.name.collector)->records.size();
-  if (first != nullptr && found + gone.size() >= watch_of(result, shortfall)->rule.expect_count) {
-    shortfall.caused_by = first->name;
-  }
-}
-
-void fold(Result& result) {
-  // Among equals, the collector's own finding says the most.
-  const auto rank = [&](const Alert& alert) {
-    return std::tuple(!alert.stale, alert.level,
-                      watch_of(result, alert)->kind == WatchKind::kReported);
-  };
-  std::stable_sort(result.alerts.begin(), result.alerts.end(),
-                   [&](const Alert& a, const Alert& b) { return rank(a) > rank(b); });
-  std::map<std::string, const Alert*> first_with_cause;
-  for (Alert& alert : result.alerts) {
-    if (alert.cause == kShortfallCause) {
-      if (!alert.stale) fold_shortfall(alert, result);
-    } else if (!alert.cause.empty()) {
-      const auto [first, is_first] = first_with_cause.emplace(lower_case(alert.cause), &alert);
-      if (!is_first) alert.caused_by = first->second->name;
-    }
-  }
-}
-
 }  // namespace
 
 bool is_enabled(const Watch& watch) {
@@ -182,6 +138,20 @@ std::string state_key(const Watch& watch) {
     signature += fmt::format("|{}|{}", entry.pattern, signature_of(entry.rule));
   }
   return fmt::format("{}/{:016x}", watch.name, stable_hash(signature));
+}
+
+void share_models(Result& result) {
+  const auto has_overrides = [](const Watch& watch) { return !watch.overrides.empty(); };
+  for (Collection& collection : result.collections) {
+    if (std::none_of(collection.watches->begin(), collection.watches->end(), has_overrides))
+      continue;
+    for (const Collection& source : result.collections) {
+      for (const Record& record : source.records) {
+        const Cell& model = source.cell(record, "model");
+        if (has_value(model)) collection.models.emplace(record.instance, format_cell(model));
+      }
+    }
+  }
 }
 
 void judge(Collection& collection, const std::string& boot_id, WatchState& state, Result& result) {
@@ -203,7 +173,8 @@ void judge(Collection& collection, const std::string& boot_id, WatchState& state
 }
 
 void conclude(Result& result) {
-  fold(result);
+  fold_alerts(result);
+  add_facts_to_alerts(result);
   result.status = result.problems.empty() ? Level::kOk : Level::kUnknown;
   for (const Alert& alert : result.alerts) {
     result.status = std::max(result.status, alert.stale ? Level::kUnknown : alert.level);

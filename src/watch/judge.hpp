@@ -14,6 +14,9 @@ bool is_enabled(const Watch& watch);
 // The watch's name with the settings that its counts depend on.
 std::string state_key(const Watch& watch);
 
+// Gives each collection the models that its watches' overrides need. Call it before judge().
+void share_models(Result& result);
+
 // Applies the collection's watches. Adds alerts and pending breaches to `result`, whose time is
 // the run's. `boot_id` is empty if the target was not reached.
 void judge(Collection& collection, const std::string& boot_id, WatchState& state, Result& result);

@@ -43,14 +43,14 @@ class CellObserver {
         before_(before),
         boot_id_(boot_id),
         column_(collection.manifest->index_of(watch.output).value()),
-        output_(collection.manifest->outputs[column_]) {}
+        output_(collection.manifest->column(column_)) {}
 
   Observations observe_all() const {
     Observations observations;
     observations.others_clear = !collection_.failure && !collection_.partial;
     for (const Record& record : collection_.records) {
       const Rule& rule = rule_for(watch_, collection_, record);
-      if (rule.enabled && std::holds_alternative<Unreadable>(record.cells[column_]) &&
+      if (rule.enabled && std::holds_alternative<Unreadable>(record.column(column_)) &&
           !is_explained(record)) {
         observations.problems.push_back(
             fmt::format("{}: '{}' could not be read, so watch '{}' cannot judge it.",
@@ -79,7 +79,7 @@ class CellObserver {
 
   // Empty for the usual case, in which there is nothing to count or remember.
   std::optional<Observation> observe_one(const Record& record, const Rule& rule) const {
-    const Cell& cell = record.cells[column_];
+    const Cell& cell = record.column(column_);
     const auto known = before_.by_instance.find(record.instance);
     const Track* track = known == before_.by_instance.end() ? nullptr : &known->second;
     const auto* number = std::get_if<double>(&cell);
@@ -176,15 +176,6 @@ Observations observe_expected(const Watch& watch, const Collection& collection) 
   return observations;
 }
 
-const Rule& rule_for_finding(const Watch& watch, const Collection& collection,
-                             const std::string& instance) {
-  if (watch.overrides.empty()) return watch.rule;
-  for (const Record& record : collection.records) {
-    if (record.instance == instance) return rule_for(watch, collection, record);
-  }
-  return rule_for(watch, instance, {});
-}
-
 Observations observe_findings(const Watch& watch, const Collection& collection) {
   Observations observations;
   observations.others_clear = !collection.failure;
@@ -199,7 +190,7 @@ Observations observe_findings(const Watch& watch, const Collection& collection) 
     }
   }
   for (const auto& [instance, finding] : gravest) {
-    const Rule& rule = rule_for_finding(watch, collection, finding->instance);
+    const Rule& rule = rule_for(watch, instance, collection.model_of(instance));
     Observation observation = about(finding->instance, rule, finding->level);
     if (finding->runs > 1) {
       observation.runs = watch.finding_runs.value_or(std::max(finding->runs, rule.runs));

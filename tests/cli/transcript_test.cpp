@@ -68,6 +68,21 @@ TEST(Transcripts, MaskingHidesNamesAndUuidsAndKeepsTheVerdict) {
               StartsWith("GPU CRITICAL - vanished: GPU 1"));
 }
 
+TEST(Transcripts, MaskingHidesWhatTheTargetCallsItself) {
+  const Workspace workspace;
+  workspace.write("bin/dmesg", "#!/bin/sh\nexit 1");
+  workspace.write("bin/journalctl",
+                  "#!/bin/sh\necho '[ 1.0] secret-node kernel: NVRM: Xid (PCI:0000:1b:00): 79, x'");
+
+  for (const char* name : {"first", "from-memo"}) {
+    workspace.check_local(
+        {"--collector", "xid,inventory", "--record", workspace.path(name), "--mask"});
+    EXPECT_THAT(workspace.read(name), Not(HasSubstr("secret-node")));
+    EXPECT_THAT(workspace.read(name), testing::ContainsRegex("hostname[:=]masked-host"));
+    EXPECT_EQ(workspace.gpusonde({"check", "--replay", workspace.path(name)}).code, 2);
+  }
+}
+
 TEST(Transcripts, RecordingNeverWritesIntoAnotherFile) {
   const Workspace workspace;
   const Ended ended = workspace.check_local({"--record", workspace.write("notes", "mine\n")});

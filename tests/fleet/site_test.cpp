@@ -292,7 +292,8 @@ TEST_F(Site, ViewsShowABreachAtOnceAndKeepTheirOwnState) {
   workspace.set_rows(row(0, 85) + row(1));
   EXPECT_EQ(workspace.gpusonde({"status", "ws01"}).code, 1);
   workspace.set_rows(row(0));
-  EXPECT_THAT(workspace.gpusonde({"status", "ws01"}).out, HasSubstr("CRITICAL ws01 vanished"));
+  EXPECT_THAT(workspace.gpusonde(Words{"status", "ws01"} + kOnlyGpus).out,
+              HasSubstr("CRITICAL ws01 vanished"));
   EXPECT_EQ(check("ws01").code, 0);
   EXPECT_EQ(workspace.gpusonde({"forget", "-H", "ws01"}).code, 0);
   EXPECT_EQ(workspace.gpusonde({"status", "ws01"}).code, 0);

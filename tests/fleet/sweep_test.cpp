@@ -16,9 +16,9 @@ TEST(Status, FitsEightyColumnsAndSaysProblemsInWords) {
   const Ended ended = Simulation(workspace).run("status");
   for (const std::string_view line : lines_of(ended.out))
     EXPECT_LE(display_width(line), 80) << line;
-  EXPECT_THAT(ended.out, HasSubstr("CRITICAL ws04 fault: GPU 1"));
+  EXPECT_THAT(ended.out, HasSubstr("CRITICAL ws04 xid: GPU 1 ("));
   EXPECT_THAT(ended.out, HasSubstr("WARNING ws02 hot: GPU 1"));
-  EXPECT_THAT(ended.out, testing::EndsWith("5 hosts, 12 GPUs: 4 free, 5 busy, 1 idle, 2 sick\n"));
+  EXPECT_THAT(ended.out, testing::EndsWith("5 hosts, 12 GPUs: 4 free, 3 busy, 1 idle, 4 sick\n"));
   EXPECT_THAT(ended.out, Not(HasSubstr("\x1b")));
   EXPECT_EQ(ended.code, 2);
 }
@@ -59,7 +59,7 @@ TEST(Sweep, EveryFaultIsNamedAndLikeOnesAreFolded) {
   const std::string out = cluster.run("status", {"--problems"}).out;
   for (const char* words :
        {"sim[00001-00020] misconfigured (driver-not-loaded)", "sim00021 unreachable (disconnected)",
-        "sim00022 fault", "sim00023 ecc-errors", "210 hosts, 1512 GPUs"}) {
+        "sim00022 recovery", "sim00023 ecc-errors", "210 hosts, 1512 GPUs"}) {
     EXPECT_THAT(out, HasSubstr(words));
   }
 }
@@ -142,7 +142,7 @@ TEST(Who, AddsUpEachUser) {
   const Workspace workspace;
   const Words lines = split(Simulation(workspace).run("who").out, "\n");
   ASSERT_EQ(lines.size(), 5);
-  EXPECT_EQ(joined(split(lines[1], " "), " "), "user1 3 0 208.9 1d07h server1 python3, job 4812");
+  EXPECT_EQ(joined(split(lines[1], " "), " "), "user1 2 0 139.2 1d07h server1 python3, job 4812");
   EXPECT_EQ(joined(split(lines[3], " "), " "), "user3 1 1 22.5 9d04h ws03 ipykernel");
 }
 
@@ -168,7 +168,7 @@ TEST(Top, SortsFiltersScrollsAndFollowsTheTerminalsSize) {
   }));
   EXPECT_TRUE(after("ss/USER3\n",
                     [](const Words& rows) { return has(rows[2], "idle") && rows[3].empty(); }));
-  EXPECT_TRUE(after("/\np", [](const Words& rows) { return has(rows.back(), "1-3 of 3"); }));
+  EXPECT_TRUE(after("/\np", [](const Words& rows) { return has(rows.back(), "1-5 of 5"); }));
   terminal.resize(8, 60);
   EXPECT_TRUE(after("p\x1b[Bj", [](const Words& rows) {
     return rows.size() == 8 && has(rows.back(), "3-7 of 11") &&

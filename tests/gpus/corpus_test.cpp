@@ -2,60 +2,14 @@
 #include <filesystem>
 
 #include "model/text.hpp"
-#include "support/workspace.hpp"
-#include "system/files.hpp"
+#include "support/recordings.hpp"
 
 namespace gpusonde::test {
 namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path kExporter = SOURCE_DIR "/../shared/corpus/utkuozdemir_nvidia_gpu_exporter";
-
-using Sample = std::map<std::string, std::string>;  // By field, without units.
-
-Words cells_of(std::string_view line) {
-  Words cells;
-  for (size_t start = 0; start <= line.size();) {
-    const size_t end = std::min(line.find(',', start), line.size());
-    cells.emplace_back(trimmed(line.substr(start, end - start)));
-    start = end + 1;
-  }
-  return cells;
-}
-
-Sample sample_of(std::string_view head, std::string_view values) {
-  const Words names = cells_of(head);
-  const Words cells = cells_of(values);
-  EXPECT_EQ(names.size(), cells.size());
-  Sample sample;
-  for (size_t i = 0; i < names.size(); ++i) {
-    const size_t unit = names[i].find(" [");
-    const bool has_unit = unit != std::string::npos && !cells[i].starts_with('[');
-    sample[names[i].substr(0, unit)] = has_unit ? cells[i].substr(0, cells[i].find(' ')) : cells[i];
-  }
-  return sample;
-}
-
-struct Capture {
-  std::string help;
-  std::vector<Sample> samples;
-};
-
-Capture read_capture(const fs::path& path) {
-  const std::string text = read_file(path, "the capture", 1U << 24U);
-  Capture capture;
-  const size_t help = text.find("List of valid properties to query for the switch \"--query-gpu");
-  capture.help = text.substr(help, text.find("\n####", help) - help);
-  const std::vector<std::string_view> lines = lines_of(text);
-  for (size_t i = 0; i + 1 < lines.size(); ++i) {
-    if (lines[i].starts_with("timestamp, driver_version") ||
-        lines[i].starts_with("timestamp, kmd")) {
-      capture.samples.push_back(sample_of(lines[i], lines[i + 1]));
-    }
-  }
-  return capture;
-}
+using Sample = Fields;
 
 nlohmann::json expected_from(const Sample& sample, const std::string& slowdown_field) {
   nlohmann::json expected{
@@ -98,9 +52,10 @@ void check_sample(const std::string& help, const Sample& sample) {
 }
 
 TEST(Corpus, EveryLinuxCaptureGivesTheValuesThatItHolds) {
-  if (!fs::exists(kExporter)) GTEST_SKIP() << "The recordings are not at " << kExporter;
+  SKIP_WITHOUT_CORPUS();
   size_t captures = 0;
-  for (const fs::path& path : fs::recursive_directory_iterator(kExporter)) {
+  for (const fs::path& path :
+       fs::recursive_directory_iterator(kCorpus / "utkuozdemir_nvidia_gpu_exporter")) {
     const std::string name = path.filename();
     if (!name.starts_with("linux-") && !name.starts_with("output_ubuntu")) continue;
     SCOPED_TRACE(name);

@@ -64,6 +64,29 @@ TEST_P(BothServers, TheLineOfTheFirstReleaseStillWorks) {
   EXPECT_EQ(outcome_of(server.check()), "ok");
 }
 
+TEST(LockedKey, TheWholeLineServesEveryCollectorAndSoDoesItsSample) {
+  const Workspace workspace;
+  const SshServer server(workspace);
+  std::string sample =
+      read_file(SOURCE_DIR "/fixtures/authorized-keys/runner-1-all-collectors", "the sample", 8192);
+  sample.replace(sample.find("/opt/stand-in"), 13, workspace.path("bin"));
+  workspace.write("bin/dmesg",
+                  "#!/bin/sh\nyes '[1.0] NVRM: Xid (PCI:0000:1b:00): 79, x' | head -n 500");
+  for (const std::string& line :
+       {sample.substr(0, sample.rfind("\" ") + 2) + workspace.read("id.pub"),
+        workspace
+            .gpusonde({"authorized-key", workspace.path("id.pub"), "--set",
+                       "protocol:search-path=" + workspace.path("bin")})
+            .out}) {
+    workspace.write(".ssh/authorized_keys", line);
+    const Ended ended =
+        server.check({"--collector", "health,nvlink,xid,rdma,system,inventory,processes", "--name",
+                      std::to_string(line.size())});
+    EXPECT_THAT(ended.out, Not(HasSubstr("request-refused")));
+    EXPECT_THAT(ended.out, HasSubstr("Xid 79"));
+  }
+}
+
 TEST_P(BothServers, AStolenLockedKeyCannotGetPastTheForcedCommand) {
   lock_key(workspace);
   const std::string mark = workspace.path("mark");

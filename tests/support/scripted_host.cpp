@@ -8,47 +8,70 @@ namespace {
 
 class ScriptedTransport final : public Transport {
  public:
-  ScriptedTransport(EventLoop& loop, ScriptedHost& host) : host_(host), timer_(loop) {}
+  ScriptedTransport(EventLoop& loop, ScriptedHost& host, std::unique_ptr<Transport> behind)
+      : host_(host), timer_(loop), behind_(std::move(behind)) {}
 
-  void begin(Deadline, std::optional<StuckProcess>, std::function<void(Greeting)> done) override {
+  void begin(Deadline deadline, std::optional<StuckProcess>,
+             std::function<void(Greeting)> done) override {
+    if (behind_)
+      return behind_->begin(deadline, {}, [this, done](const Greeting&) { done(host_.greeting); });
     timer_.soon([this, done] { done(host_.greeting); });
   }
 
   void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
-    Answers answers;
-    for (const Request& request : requests) {
-      host_.asked.emplace_back(trimmed(request.pattern->id + " " + request.arguments));
-      auto reply = host_.replies.find(host_.asked.back());
-      if (reply == host_.replies.end()) reply = host_.replies.find(request.pattern->id);
-      answers.replies.push_back(reply == host_.replies.end() ? printed("", 1) : reply->second);
-    }
-    timer_.soon([answers, done] { done(answers); });
+    ++host_.round_trips;
+    const auto finish = [this, requests, done](Answers answers) {
+      answers.replies.resize(requests.size());
+      for (size_t i = 0; i < requests.size(); ++i) answer(requests[i], answers.replies[i]);
+      done(std::move(answers));
+    };
+    if (behind_) return behind_->exchange(requests, finish);
+    timer_.soon([finish] { finish({}); });
   }
 
  private:
+  void answer(const Request& request, Reply& reply) {
+    host_.asked.emplace_back(trimmed(request.pattern->id + " " + request.arguments));
+    auto scripted = host_.replies.find(host_.asked.back());
+    if (scripted == host_.replies.end()) scripted = host_.replies.find(request.pattern->id);
+    if (scripted != host_.replies.end()) {
+      reply = scripted->second;
+    } else if (!behind_) {
+      reply = host_.answer(request);
+    }
+    host_.bytes += reply.out.size() + reply.err.size();
+  }
+
   ScriptedHost& host_;
   Timer timer_;
+  std::unique_ptr<Transport> behind_;
 };
 
 }  // namespace
 
-ScriptedHost::ScriptedHost(const Strings& settings) {
+ScriptedHost::ScriptedHost(const Strings& settings, MakeTransport behind)
+    : behind_(std::move(behind)) {
   configure(settings);
 }
 
 void ScriptedHost::configure(const Strings& settings) {
   SettingsTree tree;
   tree.assign("host=gpu017", "the test");
+  tree.assign("collectors=gpus", "the test");
   for (const std::string& setting : settings) tree.assign(setting, "the test");
-  probes_.push_back(
-      std::make_unique<Probe>(engine_.loop(), engine_.plugins(), engine_.compile_own(tree),
-                              std::make_unique<ScriptedTransport>(engine_.loop(), *this), nullptr));
+  ProbeSettings compiled = engine_.compile_own(tree);
+  auto transport = std::make_unique<ScriptedTransport>(
+      engine_.loop(), *this, behind_ ? behind_(engine_.loop(), compiled) : nullptr);
+  probes_.push_back(std::make_unique<Probe>(engine_.loop(), engine_.plugins(), std::move(compiled),
+                                            std::move(transport), nullptr));
 }
 
 Result ScriptedHost::run() {
   asked.clear();
+  round_trips = bytes = 0;
   greeting.time += std::chrono::minutes(1);
-  Result result = probes_.back()->run_and_wait(state, Deadline::max());
+  Result result =
+      probes_.back()->run_and_wait(state, deadline_in(probes_.back()->settings().timeout));
   state = state_from_json(state_to_json(state));  // As between two checks.
   return result;
 }

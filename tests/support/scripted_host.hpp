@@ -20,8 +20,11 @@ inline Reply printed(std::string out, int exit_code = 0, std::string err = "") {
 
 class ScriptedHost {
  public:
-  // Settings as PATH=VALUE.
-  explicit ScriptedHost(const Strings& settings = {});
+  using MakeTransport = std::function<std::unique_ptr<Transport>(EventLoop&, const ProbeSettings&)>;
+
+  // Settings as PATH=VALUE. The collector is `gpus` unless they name others. With `behind`, that
+  // answers what `replies` does not.
+  explicit ScriptedHost(const Strings& settings = {}, MakeTransport behind = nullptr);
 
   // Keeps the state.
   void configure(const Strings& settings);
@@ -32,13 +35,17 @@ class ScriptedHost {
   void reboot(double uptime_seconds);
   bool forget(const std::string& instance);
 
-  // By request line, or else by template id. Others print nothing and exit 1.
+  // By request line, or else by template id. Others go to `answer`.
   std::map<std::string, Reply> replies{{"nvidia.help", printed(kNewHelp)}};
+  std::function<Reply(const Request&)> answer = [](const Request&) { return printed("", 1); };
   Greeting greeting{Time(std::chrono::days(20000)), "boot-1", 86400, {}};
-  Strings asked;  // In the last run.
+  Strings asked;  // In the last run, as are the next two.
+  size_t round_trips = 0;
+  size_t bytes = 0;
   ProbeState state;
 
  private:
+  MakeTransport behind_;
   Engine engine_{SettingsTree()};
   std::vector<std::unique_ptr<Probe>> probes_;  // Results point into the earlier ones.
 };

@@ -145,9 +145,10 @@ size_t SshServer::count_in_log(const std::string& words) const {
 }
 
 Words SshServer::command() const {
-  return {kProgram,   "check", "-H",    options_.address,
-          "-p",       port_,   "-l",    "monitor",
-          "--format", "json",  "--set", "protocol:search-path=" + workspace_.path("bin")};
+  return Words{kProgram,   "check", "-H",    options_.address,
+               "-p",       port_,   "-l",    "monitor",
+               "--format", "json",  "--set", "protocol:search-path=" + workspace_.path("bin")} +
+         kOnlyGpus;
 }
 
 Words SshServer::login_flags() const {
@@ -163,7 +164,9 @@ std::string SshServer::settings_json() const {
   const nlohmann::json ssh{
       {"port", std::stoi(port_)},   {"user", "monitor"}, {"identity", workspace_.path("id")},
       {"known-hosts", "/dev/null"}, {"config", "none"},  {"fingerprint", fingerprint()}};
-  return nlohmann::json{{"host", options_.address}, {"protocol", {{"ssh", ssh}}}}.dump();
+  return nlohmann::json{
+      {"host", options_.address}, {"collectors", "gpus"}, {"protocol", {{"ssh", ssh}}}}
+      .dump();
 }
 
 }  // namespace gpusonde::test

@@ -14,6 +14,10 @@ Workspace::Workspace() {
   environment = {{"HOME", path()}, {"PATH", path("bin") + ":/usr/bin:/bin"}};
   write("bin/help", kNewHelp);
   set_rows(rows(2));
+  // This machine's own cards, ports and kernel log are kept out of sight.
+  write("bin/dmesg", "#!/bin/sh\n");
+  write("bin/grep",
+        "#!/bin/sh\ncase $3 in /sys/*) exit 2;; esac\nPATH=/usr/bin:/bin exec grep \"$@\"\n");
   fs::create_symlink(SOURCE_DIR "/tests/support/nvidia-smi", path("bin/nvidia-smi"));
 }
 
@@ -59,7 +63,7 @@ Ended Workspace::run(const Words& command, const std::string& input) const {
 }
 
 Ended Workspace::check_local(const Words& arguments) const {
-  return gpusonde(Words{"check", "--local"} + arguments);
+  return gpusonde(Words{"check", "--local"} + kOnlyGpus + arguments);
 }
 
 void Workspace::use_fake_resolver() {

@@ -16,6 +16,9 @@ using testing::StartsWith;
 
 inline const std::string kProgram = BINARY_DIR "/bin/gpusonde";
 
+// For tests of all but the collectors. This machine's uptime must not matter to them.
+inline const Words kOnlyGpus{"--collector", "gpus", "--set", "collector:gpus:boot-grace=0"};
+
 inline std::string module_path(const std::string& name) {
   return BINARY_DIR "/tests/modules/" + name + ".so";
 }

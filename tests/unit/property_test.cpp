@@ -1,5 +1,4 @@
 // Seeded random tests of the parsers and the hysteresis machine.
-#include <rapidcheck.h>
 
 #include <nlohmann/json.hpp>
 
@@ -12,6 +11,7 @@
 #include "model/host_range.hpp"
 #include "model/text.hpp"
 #include "settings/config_file.hpp"
+#include "support/property.hpp"
 #include "support/scripted_host.hpp"
 #include "transport/runner_frames.hpp"
 #include "transport/ssh/known_hosts.hpp"
@@ -19,31 +19,6 @@
 
 namespace gpusonde::test {
 namespace {
-
-// The seed is fixed unless RC_PARAMS names another.
-bool holds(const std::function<void()>& property) {
-  setenv("RC_PARAMS", "seed=20261225 max_success=300", 0);
-  return rc::check(property);
-}
-
-size_t below(size_t limit) {
-  return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<size_t>(0, limit));
-}
-
-std::string any_bytes() {
-  return *rc::gen::arbitrary<std::string>();
-}
-
-// Mostly valid text reaches deeper into a parser than random bytes do.
-std::string damaged(std::string text) {
-  const Strings pieces{",", "\n", "\r", "[",   "]",    "\"",   "\\",
-                       "|", "-",  "=",  "nan", "\xff", "\x1b", "9999999999999"};
-  for (size_t edits = 1 + below(4); edits > 0; --edits) {
-    const size_t at = below(text.size() + 1);
-    text.replace(at, below(12), below(4) == 0 ? any_bytes() : pieces[below(pieces.size())]);
-  }
-  return text;
-}
 
 // Whether a level is raised, from the whole history of runs that could look.
 bool naive_is_raised(const std::vector<Level>& seen, Level level, size_t runs, size_t clear_runs) {

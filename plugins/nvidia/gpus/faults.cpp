@@ -4,16 +4,18 @@
 #include <functional>
 #include <vector>
 
+#include "smi/advice.hpp"
+#include "smi/identity.hpp"
+
 namespace nvidia::gpus {
 namespace {
 
-using gpusonde::plugin::Step;
 using smi::Complaint;
 
-constexpr const char* kReboot =
-    "Drain the host and reboot it. If the card is lost again, reseat or replace it.";
-constexpr const char* kReset =
-    "Stop the card's jobs and reset it (nvidia-smi --gpu-reset), or reboot the host.";
+using smi::kReboot;
+using smi::kReset;
+using smi::name_of;
+
 constexpr const char* kRepairInforom =
     "The card may still work, but its error records cannot be trusted. Ask the vendor to repair or "
     "replace it.";
@@ -30,15 +32,6 @@ std::string instance_of(const Complaint& complaint, const std::string& uuid) {
   if (!uuid.empty()) return uuid;
   if (!complaint.address.empty()) return complaint.address;
   return complaint.index ? "index-" + std::to_string(*complaint.index) : GPUSONDE_HOST_INSTANCE;
-}
-
-// "GPU 3 (GPU-5e4c..., PCI 0000:04:00.0)", with the parts that are known.
-std::string name_of(std::optional<unsigned> index, const std::string& uuid,
-                    const std::string& address) {
-  std::string name = index ? "GPU " + std::to_string(*index) : "A GPU";
-  std::string details = uuid;
-  if (!address.empty()) details += (details.empty() ? "PCI " : ", PCI ") + address;
-  return details.empty() ? name : name + " (" + details + ")";
 }
 
 struct Loss {
@@ -128,6 +121,7 @@ LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& 
                  name_of(index, uuid, complaint->address) +
                      (needs_reset ? " needs a reset: " : " is lost: ") + complaint->words,
                  needs_reset ? kReset : kReboot, instance});
+    if (index) step.fact(instance, GPUSONDE_FACT_IDENTITY, "index", "GPU", std::to_string(*index));
     if (uuid.empty()) {
       ++lost.unnamed;
     } else {

@@ -1,13 +1,12 @@
 // The findings of the `fault` watch on single cards.
 #pragma once
 
-#include <gpusonde/collector.hpp>
-
 #include <set>
 #include <string>
 
 #include "gpus/memo.hpp"
 #include "gpus/survey.hpp"
+#include "plugin.hpp"
 
 namespace nvidia::gpus {
 
@@ -18,10 +17,9 @@ struct LostCards {
   size_t unnamed = 0;
 };
 
-LostCards report_lost_cards(const gpusonde::plugin::Step& step, const Survey& survey,
-                            const Memo& memo);
+LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& memo);
 
 // Cards that have a row, but that the driver says are sick.
-void report_sick_cards(const gpusonde::plugin::Step& step, const Survey& survey, const Memo& memo);
+void report_sick_cards(const Step& step, const Survey& survey, const Memo& memo);
 
 }  // namespace nvidia::gpus

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "smi/manifest_parts.hpp"
+#include "plugin.hpp"
 
 namespace nvidia::gpus {
 

@@ -1,6 +1,4 @@
-#include "gpus/manifest.hpp"
-
-#include <gpusonde/collector.hpp>
+#include "collectors.hpp"
 
 #include <array>
 
@@ -8,53 +6,84 @@
 #include "gpus/fields.hpp"
 #include "gpus/memo.hpp"
 #include "gpus/step.hpp"
+#include "smi/advice.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::gpus {
 namespace {
 
-constexpr auto kOutputs = [] {
-  std::array<gpusonde_output, kColumnCount> outputs{};
-  for (size_t column = 0; column < kColumnCount; ++column) {
-    outputs.at(column) = kFields.at(column).output;
-  }
-  return outputs;
-}();
-
-constexpr size_t kWatchSize = sizeof(gpusonde_watch);
+constexpr auto kOutputs = outputs_of(kFields);
 
 // There is no watch on utilization: a GPU at 100 % is at work.
-constexpr std::array<gpusonde_watch, 7> kWatches{{
-    // Recorded cards slow themselves down between 89 °C (A100) and 98 °C (A10).
-    {kWatchSize, "hot", "High temperature", GPUSONDE_WATCH_ABOVE, "temperature", 1, "80", "90",
-     nullptr, GPUSONDE_LEVEL_WARNING, 3, "Check the cooling: fans, airflow, dust and the room."},
-    {kWatchSize, "slowdown", "Hardware slowdown", GPUSONDE_WATCH_AVOID, "slowdown", 1, nullptr,
-     nullptr, "active", GPUSONDE_LEVEL_WARNING, 3,
-     "The card is protecting itself. Check its cooling and its power supply."},
-    // One uncorrected error has already damaged some job's data.
-    {kWatchSize, "ecc-errors", "Uncorrected ECC errors", GPUSONDE_WATCH_ABOVE, "ecc-errors", 1,
-     nullptr, "0", nullptr, GPUSONDE_LEVEL_CRITICAL, 1,
-     "Stop the card's jobs and reset it, or reboot the host. If errors return, replace it."},
-    // Off, since many frameworks take all memory by design.
-    {kWatchSize, "memory-full", "GPU memory full", GPUSONDE_WATCH_ABOVE, "memory-used-percent", 0,
-     "95", nullptr, nullptr, GPUSONDE_LEVEL_WARNING, 3,
-     "Check the application: it may leak memory or need a larger card."},
-    {kWatchSize, "missing", "GPU missing", GPUSONDE_WATCH_EXPECTED, "model", 0, nullptr, nullptr,
-     nullptr, GPUSONDE_LEVEL_CRITICAL, 1,
-     "Look for NVRM errors in the kernel log and reboot the host. If the card was removed, correct "
-     "what is expected."},
-    {kWatchSize, kFault, "GPU fault", GPUSONDE_WATCH_REPORTED, nullptr, 1, nullptr, nullptr,
-     nullptr, GPUSONDE_LEVEL_CRITICAL, 1, "Reset the card or reboot the host."},
-    {kWatchSize, kVanished, "GPU vanished", GPUSONDE_WATCH_REPORTED, nullptr, 1, nullptr, nullptr,
-     nullptr, GPUSONDE_LEVEL_CRITICAL, 1,
-     "Look for NVRM errors in the kernel log and reboot the host. If the card was removed on "
-     "purpose, run 'gpusonde forget'."},
-}};
+constexpr std::array kWatches{
+    watch({.name = "hot",
+           .title = "High temperature",
+           .kind = GPUSONDE_WATCH_ABOVE,
+           .output = "temperature",
+           .warning = "80",
+           .critical = "90",
+           .runs = 3,
+           .meaning = "The core is hot",
+           .basis = "all-smi and Zabbix; recorded cards slow down between 89 and 98 °C",
+           .action = smi::kCheckCooling}),
+    watch({.name = "slowdown",
+           .title = "Hardware slowdown",
+           .kind = GPUSONDE_WATCH_AVOID,
+           .output = "slowdown",
+           .avoid = "active",
+           .runs = 3,
+           .meaning = "The card has cut its clocks by half or more",
+           .basis = "The driver",
+           .action = "The card is protecting itself. Check its cooling and its power supply."}),
+    watch({.name = "ecc-errors",
+           .title = "Uncorrected ECC errors",
+           .kind = GPUSONDE_WATCH_ABOVE,
+           .output = "ecc-errors",
+           .critical = "0",
+           .meaning = "A memory error has damaged some job's data",
+           .basis = "DCGM, gcm and nvidia_gpu_exporter",
+           .action = "Stop the card's jobs and reset it, or reboot the host. If errors return, "
+                     "replace it."}),
+    watch({.name = "memory-full",
+           .title = "GPU memory full",
+           .kind = GPUSONDE_WATCH_ABOVE,
+           .output = "memory-used-percent",
+           .enabled = false,
+           .warning = "95",
+           .runs = 3,
+           .meaning = "Little memory is left. Many frameworks take it all by design",
+           .basis = "Our own",
+           .action = "Check the application: it may leak memory or need a larger card."}),
+    watch({.name = "missing",
+           .title = "GPU missing",
+           .kind = GPUSONDE_WATCH_EXPECTED,
+           .output = "model",
+           .enabled = false,
+           .level = GPUSONDE_LEVEL_CRITICAL,
+           .meaning = "A card named by --expect is absent, or there are fewer than --expect-count",
+           .basis = "Yours",
+           .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
+                     "removed, correct what is expected."}),
+    watch({.name = kFault,
+           .title = "GPU fault",
+           .meaning = "Critical: a card is lost or unreadable, the driver is down, or nvidia-smi "
+                      "hangs. Warning: a corrupt infoROM",
+           .basis = "The driver",
+           .action = "Reset the card or reboot the host.",
+           .explains = "bus-count"}),
+    watch({.name = kVanished,
+           .title = "GPU vanished",
+           .meaning = "Critical: a card that was seen before is no longer listed",
+           .basis = "The host's own past",
+           .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
+                     "removed on purpose, run 'gpusonde forget'."}),
+};
 
-constexpr std::array<gpusonde_setting, 1> kSettings{{
-    {sizeof(gpusonde_setting), kBootGrace, "seconds", "300",
-     "How long after a boot a dead driver or a vanished GPU raises nothing"},
-}};
+constexpr std::array kSettings{
+    setting("boot-grace", "seconds", "300",
+            "How long after a boot a dead driver, or a GPU, NVLink or fabric that is not there "
+            "yet, raises nothing"),
+};
 
 constexpr std::array kTemplates{smi::kHelp, smi::kQuery,       smi::kQueryOne,
                                 smi::kList, smi::kDriverCards, smi::kOwnCgroup};
@@ -62,22 +91,16 @@ constexpr std::array kTemplates{smi::kHelp, smi::kQuery,       smi::kQueryOne,
 }  // namespace
 
 gpusonde_collector manifest() {
-  return {.size = sizeof(gpusonde_collector),
-          .name = "gpus",
-          .title = "Load, temperature and faults of each NVIDIA GPU",
-          .noun = "GPU",
-          .memo_version = Memo::kVersion,
-          .needs = nullptr,
-          .outputs = kOutputs.data(),
-          .output_count = kOutputs.size(),
-          .watches = kWatches.data(),
-          .watch_count = kWatches.size(),
-          .settings = kSettings.data(),
-          .setting_count = kSettings.size(),
-          .templates = kTemplates.data(),
-          .template_count = kTemplates.size(),
-          .step = gpusonde::plugin::step_function<collect>,
-          .forget = gpusonde::plugin::forget_function<forget>};
+  return collector({.name = "gpus",
+                    .title = "Load, temperature and faults of each NVIDIA GPU",
+                    .noun = "GPU",
+                    .memo_version = Memo::kVersion,
+                    .outputs = kOutputs,
+                    .watches = kWatches,
+                    .settings = kSettings,
+                    .templates = kTemplates,
+                    .step = step_function<collect>,
+                    .forget = forget_function<forget>});
 }
 
 }  // namespace nvidia::gpus

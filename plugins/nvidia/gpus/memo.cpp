@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "plugin.hpp"
 #include "smi/identity.hpp"
-#include "smi/scan.hpp"
 
 namespace nvidia::gpus {
 

@@ -4,20 +4,18 @@
 #include <array>
 #include <cmath>
 
+#include "plugin.hpp"
 #include "smi/identity.hpp"
-#include "smi/scan.hpp"
 
 namespace nvidia::gpus {
 namespace {
 
-namespace plugin = gpusonde::plugin;
 using smi::Complaint;
 using smi::Placeholder;
 
 constexpr size_t kMostRemarks = 8;
 constexpr size_t kLongestModel = 200;
 constexpr int kMostCommasInModel = 4;
-constexpr int kKilledBySignal = 128;
 
 void remark(std::vector<std::string>& remarks, std::string text) {
   if (remarks.size() < kMostRemarks)
@@ -192,7 +190,7 @@ std::string Row::label() const {
 void Reading::add(const plugin::Reply& reply, std::string_view fields) {
   ReplyParser parser(*this, fields);
   rows.reserve(8);
-  const bool was_killed = reply.exit_code > kKilledBySignal && reply.exit_code != 255;
+  const bool was_killed = smi::was_killed(reply);
   parser.parse_stream(reply.out, true, was_killed);
   parser.parse_stream(reply.err, false, was_killed);
   parser.explain_exit_code(reply.exit_code, was_killed);

@@ -1,8 +1,6 @@
 // The replies to a query, taken apart. Nothing is judged here.
 #pragma once
 
-#include <gpusonde/collector.hpp>
-
 #include <array>
 #include <optional>
 #include <string>
@@ -10,12 +8,11 @@
 #include <vector>
 
 #include "gpus/fields.hpp"
+#include "plugin.hpp"
 #include "smi/complaint.hpp"
 #include "smi/placeholder.hpp"
 
 namespace nvidia::gpus {
-
-inline constexpr size_t kMostGpus = 1024;
 
 // Its text points into the reply.
 struct Row {
@@ -37,7 +34,7 @@ struct Reading {
   bool too_many_gpus = false;
 
   // Adds the reply to a query for `fields`.
-  void add(const gpusonde::plugin::Reply& reply, std::string_view fields);
+  void add(const Reply& reply, std::string_view fields);
 
   const smi::Complaint* find(smi::Complaint::Kind kind) const;
   bool has_row(std::string_view uuid) const;

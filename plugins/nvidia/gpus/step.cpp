@@ -6,14 +6,12 @@
 #include "gpus/faults.hpp"
 #include "gpus/roster.hpp"
 #include "gpus/survey.hpp"
+#include "plugin.hpp"
 #include "smi/identity.hpp"
-#include "smi/scan.hpp"
 
 namespace nvidia::gpus {
 namespace {
 
-using gpusonde::plugin::Reply;
-using gpusonde::plugin::Step;
 using Kind = smi::Complaint::Kind;
 
 // One slow answer can be a busy driver.
@@ -87,11 +85,6 @@ class Verdict {
   }
 
  private:
-  bool just_booted() const {
-    const double grace = parse<double>(step_.setting(kBootGrace)).value_or(0);
-    return step_.uptime_seconds() >= 0 && step_.uptime_seconds() < grace;
-  }
-
   void fail_unanswered(const Reply& reply) const {
     if (reply.status == GPUSONDE_REPLY_HUNG) {
       step_.report({kFault, GPUSONDE_HOST_INSTANCE, GPUSONDE_LEVEL_CRITICAL, std::string(reply.err),
@@ -128,7 +121,7 @@ class Verdict {
     const size_t count = memo_.cards.size();
     step_.report(
         {kFault, GPUSONDE_HOST_INSTANCE,
-         just_booted() ? GPUSONDE_LEVEL_UNKNOWN : GPUSONDE_LEVEL_CRITICAL,
+         just_booted(step_) ? GPUSONDE_LEVEL_UNKNOWN : GPUSONDE_LEVEL_CRITICAL,
          (count == 1 ? "The GPU seen here before is down: "
                      : "The " + std::to_string(count) + " GPUs seen here before are down: ") +
              words,
@@ -164,7 +157,7 @@ class Verdict {
     const LostCards explained = step_.watch_enabled(kFault) ? lost : LostCards();
     const std::vector<Card> absent = update_roster(memo_.cards, reading_.rows, explained, complete);
     if (absent.size() <= explained.unnamed) return;
-    const bool can_tell = complete && !just_booted();
+    const bool can_tell = complete && !just_booted(step_);
     for (const Card& card : absent) {
       const std::string uuid(card.uuid);
       const std::string name = "GPU " + std::to_string(card.index) + " (" + uuid + ")";

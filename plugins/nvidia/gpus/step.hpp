@@ -1,15 +1,14 @@
 #pragma once
 
-#include <gpusonde/collector.hpp>
-
 #include <string_view>
+
+#include "plugin.hpp"
 
 namespace nvidia::gpus {
 
 inline constexpr const char* kVanished = "vanished";
-inline constexpr const char* kBootGrace = "boot-grace";
 
-void collect(const gpusonde::plugin::Step& step);
-bool forget(const gpusonde::plugin::Step& step, std::string_view uuid);
+void collect(const Step& step);
+bool forget(const Step& step, std::string_view uuid);
 
 }  // namespace nvidia::gpus

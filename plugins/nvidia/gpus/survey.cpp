@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
+#include "plugin.hpp"
 #include "smi/help.hpp"
 #include "smi/identity.hpp"
-#include "smi/scan.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::gpus {
 namespace {
 
-using gpusonde::plugin::Step;
 using Kind = smi::Complaint::Kind;
 
 constexpr int64_t kDaySeconds = 86400;

@@ -2,18 +2,16 @@
 #include <array>
 #include <set>
 
+#include "collectors.hpp"
+#include "plugin.hpp"
 #include "processes/listing.hpp"
-#include "processes/manifest.hpp"
 #include "processes/owner.hpp"
 #include "smi/identity.hpp"
-#include "smi/manifest_parts.hpp"
-#include "smi/scan.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::processes {
 namespace {
 
-namespace plugin = gpusonde::plugin;
 using Kind = smi::Complaint::Kind;
 
 constexpr const char* kCommandLines = "command-lines";
@@ -25,19 +23,12 @@ constexpr gpusonde_template kApps =
     smi::command("nvidia.apps",
                  "nvidia-smi --query-compute-apps=gpu_uuid,pid,used_gpu_memory,process_name "
                  "--format=csv,noheader,nounits");
-constexpr gpusonde_template kOwners{sizeof(gpusonde_template),
-                                    "nvidia.owners",
-                                    "ps -ww -o pid= -o etimes= -o user:64= -o cgroup= -p {fields}",
-                                    nullptr,
-                                    nullptr,
-                                    0};
+constexpr gpusonde_template kOwners =
+    program("nvidia.owners", "ps -ww -o pid= -o etimes= -o user:64= -o cgroup= -p {fields}");
 // Reading a command line waits for the process, which may be stuck in the driver.
-constexpr gpusonde_template kArguments{sizeof(gpusonde_template),
-                                       "nvidia.arguments",
-                                       "ps -ww -o pid= -o args= -p {fields}",
-                                       nullptr,
-                                       nullptr,
-                                       GPUSONDE_TEMPLATE_SENSITIVE | GPUSONDE_TEMPLATE_MAY_HANG};
+constexpr gpusonde_template kArguments =
+    program("nvidia.arguments", "ps -ww -o pid= -o args= -p {fields}", nullptr,
+            GPUSONDE_TEMPLATE_SENSITIVE | GPUSONDE_TEMPLATE_MAY_HANG);
 constexpr std::array kTemplates{kApps, kOwners, kArguments};
 
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
@@ -55,10 +46,9 @@ constexpr std::array kOutputs{
     output("command", "Command line", nullptr, kInfo, nullptr, "Only with the setting below"),
 };
 
-constexpr std::array<gpusonde_setting, 1> kSettings{{
-    {sizeof(gpusonde_setting), kCommandLines, "boolean", "false",
-     "Also read command lines, which can hold secrets"},
-}};
+constexpr std::array kSettings{
+    setting(kCommandLines, "boolean", "false", "Also read command lines, which can hold secrets"),
+};
 
 // Returns whether the whole tool failed.
 bool fail_if_unusable(const plugin::Step& step, const plugin::Reply& reply,
@@ -69,8 +59,7 @@ bool fail_if_unusable(const plugin::Step& step, const plugin::Reply& reply,
     const bool is_about_one_card = complaint.kind == Kind::kGpuLost;
     if (complaint.kind == Kind::kInforomCorrupt || (is_about_one_card && reply.exit_code == 0))
       continue;
-    step.fail(is_about_one_card ? GPUSONDE_OUTCOME_FAILED : GPUSONDE_OUTCOME_MISCONFIGURED,
-              smi::reason_of(complaint.kind), complaint.words);
+    smi::fail_with(step, complaint);
     return true;
   }
   if (listing.unreadable_line.empty() && (reply.exit_code == 0 || !listing.complaints.empty()))
@@ -135,12 +124,8 @@ void collect(const plugin::Step& step) {
   auto details = ask_details(step, listing.uses);
   if (!details) return;
 
-  const auto text = [](std::string_view value) {
-    return value.empty() ? plugin::absent() : plugin::text(value);
-  };
-  const auto number = [](std::optional<double> value) {
-    return value ? plugin::number(*value) : plugin::absent();
-  };
+  const auto text = text_if_any;
+  const auto number = number_if_any;
   for (const Use& use : listing.uses) {
     const Owner& owner = details->owners[use.pid];
     const std::string pid = std::to_string(use.pid);
@@ -149,6 +134,10 @@ void collect(const plugin::Step& step) {
         std::array{text(use.gpu), number(use.pid), text(owner.user), text(use.program),
                    number(use.memory_mib), number(owner.age_seconds), text(owner.job),
                    text(owner.container), text(owner.pod), text(details->commands[use.pid])});
+    const std::string gpu(use.gpu);
+    step.fact(gpu, GPUSONDE_FACT_USE, "jobs", "job", owner.job);
+    step.fact(gpu, GPUSONDE_FACT_USE, "pods", "pod", owner.pod);
+    if (owner.pod.empty()) step.fact(gpu, GPUSONDE_FACT_USE, "users", "user", owner.user);
   }
   if (!listing.unreadable_line.empty()) {
     step.remark(GPUSONDE_REMARK_PROBLEM,
@@ -163,22 +152,14 @@ void collect(const plugin::Step& step) {
 }  // namespace
 
 gpusonde_collector manifest() {
-  return {.size = sizeof(gpusonde_collector),
-          .name = "processes",
-          .title = "The processes that compute on each NVIDIA GPU",
-          .noun = "process",
-          .memo_version = 0,
-          .needs = nullptr,
-          .outputs = kOutputs.data(),
-          .output_count = kOutputs.size(),
-          .watches = nullptr,
-          .watch_count = 0,
-          .settings = kSettings.data(),
-          .setting_count = kSettings.size(),
-          .templates = kTemplates.data(),
-          .template_count = kTemplates.size(),
-          .step = plugin::step_function<collect>,
-          .forget = nullptr};
+  return collector({.name = "processes",
+                    .title = "The processes that compute on each NVIDIA GPU",
+                    .noun = "process",
+                    .memo_version = 0,
+                    .outputs = kOutputs,
+                    .settings = kSettings,
+                    .templates = kTemplates,
+                    .step = step_function<collect>});
 }
 
 }  // namespace nvidia::processes

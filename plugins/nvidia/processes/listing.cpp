@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "plugin.hpp"
 #include "smi/identity.hpp"
-#include "smi/scan.hpp"
 
 namespace nvidia::processes {
 namespace {

@@ -1,12 +1,12 @@
 // The reply to --query-compute-apps, taken apart.
 #pragma once
 
-#include <gpusonde/collector.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "plugin.hpp"
 #include "smi/complaint.hpp"
 
 namespace nvidia::processes {
@@ -25,6 +25,6 @@ struct Listing {
   std::string unreadable_line;  // The first.
 };
 
-Listing read_listing(const gpusonde::plugin::Reply& reply);
+Listing read_listing(const Reply& reply);
 
 }  // namespace nvidia::processes

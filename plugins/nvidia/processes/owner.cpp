@@ -2,17 +2,12 @@
 
 #include <algorithm>
 
-#include "smi/scan.hpp"
+#include "plugin.hpp"
 
 namespace nvidia::processes {
 namespace {
 
 constexpr std::string_view kHex = "0123456789abcdef";
-
-std::string_view take_word(std::string_view& text) {
-  text = trimmed(text);
-  return take_until(text, ' ');
-}
 
 // ".../slurm/uid_1000/job_812/step_0" or ".../slurmstepd.scope/job_812/..."
 std::string job_in(std::string_view cgroup) {

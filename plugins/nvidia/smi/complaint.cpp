@@ -2,8 +2,8 @@
 
 #include <array>
 
+#include "plugin.hpp"
 #include "smi/identity.hpp"
-#include "smi/scan.hpp"
 
 namespace nvidia::smi {
 namespace {
@@ -53,6 +53,13 @@ const char* reason_of(Kind kind) {
     case Kind::kInforomCorrupt: break;
   }
   return "unreadable";
+}
+
+void fail_with(const Step& step, const Complaint& complaint) {
+  const bool is_about_one_card =
+      complaint.kind == Kind::kGpuLost || complaint.kind == Kind::kInforomCorrupt;
+  step.fail(is_about_one_card ? GPUSONDE_OUTCOME_FAILED : GPUSONDE_OUTCOME_MISCONFIGURED,
+            reason_of(complaint.kind), complaint.words);
 }
 
 std::optional<Complaint> complaint_in(std::string_view line) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "plugin.hpp"
+
 namespace nvidia::smi {
 
 struct Complaint {
@@ -27,6 +29,14 @@ struct Complaint {
 
 // The reason of a run that ends with it.
 const char* reason_of(Complaint::Kind kind);
+
+// Ends the run with it.
+void fail_with(const Step& step, const Complaint& complaint);
+
+// Its last line may then be cut short.
+inline bool was_killed(const Reply& reply) {
+  return reply.exit_code > 128 && reply.exit_code != 255;
+}
 
 std::optional<Complaint> complaint_in(std::string_view line);
 

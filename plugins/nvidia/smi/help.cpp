@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "smi/scan.hpp"
+#include "plugin.hpp"
 
 namespace nvidia::smi {
 namespace {

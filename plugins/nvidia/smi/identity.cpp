@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "smi/scan.hpp"
+#include "plugin.hpp"
 
 namespace nvidia::smi {
 namespace {
@@ -41,6 +41,24 @@ std::string short_uuid(std::string_view uuid) {
   return std::string(uuid.substr(0, 8));
 }
 
+std::string name_of(std::optional<unsigned> index, std::string_view uuid,
+                    std::string_view address) {
+  std::string name = index ? "GPU " + std::to_string(*index) : "A GPU";
+  std::string details(uuid);
+  if (!address.empty()) details.append(details.empty() ? "PCI " : ", PCI ").append(address);
+  return details.empty() ? name : name + " (" + details + ")";
+}
+
+bool is_sxm(std::string_view model) {
+  if (contains(model, "SXM")) return true;
+  // From Hopper on, it is the plug-in cards whose names tell the form.
+  if (contains(model, "PCIe") || contains(model, "NVL") || contains(model, "GH200")) return false;
+  constexpr std::array<std::string_view, 7> kChips{" H100", " H20",  " H800", " B200",
+                                                   " B300", "GB200", "GB300"};
+  return std::any_of(kChips.begin(), kChips.end(),
+                     [&](std::string_view chip) { return contains(model, chip); });
+}
+
 std::string pci_address_in(std::string_view text) {
   constexpr std::string_view kShape = "xxxx:xx:xx.x";
   for (size_t at = 0; at + kShape.size() <= text.size(); ++at) {
@@ -58,17 +76,22 @@ std::string pci_address_in(std::string_view text) {
   return {};
 }
 
-std::map<std::string, std::string> uuids_by_address(std::string_view information) {
-  constexpr std::string_view kLabel = "GPU UUID:";
-  std::map<std::string, std::string> uuids;
+std::map<std::string, std::string> information_by_address(std::string_view information,
+                                                          std::string_view label) {
+  std::map<std::string, std::string> values;
   while (!information.empty()) {
     const std::string_view line = take_until(information, '\n');
-    const size_t label = line.find(kLabel);
-    if (label == std::string_view::npos) continue;
-    const std::string address = pci_address_in(line.substr(0, label));
-    const std::string_view uuid = trimmed(line.substr(label + kLabel.size()));
-    if (!address.empty() && is_uuid(uuid)) uuids[address] = uuid;
+    const size_t at = line.find(label);
+    if (at == std::string_view::npos) continue;
+    const std::string address = pci_address_in(line.substr(0, at));
+    if (!address.empty()) values[address] = trimmed(line.substr(at + label.size())).substr(0, 200);
   }
+  return values;
+}
+
+std::map<std::string, std::string> uuids_by_address(std::string_view information) {
+  auto uuids = information_by_address(information, "GPU UUID:");
+  std::erase_if(uuids, [](const auto& entry) { return !is_uuid(entry.second); });
   return uuids;
 }
 

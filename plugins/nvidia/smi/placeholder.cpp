@@ -1,6 +1,6 @@
 #include "smi/placeholder.hpp"
 
-#include "smi/scan.hpp"
+#include "plugin.hpp"
 
 namespace nvidia::smi {
 

@@ -1,7 +1,7 @@
 // What this module may run or read on a target.
 #pragma once
 
-#include <gpusonde/collector.h>
+#include "plugin.hpp"
 
 namespace nvidia::smi {
 
@@ -11,12 +11,7 @@ inline constexpr const char* kSearch =
 
 constexpr gpusonde_template command(const char* id, const char* words,
                                     const char* filter = nullptr) {
-  return {sizeof(gpusonde_template), id, words, filter, kSearch, GPUSONDE_TEMPLATE_MAY_HANG};
-}
-
-constexpr gpusonde_template files(const char* id, const char* paths, const char* filter,
-                                  unsigned flags = 0) {
-  return {sizeof(gpusonde_template), id, paths, filter, nullptr, GPUSONDE_TEMPLATE_FILES | flags};
+  return {sizeof(gpusonde_template), id, words, filter, kSearch, GPUSONDE_TEMPLATE_MAY_HANG, 0};
 }
 
 // A connection keeps buffers the size of its largest reply, so only the field lines come over.
@@ -36,7 +31,22 @@ inline constexpr gpusonde_template kList = command("nvidia.list", "nvidia-smi -L
 inline constexpr gpusonde_template kDriverCards = files(
     "nvidia.cards", "/proc/driver/nvidia/gpus/*/information", "UUID", GPUSONDE_TEMPLATE_MAY_HANG);
 
+inline constexpr gpusonde_template kInformation =
+    files("nvidia.information", "/proc/driver/nvidia/gpus/*/information", "UUID Minor Excluded",
+          GPUSONDE_TEMPLATE_MAY_HANG);
+
 inline constexpr gpusonde_template kOwnCgroup =
     files("nvidia.cgroup", "/proc/self/cgroup", nullptr);
+
+inline constexpr gpusonde_template kLinkEnds = command("nvidia.link-ends", "nvidia-smi nvlink -R");
+
+// Which devices are NVIDIA's GPUs and switches, which driver has them, which are virtual functions,
+// and their error totals. None of these files wakes a device or goes through its driver.
+inline constexpr gpusonde_template kBus =
+    files("nvidia.bus",
+          "/sys/bus/pci/devices/*/vendor /sys/bus/pci/devices/*/class "
+          "/sys/bus/pci/devices/*/physfn/vendor /sys/bus/pci/drivers/*/*/vendor "
+          "/sys/bus/pci/drivers/nvidia/*/aer_dev_*",
+          ":0x10de :0x030[02] :0x0680 TOTAL");
 
 }  // namespace nvidia::smi

@@ -1,9 +1,0 @@
-#pragma once
-
-#include <gpusonde/collector.h>
-
-namespace nvidia::gpus {
-
-gpusonde_collector manifest();
-
-}  // namespace nvidia::gpus

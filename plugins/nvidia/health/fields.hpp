@@ -1,0 +1,221 @@
+// The one table behind the query, the parser and the outputs of `health`.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "plugin.hpp"
+
+namespace nvidia::health {
+
+// Positions in kFields, and so in a record.
+enum Column : size_t {
+  kIndex,
+  kModel,
+  kAddress,
+  kSerial,
+  kMemoryTemperature,
+  kThermalMargin,
+  kThermalGradient,
+  kFan,
+  kClockGraphics,
+  kClockSm,
+  kClockMemory,
+  kClockVideo,
+  kClockGraphicsMax,
+  kClockMemoryMax,
+  kPowerLimit,
+  kPowerLimitDefault,
+  kPerformanceState,
+  kMemoryUtilization,
+  kSlowdownIdle,
+  kSlowdownClocksSetting,
+  kSlowdownPowerCap,
+  kSlowdownSoftwareThermal,
+  kSlowdownThermal,
+  kSlowdownPowerBrake,
+  kSlowdownSyncBoost,
+  kPowerCapTime,
+  kSoftwareThermalTime,
+  kThermalTime,
+  kPowerBrakeTime,
+  kSyncBoostTime,
+  kEccCorrected,
+  kEccCorrectedLifetime,
+  kEccUncorrectedLifetime,
+  kSramThresholdExceeded,
+  kRemappedCorrectable,
+  kRemappedUncorrectable,
+  kRemapPending,
+  kRemapFailed,
+  kSpareRows,
+  kRetiredSingleBit,
+  kRetiredDoubleBit,
+  kRetirementPending,
+  kRecoveryAction,
+  kResets,
+  kPcieGeneration,
+  kPcieGenerationMax,
+  kPcieWidth,
+  kPcieWidthMax,
+  kAerCorrected,
+  kAerNonfatal,
+  kAerFatal,
+  kMigMode,
+  kPersistenceMode,
+  kComputeMode,
+  kFabricState,
+  kFabricStatus,
+  kFabricHealth,
+  kFabricBandwidth,
+  kFabricRouteUnhealthy,
+  kColumnCount
+};
+
+enum class Form { kNumber, kMicroseconds, kText, kWord, kYesOrNo };
+
+struct Field {
+  gpusonde_output output;
+  std::string_view query_name;  // "NEW|OLD" if it was renamed; empty for an output that is derived.
+  Form form = Form::kNumber;
+  double least = 0;  // A number outside these two is not a reading.
+  double most = 1.9e19;
+};
+
+constexpr Field gauge(const char* name, const char* label, const char* unit, std::string_view field,
+                      const char* brief = nullptr, const char* note = nullptr) {
+  return {output(name, label, unit, GPUSONDE_OUTPUT_GAUGE, brief, note), field, Form::kNumber, 0,
+          1e6};
+}
+constexpr Field count(const char* name, const char* label, std::string_view field,
+                      const char* note = nullptr) {
+  return {output(name, label, nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr, note), field};
+}
+constexpr Field time_spent(const char* name, const char* label, std::string_view field) {
+  return {output(name, label, "s", GPUSONDE_OUTPUT_COUNTER, nullptr), field, Form::kMicroseconds};
+}
+constexpr Field state(const char* name, const char* label, std::string_view field,
+                      const char* note = nullptr, const char* brief = nullptr) {
+  return {output(name, label, nullptr, GPUSONDE_OUTPUT_STATE, brief, note), field, Form::kWord};
+}
+constexpr Field flag(const char* name, const char* label, std::string_view field) {
+  return {output(name, label, nullptr, GPUSONDE_OUTPUT_STATE, nullptr, "yes or no"), field,
+          Form::kYesOrNo};
+}
+constexpr Field info(const char* name, const char* label, std::string_view field,
+                     Form form = Form::kText) {
+  return {output(name, label, nullptr, GPUSONDE_OUTPUT_INFO, nullptr), field, form};
+}
+
+inline constexpr std::array<Field, kColumnCount> kFields{{
+    info("index", "Index", "index", Form::kNumber),
+    info("model", "Model", "name"),
+    info("pci-address", "PCI address", "pci.bus_id"),
+    info("serial", "Serial number", "serial"),
+    {output("memory-temperature", "Memory temperature", "°C", GPUSONDE_OUTPUT_GAUGE, "mem_temp"),
+     "temperature.memory", Form::kNumber, -100, 250},
+    gauge("thermal-margin", "Distance to slowdown", "°C", "", "margin",
+          "To the card's own slowdown point; lower is hotter"),
+    gauge("thermal-gradient", "Memory above the core", "°C", ""),
+    gauge("fan", "Fan speed", "%", "fan.speed", "fan"),
+    gauge("clock-graphics", "Graphics clock", "MHz", "clocks.current.graphics"),
+    gauge("clock-sm", "SM clock", "MHz", "clocks.current.sm"),
+    gauge("clock-memory", "Memory clock", "MHz", "clocks.current.memory"),
+    gauge("clock-video", "Video clock", "MHz", "clocks.current.video"),
+    gauge("clock-graphics-max", "Highest graphics clock", "MHz", "clocks.max.graphics"),
+    gauge("clock-memory-max", "Highest memory clock", "MHz", "clocks.max.memory"),
+    gauge("power-limit", "Power limit", "W", "enforced.power.limit", nullptr, "The one in force"),
+    gauge("power-limit-default", "Default power limit", "W", "power.default_limit"),
+    state("performance-state", "Performance state", "pstate", "From p0, the fastest, to p15",
+          "pstate"),
+    gauge("memory-utilization", "Memory utilization", "%", "utilization.memory", nullptr,
+          "The share of time in which memory was read or written"),
+    state("slowdown-idle", "Slowed for being idle",
+          "clocks_event_reasons.gpu_idle|clocks_throttle_reasons.gpu_idle",
+          "active or not-active, as are the next six"),
+    state("slowdown-clocks-setting", "Slowed by a clock setting",
+          "clocks_event_reasons.applications_clocks_setting|clocks_throttle_reasons.applications_"
+          "clocks_setting"),
+    state("slowdown-power-cap", "Slowed by the power limit",
+          "clocks_event_reasons.sw_power_cap|clocks_throttle_reasons.sw_power_cap"),
+    state("slowdown-software-thermal", "Slowed by the driver for heat",
+          "clocks_event_reasons.sw_thermal_slowdown|clocks_throttle_reasons.sw_thermal_slowdown"),
+    state("slowdown-thermal", "Slowed by the hardware for heat",
+          "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons.hw_thermal_slowdown"),
+    state("slowdown-power-brake", "Slowed by the power brake",
+          "clocks_event_reasons.hw_power_brake_slowdown|clocks_throttle_reasons.hw_power_brake_"
+          "slowdown"),
+    state("slowdown-sync-boost", "Slowed to match its group",
+          "clocks_event_reasons.sync_boost|clocks_throttle_reasons.sync_boost"),
+    time_spent("power-cap-time", "Time slowed by the power limit",
+               "clocks_event_reasons_counters.sw_power_cap"),
+    time_spent("software-thermal-time", "Time slowed by the driver for heat",
+               "clocks_event_reasons_counters.sw_thermal_slowdown"),
+    time_spent("thermal-time", "Time slowed by the hardware for heat",
+               "clocks_event_reasons_counters.hw_thermal_slowdown"),
+    time_spent("power-brake-time", "Time slowed by the power brake",
+               "clocks_event_reasons_counters.hw_power_brake_slowdown"),
+    time_spent("sync-boost-time", "Time slowed to match its group",
+               "clocks_event_reasons_counters.sync_boost"),
+    count("ecc-corrected", "Corrected ECC errors", "ecc.errors.corrected.volatile.total",
+          "Since the driver was loaded"),
+    count("ecc-corrected-lifetime", "Corrected ECC errors ever",
+          "ecc.errors.corrected.aggregate.total"),
+    count("ecc-uncorrected-lifetime", "Uncorrected ECC errors ever",
+          "ecc.errors.uncorrected.aggregate.total"),
+    flag("sram-threshold-exceeded", "Too many SRAM errors",
+         "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"),
+    count("remapped-rows-correctable", "Rows remapped for corrected errors",
+          "remapped_rows.correctable"),
+    count("remapped-rows-uncorrectable", "Rows remapped for uncorrected errors",
+          "remapped_rows.uncorrectable"),
+    flag("remap-pending", "A row remap waits for a reset", "remapped_rows.pending"),
+    flag("remap-failed", "A row remap has failed", "remapped_rows.failure"),
+    state("spare-rows", "Spare rows in the worst bank", "", "max, high, partial, low or none"),
+    count("retired-pages-single-bit", "Pages retired for corrected errors",
+          "retired_pages.single_bit_ecc.count"),
+    count("retired-pages-double-bit", "Pages retired for uncorrected errors",
+          "retired_pages.double_bit.count"),
+    flag("retirement-pending", "A page waits for a reset", "retired_pages.pending"),
+    state("recovery-action", "What the driver asks for", "gpu_recovery_action",
+          "none, or such as reset, reboot and drain-p2p"),
+    count("resets", "Resets noticed", "", "Since the boot; they end Xid alerts"),
+    gauge("pcie-generation", "PCIe generation", nullptr,
+          "pcie.link.gen.gpucurrent|pcie.link.gen.current", "pcie_gen",
+          "Falls while the card is idle"),
+    gauge("pcie-generation-max", "Highest PCIe generation", nullptr, "pcie.link.gen.max", nullptr,
+          "That card and slot both support"),
+    gauge("pcie-width", "PCIe lanes", nullptr, "pcie.link.width.current", "lanes"),
+    gauge("pcie-width-max", "Most PCIe lanes", nullptr, "pcie.link.width.max"),
+    count("aer-corrected", "Corrected PCIe errors", "",
+          "The kernel's AER totals for the card; often absent in a virtual machine"),
+    count("aer-nonfatal", "Non-fatal PCIe errors", ""),
+    count("aer-fatal", "Fatal PCIe errors", ""),
+    state("mig-mode", "MIG mode", "mig.mode.current", "enabled or disabled"),
+    state("persistence-mode", "Persistence mode", "persistence_mode", "enabled or disabled"),
+    state("compute-mode", "Compute mode", "compute_mode",
+          "default, exclusive-process or prohibited"),
+    state("fabric-state", "Fabric registration", "fabric.state",
+          "not-started, in-progress or completed"),
+    state("fabric-status", "Its result", "fabric.status", "success, or an error"),
+    state("fabric-health", "Fabric health", "fabric.health.summary",
+          "healthy, unhealthy or limited-capacity"),
+    state("fabric-bandwidth", "Fabric bandwidth", "fabric.health.bandwidth", "full or degraded"),
+    flag("fabric-route-unhealthy", "A fabric route is unhealthy", "fabric.health.route_unhealthy"),
+}};
+
+// Asked for, but only to derive or judge other outputs.
+inline constexpr std::string_view kCoreTemperature = "temperature.gpu";
+inline constexpr std::string_view kLimitDistance = "temperature.gpu.tlimit";
+inline constexpr std::string_view kUtilization = "utilization.gpu";
+inline constexpr std::string_view kEccUncorrected = "ecc.errors.uncorrected.volatile.total";
+// Before there was a recovery action.
+inline constexpr std::string_view kResetRequired = "reset_status.reset_required";
+inline constexpr std::string_view kDrainRecommended = "reset_status.drain_and_reset_recommended";
+// The number of banks with that many spare rows, the worst first.
+inline constexpr std::array<std::string_view, 5> kBankCounts{
+    "remapped_rows.histogram.none", "remapped_rows.histogram.low",
+    "remapped_rows.histogram.partial", "remapped_rows.histogram.high",
+    "remapped_rows.histogram.max"};
+
+}  // namespace nvidia::health

@@ -1,0 +1,108 @@
+// The rules on a card's PCIe link.
+#include <algorithm>
+
+#include "health/rules.hpp"
+#include "smi/identity.hpp"
+
+namespace nvidia::health {
+namespace {
+
+constexpr double kMostLanes = 32;  // A dead card has read 63.
+constexpr double kLoadedPercent = 50;
+constexpr unsigned kRunsUntilSlow = 3;
+
+// A card may save power by giving up lanes, but not while it works.
+enum class Activity { kWorking, kChanging, kResting };
+
+Activity activity_of(const Card& card) {
+  const unsigned state = parse<unsigned>(after(card.word(kPerformanceState), "p")).value_or(0);
+  if (state <= 2) return Activity::kWorking;
+  return state < 8 ? Activity::kChanging : Activity::kResting;
+}
+
+double lanes_of(const Card& card) {
+  const double lanes = card.number(kPcieWidth).value_or(0);
+  return lanes <= kMostLanes ? lanes : 0;
+}
+
+// Slots of a workstation differ, so only cards on a baseboard are compared.
+double lanes_of_siblings(const Scene& scene) {
+  const Card& card = scene.card;
+  if (!scene.has_switches && !smi::is_sxm(card.word(kModel))) return 0;
+  double most = 0;
+  for (const Card& other : scene.cards) {
+    if (other.word(kModel) == card.word(kModel) && activity_of(other) == activity_of(card)) {
+      most = std::max(most, lanes_of(other));
+    }
+  }
+  return most;
+}
+
+// Empty if the link is as wide as it should be.
+std::string narrowness(const Scene& scene) {
+  const double lanes = lanes_of(scene.card);
+  const Activity activity = activity_of(scene.card);
+  if (lanes == 0 || activity == Activity::kChanging)
+    return std::string(scene.this_boot.text("narrow"));
+
+  const bool is_working = activity == Activity::kWorking;
+  const double at_rest = scene.lasting.number("lanes-resting").value_or(0);
+  const double before =
+      std::max(at_rest, is_working ? scene.lasting.number("lanes-working").value_or(0) : 0);
+  scene.lasting.set_number(is_working ? "lanes-working" : "lanes-resting", std::max(before, lanes));
+  const double siblings = lanes_of_siblings(scene);
+  std::string words;
+  if (lanes < std::max(before, siblings)) {
+    words = " has " + number_text(lanes) + " PCIe lanes, where " +
+            (lanes < before ? "it had " + number_text(before)
+                            : "its siblings have " + number_text(siblings));
+  } else if (!is_working && lanes < scene.lasting.number("lanes-working").value_or(0)) {
+    words = scene.this_boot.text("narrow");  // Rest does not show that it is mended.
+  }
+  scene.this_boot.set("narrow", words);
+  return words;
+}
+
+// An idle link slows down to save power, so only runs under load count, and what they showed holds.
+Verdict judge_speed(const Scene& scene) {
+  const Card& card = scene.card;
+  const double generation = card.number(kPcieGeneration).value_or(0);
+  const double best = card.number(kPcieGenerationMax).value_or(0);
+  const bool is_slow = generation > 0 && generation < best;
+  const bool is_loaded =
+      card.utilization.value_or(0) >= kLoadedPercent && activity_of(card) == Activity::kWorking;
+  double runs = scene.this_boot.number("slow-runs").value_or(0);
+  if (is_slow && is_loaded) {
+    runs = std::min<double>(runs + 1, kRunsUntilSlow);
+    scene.this_boot.set_number("slow-runs", runs);
+    scene.this_boot.set("slow", " runs PCIe generation " + number_text(generation) +
+                                    " under load, where card and slot support " +
+                                    number_text(best));
+  } else if (!is_slow && generation > 0) {
+    scene.this_boot.set("slow-runs", "");
+    scene.this_boot.set("slow", "");
+    return {};
+  }
+  if (runs < kRunsUntilSlow && !(is_slow && is_loaded)) return {};
+  return {GPUSONDE_LEVEL_WARNING, std::string(scene.this_boot.text("slow")), nullptr, "",
+          runs < kRunsUntilSlow ? kRunsUntilSlow : 1};
+}
+
+}  // namespace
+
+Verdict judge_pcie_link(const Scene& scene) {
+  Verdict speed = judge_speed(scene);
+  std::string narrow = narrowness(scene);
+  return narrow.empty() ? std::move(speed) : Verdict{GPUSONDE_LEVEL_WARNING, std::move(narrow)};
+}
+
+Verdict judge_pcie_errors(const Scene& scene) {
+  const double fatal = rise_of(scene, kAerFatal);
+  const double nonfatal = rise_of(scene, kAerNonfatal);
+  if (fatal + nonfatal == 0) return {};
+  return {fatal > 0 ? GPUSONDE_LEVEL_CRITICAL : GPUSONDE_LEVEL_WARNING,
+          " had uncorrectable PCIe errors since the last run: " + number_text(fatal) + " fatal, " +
+              number_text(nonfatal) + " non-fatal"};
+}
+
+}  // namespace nvidia::health

@@ -1,0 +1,153 @@
+#include "health/rules.hpp"
+
+#include <cmath>
+
+#include "smi/advice.hpp"
+
+namespace nvidia::health {
+namespace {
+
+constexpr auto kWarning = GPUSONDE_LEVEL_WARNING;
+constexpr auto kCritical = GPUSONDE_LEVEL_CRITICAL;
+constexpr auto kCannotTell = GPUSONDE_LEVEL_UNKNOWN;
+
+// DCGM fails at 63, and the card's table holds 64.
+constexpr double kMostRetiredPages = 63;
+
+constexpr const char* kReplace =
+    "Take the card out of service and have it replaced. A reset does not repair it.";
+
+Verdict well_if(bool is_known) {
+  return {is_known ? GPUSONDE_LEVEL_OK : kCannotTell};
+}
+
+Verdict judge_slowdown(const Scene& scene, Column reason, Column time, const std::string& by_what,
+                       const char* cause) {
+  const double rise = rise_of(scene, time);
+  if (scene.card.word(reason) == "active")
+    return {kWarning, " is slowed down " + by_what, nullptr, cause};
+  if (rise <= 0) return well_if(!scene.card.word(reason).empty());
+  return {kWarning,
+          " was slowed down " + by_what + " for " + number_text(std::ceil(rise * 1000) / 1000) +
+              " s since the last run",
+          nullptr, cause};
+}
+
+}  // namespace
+
+double rise_of(const Scene& scene, Column column) {
+  const char* key = kFields.at(column).output.name;
+  const auto now = scene.card.number(column);
+  const auto before = scene.this_boot.number(key);
+  if (now) scene.this_boot.set_number(key, now);
+  return now && before ? std::max(*now - *before, 0.0) : 0;
+}
+
+double count_resets(const Card& card, Entry& this_boot) {
+  bool was_reset = false;
+  const auto follow = [&](const char* key, std::optional<double> value) {
+    if (!value) return;
+    was_reset = was_reset || *value < this_boot.number(key).value_or(0);
+    // Rounded down to a power of two, so that a busy counter seldom changes the stored state.
+    this_boot.set_number(
+        key, *value > 0 ? std::optional(std::exp2(std::floor(std::log2(*value)))) : std::nullopt);
+  };
+  const auto unless = [&](Column column, std::string_view well) -> std::optional<double> {
+    if (card.word(column).empty()) return std::nullopt;
+    return card.word(column) == well ? 0 : 1;
+  };
+  follow("had-corrected", card.number(kEccCorrected));
+  follow("had-uncorrected", card.ecc_uncorrected);
+  follow("had-power-cap", card.number(kPowerCapTime));
+  follow("had-remap", unless(kRemapPending, "no"));
+  follow("had-retirement", unless(kRetirementPending, "no"));
+  follow("had-action", unless(kRecoveryAction, "none"));
+  follow("had-alarm", card.alarm == smi::Placeholder::kNone ? 0 : 1);
+  const double resets = this_boot.number("resets").value_or(0) + (was_reset ? 1 : 0);
+  if (was_reset) this_boot.set_number("resets", resets);
+  return resets;
+}
+
+Verdict judge_recovery(const Scene& scene) {
+  const Card& card = scene.card;
+  const std::string& action = card.word(kRecoveryAction);
+  if (card.alarm == smi::Placeholder::kLost) {
+    return {kCritical, " is lost: nvidia-smi shows [GPU is lost]", smi::kReboot};
+  }
+  if (!action.empty() && action != "none") {
+    return {kCritical, " cannot be relied on: the driver asks for " + action,
+            contains(action, "reboot") ? "Drain the host and reboot it." : nullptr};
+  }
+  if (card.alarm == smi::Placeholder::kNeedsReset) {
+    return {kCritical, " needs a reset: nvidia-smi shows [GPU requires reset]"};
+  }
+  return {};
+}
+
+Verdict judge_row_remap(const Scene& scene) {
+  const Card& card = scene.card;
+  if (card.word(kRemapFailed) == "yes") {
+    return {kCritical, " has a bad row of memory that it could not remap", kReplace};
+  }
+  if (card.word(kSramThresholdExceeded) == "yes") {
+    return {kCritical, " has had more SRAM errors than NVIDIA allows", kReplace};
+  }
+  if (card.word(kRemapPending) == "yes") {
+    return {kWarning, " has a bad row of memory, which stays in use until a reset", smi::kReset};
+  }
+  return well_if(card.word(kRemapPending) == "no" && card.word(kRemapFailed) == "no");
+}
+
+Verdict judge_retired_pages(const Scene& scene) {
+  const Card& card = scene.card;
+  const double retired =
+      card.number(kRetiredSingleBit).value_or(0) + card.number(kRetiredDoubleBit).value_or(0);
+  if (retired >= kMostRetiredPages) {
+    return {kCritical, " has retired " + number_text(retired) + " pages of memory", kReplace};
+  }
+  if (card.word(kRetirementPending) == "yes") {
+    return {kWarning, " has a bad page of memory, which stays in use until a reset", smi::kReset};
+  }
+  return well_if(card.word(kRetirementPending) == "no");
+}
+
+// The brake is one wire to all cards, so it has one cause.
+Verdict judge_power_brake(const Scene& scene) {
+  return judge_slowdown(scene, kSlowdownPowerBrake, kPowerBrakeTime, "by the power brake",
+                        "power brake");
+}
+
+Verdict judge_thermal_slowdown(const Scene& scene) {
+  return judge_slowdown(scene, kSlowdownThermal, kThermalTime, "by heat", "");
+}
+
+Verdict judge_fabric(const Scene& scene) {
+  const Card& card = scene.card;
+  const auto raise = [](gpusonde_level level, const std::string& words) {
+    return Verdict{level, words, nullptr, "fabric"};
+  };
+  const std::string& state = card.word(kFabricState);
+  const std::string& status = card.word(kFabricStatus);
+  if (state == "not-started" || state == "in-progress") {
+    if (just_booted(scene.step)) {
+      scene.step.remark(GPUSONDE_REMARK_NOTE,
+                        card.name() + " has not joined the fabric yet, just after a boot.");
+      return {kCannotTell};
+    }
+    return raise(kCritical, " has not joined the NVLink fabric: its registration is " + state);
+  }
+  if (state == "completed" &&
+      (card.is_unreadable(kFabricStatus) || (!status.empty() && status != "success"))) {
+    return raise(kCritical,
+                 " failed to join the NVLink fabric" + (status.empty() ? "" : ": " + status));
+  }
+  if (card.word(kFabricHealth) == "unhealthy" || card.word(kFabricRouteUnhealthy) == "yes") {
+    return raise(kCritical, " reports an unhealthy NVLink fabric");
+  }
+  if (card.word(kFabricHealth) == "limited-capacity" || card.word(kFabricBandwidth) == "degraded") {
+    return raise(kWarning, " has less than its full bandwidth to the NVLink fabric");
+  }
+  return well_if(state == "completed");
+}
+
+}  // namespace nvidia::health

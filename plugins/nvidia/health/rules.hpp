@@ -1,0 +1,60 @@
+// The watches of `health` that judge one card.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "health/card.hpp"
+
+namespace nvidia::health {
+
+struct Verdict {
+  gpusonde_level level = GPUSONDE_LEVEL_OK;  // Unknown if the card does not tell.
+  std::string words = {};                    // They follow the card's name.
+  const char* action = nullptr;
+  const char* cause = "";
+  unsigned runs = 0;
+};
+
+struct Scene {
+  const Step& step;
+  const Card& card;
+  const std::vector<Card>& cards;
+  bool has_switches;
+  Entry& lasting;    // What is known of the card,
+  Entry& this_boot;  // and what a reboot ends.
+};
+
+struct Rule {
+  const char* watch;
+  Verdict (*judge)(const Scene&);
+};
+
+Verdict judge_recovery(const Scene& scene);
+Verdict judge_row_remap(const Scene& scene);
+Verdict judge_retired_pages(const Scene& scene);
+Verdict judge_power_brake(const Scene& scene);
+Verdict judge_thermal_slowdown(const Scene& scene);
+Verdict judge_fabric(const Scene& scene);
+Verdict judge_pcie_link(const Scene& scene);
+Verdict judge_pcie_errors(const Scene& scene);
+
+inline constexpr std::array kRules{
+    Rule{"recovery", judge_recovery},
+    Rule{"row-remap", judge_row_remap},
+    Rule{"retired-pages", judge_retired_pages},
+    Rule{"power-brake", judge_power_brake},
+    Rule{"thermal-slowdown", judge_thermal_slowdown},
+    Rule{"fabric", judge_fabric},
+    Rule{"pcie-link", judge_pcie_link},
+    Rule{"pcie-errors", judge_pcie_errors},
+};
+
+// By how much a counter has risen since the last run of this boot.
+double rise_of(const Scene& scene, Column column);
+
+// The resets of this boot, from what only a reset takes back.
+double count_resets(const Card& card, Entry& this_boot);
+
+}  // namespace nvidia::health

@@ -1,0 +1,34 @@
+// The driver's lines in the kernel log, taken apart.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace nvidia::xid {
+
+// Its text points into the reply.
+struct Line {
+  double seconds = 0;  // Since the boot, as we ask for it; other stamps only keep their order.
+  bool is_switch = false;
+  std::string address;
+  unsigned code = 0;
+  bool is_fatal = true;
+  std::optional<unsigned> port;  // Of the switch.
+  std::string_view program;
+  std::string_view words;
+};
+
+struct Log {
+  std::vector<Line> lines;
+  std::map<std::string, std::string> uuids_by_address;
+  size_t line_count = 0;  // Of any kind.
+  double first_seconds = 0;
+  double last_seconds = 0;
+};
+
+Log read_log(std::string_view text);
+
+}  // namespace nvidia::xid

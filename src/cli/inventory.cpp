@@ -1,0 +1,68 @@
+// gpusonde inventory: cards, slots, links and switches.
+#include "views/inventory.hpp"
+
+#include <algorithm>
+
+#include "cli/fleet_command.hpp"
+#include "cli/output.hpp"
+#include "system/files.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+class Inventory final : public FleetCommand {
+ public:
+  std::string examples() const override {
+    return "  gpusonde inventory 'gpu[01-12]'\n"
+           "  gpusonde inventory 'gpu[01-12]' --output inventory.json\n"
+           "  gpusonde inventory gpu01 --refresh --format csv\n\n"
+           "Exits 0, or 3 if a host's inventory could not be read whole.\n";
+  }
+
+  int run() override {
+    if (format_.empty()) format_ = file_.empty() ? "table" : format_of_file();
+    check_format(format_, {"table", "json", "csv"});
+    open(false);
+    const bool is_complete = sweep();
+    const views::Results all = results();
+    std::string text;
+    if (format_ == "table")
+      text = views::inventory_table(all, file_.empty() ? style() : views::Style());
+    if (format_ == "json") text = views::inventory_json(all);
+    if (format_ == "csv") text = views::inventory_csv(all);
+    if (file_.empty()) print(text);
+    if (!file_.empty() && is_complete) publish_file(file_, "the inventory", text);
+    const auto has_problem = [](const Result* result) {
+      return !views::inventory_problem(*result).empty();
+    };
+    return is_complete && std::none_of(all.begin(), all.end(), has_problem) ? 0 : kExitUnknown;
+  }
+
+ private:
+  std::vector<Flag> own_flags() override {
+    return {
+        text_flag("--format", "FORMAT", "table (the default), json or csv", format_),
+        text_flag("--output", "FILE", "Replace this file at once, as JSON unless it ends in .csv",
+                  file_),
+        switch_flag("--refresh", "Read it again, though no boot or card has changed", refreshes_)};
+  }
+
+  void choose_collectors(SettingsTree& tree) const override {
+    tree.set("collectors", "inventory", "the view");
+    if (refreshes_) tree.set("collector:inventory:max-age", "0", "--refresh");
+  }
+
+  std::string format_of_file() const { return file_.ends_with(".csv") ? "csv" : "json"; }
+
+  std::string format_;
+  std::string file_;
+  bool refreshes_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_inventory() {
+  return std::make_unique<Inventory>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,96 @@
+#include "simulator/linux.hpp"
+
+#include <fmt/format.h>
+
+namespace gpusonde::simulator {
+namespace {
+
+std::string owner(const Host& host, size_t index) {
+  const Process& process = host.gpus[index].process;
+  if (process.user.empty()) return {};
+  const std::string cgroup =
+      process.slurm_job == 0
+          ? "/user.slice"
+          : fmt::format("/system.slice/slurmstepd.scope/job_{}", process.slurm_job);
+  return fmt::format("{} {} {} 0::{}\n", pid_on(index), process.age_seconds, process.user, cgroup);
+}
+
+std::string information(const Host& host, size_t index) {
+  return fmt::format(
+      "/proc/driver/nvidia/gpus/{0}/information:GPU UUID: \t {1}\n"
+      "/proc/driver/nvidia/gpus/{0}/information:Device Minor: \t {2}\n",
+      address_of(index), host.uuid_of(index), index);
+}
+
+std::string on_bus(const Host& host, size_t index) {
+  std::string lines = fmt::format(
+      "/sys/bus/pci/devices/{0}/class:0x030200\n/sys/bus/pci/drivers/nvidia/{0}/vendor:0x10de\n"
+      "/sys/bus/pci/drivers/nvidia/{0}/aer_dev_fatal:TOTAL_ERR_FATAL 0\n",
+      address_of(index));
+  for (size_t n = 0; index == 0 && host.is_server() && n < kSwitches; ++n) {
+    lines += fmt::format(
+        "/sys/bus/pci/devices/{0}/class:0x068000\n/sys/bus/pci/devices/{0}/vendor:0x10de\n",
+        switch_address(n));
+  }
+  return lines;
+}
+
+std::string places(const Host& host, size_t index) {
+  return (index == 0 ? "/proc/sys/kernel/hostname:" + host.name + "\n" : "") +
+         fmt::format("/sys/bus/pci/drivers/nvidia/{}/numa_node:{}\n", address_of(index), index / 4);
+}
+
+std::string logged(const Host& host, size_t index) {
+  const auto xid = [&](std::string_view words) {
+    return fmt::format("[{}.000000] NVRM: Xid (PCI:{}): {}\n", kUptimeSeconds - 900,
+                       address_of(index).substr(0, 10), words);
+  };
+  const GpuFault fault = host.gpus[index].fault;
+  if (fault == GpuFault::kLost) return xid("79, GPU has fallen off the bus.");
+  if (fault == GpuFault::kXid)
+    return xid("119, pid=4242, name=python3, Timeout waiting for RPC from GSP!");
+  return fault == GpuFault::kRemapPending ? xid("63, Row Remapper: New row marked for remapping")
+                                          : "";
+}
+
+std::string port(const Host& host, size_t index) {
+  if (!host.is_server()) return {};
+  const bool is_down = host.fault == HostFault::kPortDown && index + 1 == host.gpus.size();
+  return fmt::format(
+      "{0}state:{1}\n{0}rate:400 Gb/sec (4X "
+      "NDR)\n{0}link_layer:InfiniBand\n{0}counters/link_downed:{2}\n",
+      fmt::format("/sys/class/infiniband/mlx5_{}/ports/1/", index),
+      is_down ? "1: DOWN" : "4: ACTIVE", is_down ? 1 : 0);
+}
+
+Reply for_each_slot(const Host& host, std::string (*lines)(const Host&, size_t)) {
+  std::string out;
+  for (size_t index = 0; index < host.gpus.size(); ++index) out += lines(host, index);
+  return printed(out);
+}
+
+Reply system(double seconds) {
+  return printed(fmt::format(
+      "/proc/loadavg:2.05 1.98 1.90 3/812 4242\n/proc/meminfo:MemTotal: 263921664 kB\n"
+      "/proc/meminfo:MemAvailable: 198180864 kB\n/proc/stat:cpu  {0:.0f} 0 0 {0:.0f} 0 0 0\n"
+      "/proc/net/dev: eth0: {1:.0f} 0 0 0 0 0 0 0 {1:.0f} 0 0 0 0 0 0 0\n",
+      seconds * 200, seconds * 1e6));
+}
+
+}  // namespace
+
+std::optional<Reply> read_linux(const Host& host, std::string_view request, double seconds) {
+  if (request == "nvidia.cgroup") return printed("/proc/self/cgroup:0::/user.slice\n");
+  if (request == "nvidia.cards" || request == "nvidia.information")
+    return for_each_slot(host, information);
+  if (request == "nvidia.owners") return for_each_slot(host, owner);
+  if (request == "nvidia.bus") return for_each_slot(host, on_bus);
+  if (request == "nvidia.places") return for_each_slot(host, places);
+  if (request == "nvidia.dmesg") return for_each_slot(host, logged);
+  if (request == "linux.rdma") return for_each_slot(host, port);
+  if (request == "linux.system") return system(seconds);
+  if (request == "runner.process" || request == "nvidia.confines") return printed("", 1);
+  return std::nullopt;
+}
+
+}  // namespace gpusonde::simulator

@@ -1,0 +1,102 @@
+#include "simulator/nvidia_smi.hpp"
+
+#include <fmt/format.h>
+
+#include "simulator/readings.hpp"
+
+namespace gpusonde::simulator {
+namespace {
+
+Reply query(const Host& host, std::string_view fields, double seconds) {
+  std::string out;
+  for (size_t index = 0; index < host.gpus.size(); ++index) {
+    if (host.gpus[index].fault == GpuFault::kLost) {
+      out += fmt::format("Unable to determine the device handle for GPU{}: {}: Unknown Error\n",
+                         index, address_of(index));
+    } else if (host.gpus[index].is_listed()) {
+      out += row_of(host, index, fields, seconds);
+    }
+  }
+  return out.empty() ? printed("No devices were found\n", 6) : printed(out);
+}
+
+std::string apps(const Host& host, size_t index) {
+  const Gpu& gpu = host.gpus[index];
+  if (gpu.process.user.empty()) return {};
+  return fmt::format("{}, {}, {}, {}\n", host.uuid_of(index), pid_on(index),
+                     gpu.memory_used_mib - 10, gpu.process.program);
+}
+
+std::string temperatures(const Host& host, size_t index) {
+  return fmt::format("GPU 0000{}\n        GPU Slowdown Temp : {} C\n", address_of(index),
+                     host.gpus[index].model->slows_at_celsius);
+}
+
+std::string link_state(const Host& host, size_t index, int link) {
+  const bool is_down = host.gpus[index].fault == GpuFault::kNvlinkDown && link == 3;
+  return fmt::format("\t Link {}: {}\n", link, is_down ? "<inactive>" : "26.562 GB/s");
+}
+
+std::string link_errors(const Host& /*host*/, size_t /*index*/, int link) {
+  return fmt::format(
+      "\t Link {0}: Replay Errors: 0\n\t Link {0}: Recovery Errors: 0\n\t Link {0}: CRC Errors: "
+      "0\n",
+      link);
+}
+
+std::string link_end(const Host& /*host*/, size_t index, int link) {
+  const auto number = static_cast<size_t>(link);
+  return fmt::format("\t Link {}: Remote Device 0000{}: Link {}\n", link,
+                     switch_address(number % kSwitches), index * 5 + number / kSwitches);
+}
+
+template <std::string (*Line)(const Host&, size_t, int)>
+std::string links(const Host& host, size_t index) {
+  const Model& model = *host.gpus[index].model;
+  std::string out = fmt::format("GPU {}: {} (UUID: {})\n", index, model.name, host.uuid_of(index));
+  for (int link = 0; link < model.links; ++link) out += Line(host, index, link);
+  return model.links > 0 ? out : out + "Device does not have or support Nvlink\n";
+}
+
+Reply for_each_card(const Host& host, std::string (*lines)(const Host&, size_t)) {
+  std::string out;
+  for (size_t index = 0; index < host.gpus.size(); ++index) {
+    if (host.gpus[index].is_listed()) out += lines(host, index);
+  }
+  return printed(out);
+}
+
+Reply matrix(const Host& host, const std::string& cell) {
+  std::string head;
+  std::string rows;
+  for (size_t row = 0; row < host.gpus.size(); ++row) {
+    if (!host.gpus[row].is_listed()) continue;
+    head += fmt::format("\tGPU{}", row);
+    rows += fmt::format("\nGPU{}", row);
+    for (size_t column = 0; column < host.gpus.size(); ++column) {
+      if (host.gpus[column].is_listed()) rows += "\t" + (column == row ? " X " : cell);
+    }
+  }
+  return printed(head + rows + "\n");
+}
+
+}  // namespace
+
+Reply run_nvidia_smi(const Host& host, std::string_view request, std::string_view arguments,
+                     double seconds) {
+  const int links_each = host.gpus.front().model->links;
+  if (request == "nvidia.query") return query(host, arguments, seconds);
+  if (request == "nvidia.help") return printed(help_text());
+  if (request == "nvidia.apps") return for_each_card(host, apps);
+  if (request == "nvidia.list") return printed("");
+  if (request == "nvidia.temperatures") return for_each_card(host, temperatures);
+  if (request == "nvidia.links") return for_each_card(host, links<link_state>);
+  if (request == "nvidia.link-errors") return for_each_card(host, links<link_errors>);
+  if (request == "nvidia.link-ends") return for_each_card(host, links<link_end>);
+  if (request == "nvidia.topology")
+    return matrix(host, links_each > 0 ? fmt::format("NV{}", links_each) : "PHB");
+  if (request == "nvidia.peers") return matrix(host, links_each > 0 ? "OK" : "CNS");
+  return {Reply::Status::kRefused, 0, "", ""};
+}
+
+}  // namespace gpusonde::simulator

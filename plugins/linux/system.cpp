@@ -127,7 +127,7 @@ void collect(const Step& step) {
       std::copy_n(loads.begin(), 3, host.begin() + kLoad1);
     }
   }
-  if (host == Values()) {
+  if (!host[kLoad1] && !host[kCpuBusy] && !host[kMemoryTotal]) {
     return step.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",
                      "/proc tells nothing of load, memory or CPU. " + excerpt(reply->err));
   }

@@ -18,7 +18,8 @@ namespace {
 class Forget final : public Command {
  public:
   std::vector<Flag> flags() override {
-    std::vector<Flag> flags{list_flag("instances", "[UUID...]", "Only these cards", instances_)};
+    std::vector<Flag> flags{
+        list_flag("instances", "[UUID...]", "Only these cards or ports", instances_)};
     settings_.add_target(flags);
     settings_.add_login(flags);
     settings_.add_state(flags);
@@ -48,10 +49,15 @@ class Forget final : public Command {
     }
     std::list<std::pair<StateFile, ProbeState>> files;
     std::vector<std::string> problems;
+    std::set<std::string> dropped;
     for (const std::string& path : paths) {
       auto& [file, state] =
           files.emplace_back(StateFile(path, deadline_in(settings.timeout)), ProbeState());
       state = file.load(problems);
+      for (std::string& instance : instances_) instance = instance_named(state, instance);
+      for (const std::string& instance :
+           instances_.empty() ? std::vector<std::string>{""} : instances_)
+        dropped.merge(raised_watches(state, instance));
       if (instances_.empty()) forget(engine.plugins(), state, "");
     }
     for (const std::string& problem : problems) print(problem + "\n");
@@ -67,6 +73,8 @@ class Forget final : public Command {
     for (auto& [file, state] : files) file.save(state);
     print("Forgot " + (instances_.empty() ? "the cards and alerts" : joined(instances_, ", ")) +
           " of " + settings.target.host + ". The next check learns what is there.\n");
+    if (!dropped.empty())
+      print("That ends these alerts: " + joined({dropped.begin(), dropped.end()}, ", ") + ".\n");
     return 0;
   }
 

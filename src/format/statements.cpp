@@ -116,7 +116,9 @@ std::vector<Statement> statements_of(const Result& result) {
   std::vector<Statement> statements;
   const auto add_remarks = [&](const auto& source, const std::string& topic) {
     for (const std::string& text : source.problems) {
-      statements.push_back({Level::kUnknown, "UNKNOWN", topic, text, ""});
+      const auto is_same = [&](const Statement& known) { return known.text == text; };
+      if (std::none_of(statements.begin(), statements.end(), is_same))
+        statements.push_back({Level::kUnknown, "UNKNOWN", topic, text, ""});
     }
     for (const std::string& text : source.notes) {
       statements.push_back({Level::kOk, "note", topic, text, ""});

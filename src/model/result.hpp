@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -97,7 +98,10 @@ struct AlertName {
   std::string watch;
   std::string instance;
 
-  auto operator<=>(const AlertName&) const = default;
+  bool operator==(const AlertName&) const = default;
+  bool operator<(const AlertName& other) const {
+    return std::tie(watch, instance) < std::tie(other.watch, other.instance);
+  }
 };
 
 struct Alert {

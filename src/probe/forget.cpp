@@ -30,4 +30,29 @@ bool forget(const Plugins& plugins, ProbeState& state, const std::string& instan
   return was_known;
 }
 
+std::string instance_named(const ProbeState& state, const std::string& typed) {
+  std::set<std::string> matches;
+  for (const auto& [name, collector] : state.collectors) {
+    for (const auto& [key, tracks] : collector.watches) {
+      for (const auto& [instance, track] : tracks.by_instance) {
+        if (names_instance(typed, instance)) matches.insert(instance);
+      }
+    }
+  }
+  return matches.size() == 1 ? *matches.begin() : typed;
+}
+
+std::set<std::string> raised_watches(const ProbeState& state, const std::string& instance) {
+  std::set<std::string> watches;
+  for (const auto& [name, collector] : state.collectors) {
+    for (const auto& [key, tracks] : collector.watches) {
+      for (const auto& [own, track] : tracks.by_instance) {
+        if ((instance.empty() || own == instance) && track.hysteresis.level() != Level::kOk)
+          watches.insert(key.substr(0, key.find('/')));
+      }
+    }
+  }
+  return watches;
+}
+
 }  // namespace gpusonde

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 
 #include "probe/plugins.hpp"
@@ -10,5 +11,11 @@ namespace gpusonde {
 // Drops the alerts and the learned presence of one instance, or of all if `instance` is empty.
 // Returns whether there was anything to drop.
 bool forget(const Plugins& plugins, ProbeState& state, const std::string& instance);
+
+// The whole name of the one instance with an alert that `typed` names, or else `typed`.
+std::string instance_named(const ProbeState& state, const std::string& typed);
+
+// The watches that are raised on the instance, or on any if it is empty.
+std::set<std::string> raised_watches(const ProbeState& state, const std::string& instance);
 
 }  // namespace gpusonde

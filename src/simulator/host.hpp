@@ -59,6 +59,7 @@ struct Host {
   std::string name;
   std::vector<Gpu> gpus;
   HostFault fault = HostFault::kNone;
+  mutable unsigned port_reads = 0;  // A port that goes down does so after it has been seen up.
 
   std::string uuid_of(size_t index) const;
   std::string boot_id() const;

@@ -55,7 +55,8 @@ std::string logged(const Host& host, size_t index) {
 
 std::string port(const Host& host, size_t index) {
   if (!host.is_server()) return {};
-  const bool is_down = host.fault == HostFault::kPortDown && index + 1 == host.gpus.size();
+  const bool is_down =
+      host.fault == HostFault::kPortDown && index + 1 == host.gpus.size() && host.port_reads++ > 0;
   return fmt::format(
       "{0}state:{1}\n{0}rate:400 Gb/sec (4X "
       "NDR)\n{0}link_layer:InfiniBand\n{0}counters/link_downed:{2}\n",

@@ -86,6 +86,15 @@ TEST_F(State, TheSampleOfVersion1OpensWhole) {
   EXPECT_EQ(alerts[1]["watch"], "hot");
 }
 
+TEST_F(State, ForgetTakesTheShortUuidAndSaysWhatItEnds) {
+  workspace.check_local();
+  workspace.set_rows(row(0));
+  EXPECT_EQ(workspace.check_local().code, 2);
+  EXPECT_THAT(workspace.gpusonde({"forget", "--local", "5e4c0d01"}).out,
+              HasSubstr("ends these alerts: vanished."));
+  EXPECT_EQ(workspace.check_local().code, 0);
+}
+
 TEST_F(State, ThatCannotBeSavedIsUnknownUnlessNothingCounts) {
   const Words nowhere{"--state-dir", workspace.path("bin/rows/state")};
   const Ended ended = workspace.check_local(nowhere);

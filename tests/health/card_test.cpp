@@ -24,6 +24,7 @@ TEST(Health, EachSignOfTheDriverRaisesItsWatchAtOnceAndClears) {
   };
   Machine machine(2);
   machine.set_all("retired_pages.pending", "No");
+  machine.set_all("retired_pages.double_bit.count", "0");
   for (const Case& one : std::vector<Case>{
            {"gpu_recovery_action", "Reset", "recovery", "critical", "reset"},
            {"gpu_recovery_action", "Reboot", "recovery", "critical", "Drain the host"},
@@ -90,6 +91,57 @@ TEST(Health, AnAlertStaysStaleWhileItsCellIsSilentUntilAReboot) {
   EXPECT_THAT(machine.alerts(), IsEmpty());
 }
 
+TEST(Health, OnlyTheCellThatRaisedAnAlertCanClearIt) {
+  for (const auto& [field, value] :
+       Fields{{"gpu_recovery_action", "Reset"},
+              {"fabric.health.summary", "Unhealthy"},
+              {"ecc.errors.uncorrected.aggregate.sram.thresholdExceeded", "Yes"},
+              {"retired_pages.double_bit.count", "63"}}) {
+    Machine machine(1);
+    machine.cards[0]["retired_pages.pending"] = "No";
+    machine.cards[0][field] = value;
+    machine.run();
+    machine.cards[0][field] = "[N/A]";
+    EXPECT_THAT(machine.alerts(), ElementsAre(testing::EndsWith("critical stale"))) << field;
+  }
+}
+
+TEST(Health, ASideCommandThatFailsIsUnknownAndIsTriedAgain) {
+  for (const char* request :
+       {"nvidia.temperatures", "nvidia.remaps", "nvidia.link-errors", "nvidia.topology"}) {
+    Machine machine(2, {"collectors=default,inventory"});
+    machine.set_links({{"25"}, {"25"}});
+    machine.cards[0].erase("remapped_rows.pending");
+    machine.replies[request] =
+        printed("garbage\n", std::string(request) == "nvidia.remaps" ? 0 : 139);
+    machine.run();
+    EXPECT_EQ(machine.run().status, Level::kUnknown) << request;
+    machine.replies.clear();
+    EXPECT_EQ(machine.run().status, Level::kOk) << request;
+  }
+}
+
+TEST(Thermal, TheDriversSlowdownCountsOnAServersCardWithHotMemory) {
+  Machine machine(3);
+  machine.set_all("clocks_event_reasons.sw_thermal_slowdown", "Active");
+  machine.set_all("temperature.gpu", "78");
+  machine.cards[0]["temperature.memory"] = machine.cards[1]["temperature.memory"] = "98";
+  machine.cards[1]["fan.speed"] = "80";
+  EXPECT_EQ(machine.alerts_after(3), on(0, "thermal-slowdown", "warning"));
+}
+
+TEST(Pcie, LanesAtRestAreLearnedSlowlyAndKeptWhenAnotherCardIsForgotten) {
+  Machine machine(2, {}, "NVIDIA GeForce RTX 4090");
+  machine.set_all("pstate", "P8");
+  machine.run();
+  machine.cards[0]["pcie.link.width.current"] = "8";
+  EXPECT_THAT(machine.alerts_after(3), IsEmpty());
+  machine.cards[1]["pcie.link.width.current"] = "8";
+  EXPECT_EQ(machine.alerts(), on(1, "pcie-link", "warning"));
+  machine.forget(uuid(0));
+  EXPECT_EQ(machine.alerts(), on(1, "pcie-link", "warning"));
+}
+
 TEST(Health, AnErrorInAMinorCellIsNothingAndInAVerdictIsUnknown) {
   Machine machine(1);
   machine.cards[0]["fan.speed"] = machine.cards[0]["temperature.memory"] = "[Unknown Error]";
@@ -152,6 +204,8 @@ TEST(Thermal, AMarginOfZeroOnACoolCardIsADeadSensor) {
   machine.cards[0]["temperature.gpu.tlimit"] = "0";
   EXPECT_THAT(machine.alerts_after(3), IsEmpty());
   EXPECT_EQ(text_of(machine.run(), "health", uuid(0), "thermal-margin"), "absent");
+  machine.cards[0]["temperature.gpu"] = "70";
+  EXPECT_THAT(machine.alerts_after(3), IsEmpty());
 }
 
 TEST(Thermal, MemoryMayBeTwentyFiveDegreesAboveTheCore) {

@@ -96,6 +96,7 @@ TEST(Defaults, TheSampleOfTheirStateOpensWhole) {
   server.gpus[0].fault = simulator::GpuFault::kNvlinkDown;
   server.gpus[1].fault = simulator::GpuFault::kPcieNarrow;
   server.fault = simulator::HostFault::kPortDown;
+  server.port_reads = 1;
   ScriptedHost host({"collectors=default,system,inventory"});
   host.replies.clear();
   host.answer = [&](const Request& request) {

@@ -88,6 +88,8 @@ TEST_F(Rdma, ADeviceThatGoesIsDownUnlessItWasRenamedOrVirtual) {
   up();
   machine.files.clear();
   EXPECT_EQ(machine.alerts(), warning);
+  with("1: DOWN", "mlx5_1");
+  EXPECT_EQ(with("4: ACTIVE", "mlx5_1"), warning);
   EXPECT_THAT(with("4: ACTIVE", "ibp26s0"), IsEmpty());
 }
 

@@ -139,6 +139,31 @@ TEST(Xid, AResetEndsTheAlertOfThatCardAlone) {
   EXPECT_THAT(machine.alerts(), IsEmpty());
 }
 
+TEST(Xid, TheEndOfADrainOrAFailedReadIsNoReset) {
+  Machine machine(1);
+  machine.log = xid_line(100, 0, "64, Row Remapper Error");
+  machine.cards[0]["gpu_recovery_action"] = "Drain P2P";
+  machine.cards[0]["pstate"] = "[GPU requires reset]";
+  machine.run();
+  machine.cards[0]["gpu_recovery_action"] = "None";
+  machine.cards[0]["pstate"] = "[Unknown Error]";
+  machine.log +=
+      xid_line(200, 0, "154, GPU recovery action changed from 0x3 (Drain P2P) to 0x0 (None)");
+  EXPECT_EQ(machine.alerts(), critical_on(0));
+  machine.cards[0]["gpu_recovery_action"] = "Reboot";
+  EXPECT_THAT(machine.run().alerts.at(0).action, HasSubstr("reboot it, as the driver asks"));
+}
+
+TEST(Xid, OneCardsFloodDoesNotHideAnothersEvent) {
+  for (const auto& [words, lines] :
+       {std::pair("150, RLW Nonfatal XC0", 3000), std::pair("119, Timeout", 500)}) {
+    Machine machine(2);
+    machine.log = xid_line(1, 1, "64, Row Remapper Error");
+    for (int line = 0; line < lines; ++line) machine.log += xid_line(10 + line, 0, words);
+    EXPECT_THAT(machine.alerts(), testing::Contains(critical_on(1)[0])) << words;
+  }
+}
+
 TEST(Xid, AFloodIsGroupedAndHidesNoHardwareEvent) {
   Machine machine(1);
   const int most_code = 200;

@@ -150,7 +150,10 @@ double judge_port(const Step& step, const std::string& name, const Port* port, E
     message +=
         " was up, and is " + (state == "down" || state == "gone" ? state : "in state " + state);
   if (!is_down)
-    message += has_flapped ? " went down and came back since the last run" : " is up again";
+    message += has_flapped ? " went down and came back " +
+                                 number_text(flaps.value_or(0) - flaps_before.value_or(0)) +
+                                 " time(s) since the last run"
+                           : " is up again";
   if (downtime > 0)
     message += ", with " + number_text(downtime) + " s of downtime in the last hour";
   step.report(
@@ -171,15 +174,19 @@ void collect(const Step& step) {
   Entries memo = read_entries(step.memo());
   const auto last_run =
       is_of_this_boot(memo[kRun], step) ? parse<int64_t>(memo[kRun].text("time")) : std::nullopt;
+  const std::string listed_before(memo[kRun].text("ports"));
   memo.erase(kRun);
-  const size_t known_before = memo.size();
+  std::string listed = ",";
+  size_t new_ports = 0;
   for (const auto& [name, port] : ports) {
-    if (word_in(port[kState]) == "active") memo[name].set_flag("was-up", true);
+    listed += name + ",";
+    if (word_in(port[kState]) != "active") continue;
+    if (!memo.contains(name) && !contains(listed_before, "," + name + ",")) ++new_ports;
+    memo[name].set_flag("was-up", true);
   }
   // As many new ports as have gone are the same ones under other names.
   const auto is_gone = [&](const auto& entry) { return !ports.contains(entry.first); };
-  if (static_cast<size_t>(std::count_if(memo.begin(), memo.end(), is_gone)) <=
-      memo.size() - known_before)
+  if (static_cast<size_t>(std::count_if(memo.begin(), memo.end(), is_gone)) <= new_ports)
     std::erase_if(memo, is_gone);
   if (ports.empty() && memo.empty()) {
     return step.fail(GPUSONDE_OUTCOME_SKIPPED, "not-applicable",
@@ -193,6 +200,7 @@ void collect(const Step& step) {
   }
   for (const auto& [name, port] : ports) record(step, name, port, downtimes[name]);
   stamp(memo[kRun], step);
+  memo[kRun].set("ports", listed);
   step.keep_memo(entries_text(memo));
 }
 

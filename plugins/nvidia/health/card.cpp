@@ -79,6 +79,11 @@ void Card::read(const smi::Table& table, const smi::Table::Row& row) {
   }
 }
 
+bool Card::has_unreadable_cell() const {
+  return std::any_of(cells_.begin(), cells_.end(),
+                     [](const Cell& cell) { return cell.is_unreadable; });
+}
+
 std::string Card::name() const {
   return smi::name_of(index, uuid);
 }

@@ -24,6 +24,8 @@ class Card {
   // Empty if it has none.
   const std::string& word(Column column) const { return cells_.at(column).word; }
   bool is_unreadable(Column column) const { return cells_.at(column).is_unreadable; }
+  bool has_unreadable_cell() const;
+  bool tells(Column column) const { return number(column) || !word(column).empty(); }
   void set(Column column, std::optional<double> value) { cells_.at(column) = {value, "", false}; }
 
   std::string name() const;

@@ -20,7 +20,7 @@ constexpr std::array kWatches{
            .explains = "xid,recovery,fault,ecc-errors"}),
     watch({.name = "retired-pages",
            .title = "Retired pages",
-           .meaning = "The same before Ampere. Warning: a bad page waits for a reset. Critical: 60 "
+           .meaning = "The same before Ampere. Warning: a bad page waits for a reset. Critical: 63 "
                       "pages or more are retired",
            .basis = "DCGM",
            .action = "Reset the card for a warning. Have it replaced if it is critical.",
@@ -51,13 +51,13 @@ constexpr std::array kWatches{
            .meaning = "The memory is much hotter than the core",
            .basis = "Our own; a healthy idle A100 shows 17 °C",
            .action = "Have the heat sink and its thermal pads checked."}),
-    watch(
-        {.name = "thermal-slowdown",
-         .title = "Slowed by heat",
-         .meaning = "Warning: the hardware is slowing the card for heat, or has since the last run",
-         .basis = "The driver; DCGM warns on the same rise",
-         .action = smi::kCheckCooling,
-         .explains = "thermal-margin,hot,slowdown"}),
+    watch({.name = "thermal-slowdown",
+           .title = "Slowed by heat",
+           .meaning = "Warning: the hardware is slowing the card for heat, or has since the last "
+                      "run; or the driver is, on a server's card, for 3 runs",
+           .basis = "The driver; DCGM warns on the same rise",
+           .action = smi::kCheckCooling,
+           .explains = "thermal-margin,hot,slowdown"}),
     watch({.name = "power-brake",
            .title = "Power brake",
            .meaning = "Warning: the host is braking the card, or has since the last run",

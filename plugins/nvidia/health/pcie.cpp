@@ -9,7 +9,7 @@ namespace {
 
 constexpr double kMostLanes = 32;  // A dead card has read 63.
 constexpr double kLoadedPercent = 50;
-constexpr unsigned kRunsUntilSlow = 3;
+constexpr unsigned kRunsUntilSure = 3;
 
 // A card may save power by giving up lanes, but not while it works.
 enum class Activity { kWorking, kChanging, kResting };
@@ -38,6 +38,16 @@ double lanes_of_siblings(const Scene& scene) {
   return most;
 }
 
+// A card that has only just come to rest may still have the lanes of its work.
+void learn_at_rest(const Scene& scene, double lanes) {
+  Entry& seen = scene.this_boot;
+  const double runs =
+      seen.number("resting-with") == lanes ? seen.number("resting-runs").value_or(0) + 1 : 1;
+  seen.set_number("resting-with", lanes);
+  seen.set_number("resting-runs", runs);
+  if (runs >= kRunsUntilSure) scene.lasting.set_number("lanes-resting", lanes);
+}
+
 // Empty if the link is as wide as it should be.
 std::string narrowness(const Scene& scene) {
   const double lanes = lanes_of(scene.card);
@@ -49,7 +59,9 @@ std::string narrowness(const Scene& scene) {
   const double at_rest = scene.lasting.number("lanes-resting").value_or(0);
   const double before =
       std::max(at_rest, is_working ? scene.lasting.number("lanes-working").value_or(0) : 0);
-  scene.lasting.set_number(is_working ? "lanes-working" : "lanes-resting", std::max(before, lanes));
+  if (is_working) scene.lasting.set_number("lanes-working", std::max(before, lanes));
+  if (!is_working && lanes > at_rest) learn_at_rest(scene, lanes);
+  if (is_working || lanes <= at_rest) scene.this_boot.set("resting-runs", "");
   const double siblings = lanes_of_siblings(scene);
   std::string words;
   if (lanes < std::max(before, siblings)) {
@@ -73,7 +85,7 @@ Verdict judge_speed(const Scene& scene) {
       card.utilization.value_or(0) >= kLoadedPercent && activity_of(card) == Activity::kWorking;
   double runs = scene.this_boot.number("slow-runs").value_or(0);
   if (is_slow && is_loaded) {
-    runs = std::min<double>(runs + 1, kRunsUntilSlow);
+    runs = std::min<double>(runs + 1, kRunsUntilSure);
     scene.this_boot.set_number("slow-runs", runs);
     scene.this_boot.set("slow", " runs PCIe generation " + number_text(generation) +
                                     " under load, where card and slot support " +
@@ -83,9 +95,9 @@ Verdict judge_speed(const Scene& scene) {
     scene.this_boot.set("slow", "");
     return {};
   }
-  if (runs < kRunsUntilSlow && !(is_slow && is_loaded)) return {};
+  if (runs < kRunsUntilSure && !(is_slow && is_loaded)) return {};
   return {GPUSONDE_LEVEL_WARNING, std::string(scene.this_boot.text("slow")), nullptr, "",
-          runs < kRunsUntilSlow ? kRunsUntilSlow : 1};
+          runs < kRunsUntilSure ? kRunsUntilSure : 1};
 }
 
 }  // namespace

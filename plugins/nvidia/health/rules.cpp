@@ -1,6 +1,7 @@
 #include "health/rules.hpp"
 
 #include <cmath>
+#include <tuple>
 
 #include "smi/advice.hpp"
 
@@ -14,8 +15,16 @@ constexpr auto kCannotTell = GPUSONDE_LEVEL_UNKNOWN;
 // DCGM fails at 63, and the card's table holds 64.
 constexpr double kMostRetiredPages = 63;
 
+// Healthy cards have shown the driver's thermal slowdown while cool.
+constexpr double kHotMemoryCelsius = 80;
+
 constexpr const char* kReplace =
     "Take the card out of service and have it replaced. A reset does not repair it.";
+
+Verdict told_by(Column column, Verdict verdict) {
+  verdict.told_by = column;
+  return verdict;
+}
 
 Verdict well_if(bool is_known) {
   return {is_known ? GPUSONDE_LEVEL_OK : kCannotTell};
@@ -61,8 +70,14 @@ double count_resets(const Card& card, Entry& this_boot) {
   follow("had-power-cap", card.number(kPowerCapTime));
   follow("had-remap", unless(kRemapPending, "no"));
   follow("had-retirement", unless(kRetirementPending, "no"));
-  follow("had-action", unless(kRecoveryAction, "none"));
-  follow("had-alarm", card.alarm == smi::Placeholder::kNone ? 0 : 1);
+  // A drain of peer traffic ends without a reset.
+  const std::string& action = card.word(kRecoveryAction);
+  if (action == "none" || contains(action, "reset"))
+    follow("had-action", unless(kRecoveryAction, "none"));
+  if (card.alarm == smi::Placeholder::kNeedsReset ||
+      (card.core_temperature && !card.has_unreadable_cell())) {
+    follow("had-alarm", card.alarm == smi::Placeholder::kNeedsReset ? 1 : 0);
+  }
   const double resets = this_boot.number("resets").value_or(0) + (was_reset ? 1 : 0);
   if (was_reset) this_boot.set_number("resets", resets);
   return resets;
@@ -75,8 +90,9 @@ Verdict judge_recovery(const Scene& scene) {
     return {kCritical, " is lost: nvidia-smi shows [GPU is lost]", smi::kReboot};
   }
   if (!action.empty() && action != "none") {
-    return {kCritical, " cannot be relied on: the driver asks for " + action,
-            contains(action, "reboot") ? "Drain the host and reboot it." : nullptr};
+    return told_by(kRecoveryAction,
+                   {kCritical, " cannot be relied on: the driver asks for " + action,
+                    contains(action, "reboot") ? "Drain the host and reboot it." : nullptr});
   }
   if (card.alarm == smi::Placeholder::kNeedsReset) {
     return {kCritical, " needs a reset: nvidia-smi shows [GPU requires reset]"};
@@ -90,7 +106,8 @@ Verdict judge_row_remap(const Scene& scene) {
     return {kCritical, " has a bad row of memory that it could not remap", kReplace};
   }
   if (card.word(kSramThresholdExceeded) == "yes") {
-    return {kCritical, " has had more SRAM errors than NVIDIA allows", kReplace};
+    return told_by(kSramThresholdExceeded,
+                   {kCritical, " has had more SRAM errors than NVIDIA allows", kReplace});
   }
   if (card.word(kRemapPending) == "yes") {
     return {kWarning, " has a bad row of memory, which stays in use until a reset", smi::kReset};
@@ -103,7 +120,9 @@ Verdict judge_retired_pages(const Scene& scene) {
   const double retired =
       card.number(kRetiredSingleBit).value_or(0) + card.number(kRetiredDoubleBit).value_or(0);
   if (retired >= kMostRetiredPages) {
-    return {kCritical, " has retired " + number_text(retired) + " pages of memory", kReplace};
+    return told_by(
+        kRetiredDoubleBit,
+        {kCritical, " has retired " + number_text(retired) + " pages of memory", kReplace});
   }
   if (card.word(kRetirementPending) == "yes") {
     return {kWarning, " has a bad page of memory, which stays in use until a reset", smi::kReset};
@@ -118,7 +137,16 @@ Verdict judge_power_brake(const Scene& scene) {
 }
 
 Verdict judge_thermal_slowdown(const Scene& scene) {
-  return judge_slowdown(scene, kSlowdownThermal, kThermalTime, "by heat", "");
+  const Card& card = scene.card;
+  Verdict by_hardware = judge_slowdown(scene, kSlowdownThermal, kThermalTime, "by heat", "");
+  // A card with a fan of its own is held at its target temperature this way, by design.
+  const bool is_by_driver = card.word(kSlowdownSoftwareThermal) == "active" && !card.number(kFan) &&
+                            card.number(kMemoryTemperature).value_or(0) >= kHotMemoryCelsius;
+  if (by_hardware.level == kWarning || !is_by_driver) return by_hardware;
+  return {kWarning,
+          " is slowed down by the driver, with its memory at " +
+              number_text(card.number(kMemoryTemperature).value_or(0)) + " °C",
+          nullptr, "", 3};
 }
 
 Verdict judge_fabric(const Scene& scene) {
@@ -141,11 +169,14 @@ Verdict judge_fabric(const Scene& scene) {
     return raise(kCritical,
                  " failed to join the NVLink fabric" + (status.empty() ? "" : ": " + status));
   }
-  if (card.word(kFabricHealth) == "unhealthy" || card.word(kFabricRouteUnhealthy) == "yes") {
-    return raise(kCritical, " reports an unhealthy NVLink fabric");
-  }
-  if (card.word(kFabricHealth) == "limited-capacity" || card.word(kFabricBandwidth) == "degraded") {
-    return raise(kWarning, " has less than its full bandwidth to the NVLink fabric");
+  constexpr const char* kUnhealthy = " reports an unhealthy NVLink fabric";
+  constexpr const char* kDegraded = " has less than its full bandwidth to the NVLink fabric";
+  for (const auto& [column, word, level] : {std::tuple(kFabricHealth, "unhealthy", kCritical),
+                                            std::tuple(kFabricRouteUnhealthy, "yes", kCritical),
+                                            std::tuple(kFabricHealth, "limited-capacity", kWarning),
+                                            std::tuple(kFabricBandwidth, "degraded", kWarning)}) {
+    if (card.word(column) == word)
+      return told_by(column, raise(level, level == kCritical ? kUnhealthy : kDegraded));
   }
   return well_if(state == "completed");
 }

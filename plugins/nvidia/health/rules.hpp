@@ -15,6 +15,7 @@ struct Verdict {
   const char* action = nullptr;
   const char* cause = "";
   unsigned runs = 0;
+  Column told_by = kIndex;  // While that cell is silent, the alert cannot be cleared.
 };
 
 struct Scene {

@@ -35,7 +35,8 @@ bool add_remaps(const Step& step, const smi::Table& table, std::vector<Card>& ca
   }
   // Exit code 2 is a driver that has no such query, and 3 a card that has no such rows.
   const bool has_answered =
-      reply->done() && (reply->exit_code == 0 || reply->exit_code == 2 || reply->exit_code == 3);
+      (remaps.flaw.empty() || reply->exit_code != 0) && reply->done() &&
+      (reply->exit_code == 0 || reply->exit_code == 2 || reply->exit_code == 3);
   query.set_flag("no-remaps", has_answered && !any_may_remap);
   if (!has_answered && remaps.rows.empty() && table.complaints.empty()) {
     step.remark(GPUSONDE_REMARK_PROBLEM, "Remapped rows could not be read. " + remaps.flaw);
@@ -45,7 +46,8 @@ bool add_remaps(const Step& step, const smi::Table& table, std::vector<Card>& ca
 
 void learn_places(const std::vector<Card>& cards, Entries& memo) {
   const auto is_card = [](const auto& entry) { return entry.second.has("index"); };
-  const auto known_before = static_cast<size_t>(std::count_if(memo.begin(), memo.end(), is_card));
+  const size_t known_before = parse<size_t>(memo["run"].text("most-cards")).value_or(cards.size());
+  memo["run"].set("most-cards", std::to_string(std::max(known_before, cards.size())));
   std::set<std::string_view> taken;
   std::set<std::string_view> present;
   for (const Card& card : cards) {
@@ -85,6 +87,27 @@ void remark_on_unreadable(const Step& step, const Card& card) {
   }
 }
 
+bool is_silent(const Card& card, std::string_view output) {
+  for (size_t column = 0; column < kColumnCount && !output.empty(); ++column) {
+    if (output == kFields.at(column).output.name) return !card.tells(static_cast<Column>(column));
+  }
+  return false;
+}
+
+void apply(const Rule& rule, const Scene& scene) {
+  const Verdict verdict = rule.judge(scene);
+  const std::string by = rule.watch + std::string("-by");
+  const bool is_well = verdict.level == GPUSONDE_LEVEL_OK;
+  if (verdict.level == GPUSONDE_LEVEL_UNKNOWN ||
+      (is_well && is_silent(scene.card, scene.this_boot.text(by))))
+    return;
+  scene.this_boot.set(rule.watch, is_well ? "" : "now");
+  scene.this_boot.set(by, verdict.told_by == kIndex ? "" : kFields.at(verdict.told_by).output.name);
+  if (is_well) return;
+  scene.step.report({rule.watch, scene.card.uuid, verdict.level, scene.card.name() + verdict.words,
+                     verdict.action, verdict.cause, verdict.runs});
+}
+
 void judge_cards(const Step& step, const smi::Bus& bus, std::vector<Card>& cards, Entries& memo) {
   const bool has_switches = std::any_of(bus.begin(), bus.end(), [](const auto& entry) {
     return entry.second.kind == smi::BusDevice::Kind::kSwitch;
@@ -97,15 +120,8 @@ void judge_cards(const Step& step, const smi::Bus& bus, std::vector<Card>& cards
     }
     Entry& this_boot = memo[std::string(kBoot) + card.uuid];
     card.set(kResets, count_resets(card, this_boot));
-    for (const Rule& rule : kRules) {
-      const Verdict verdict =
-          rule.judge({step, card, cards, has_switches, memo[card.uuid], this_boot});
-      if (verdict.level == GPUSONDE_LEVEL_UNKNOWN) continue;
-      this_boot.set(rule.watch, verdict.level == GPUSONDE_LEVEL_OK ? "" : "now");
-      if (verdict.level == GPUSONDE_LEVEL_OK) continue;
-      step.report({rule.watch, card.uuid, verdict.level, card.name() + verdict.words,
-                   verdict.action, verdict.cause, verdict.runs});
-    }
+    for (const Rule& rule : kRules)
+      apply(rule, {step, card, cards, has_switches, memo[card.uuid], this_boot});
     remark_on_unreadable(step, card);
     card.record(step);
   }

@@ -48,10 +48,33 @@ std::optional<double> margin_of(const Card& card, const Entry& known) {
   return *slows_at - *card.core_temperature;
 }
 
-bool sensor_is_dead(const Card& card, double margin) {
+bool is_cool(const Card& card) {
   const double hottest = std::max(card.core_temperature.value_or(kCoolCelsius),
                                   card.number(kMemoryTemperature).value_or(0));
-  return (margin == 0 || card.limit_distance == 0) && hottest < kCoolCelsius;
+  return hottest < kCoolCelsius;
+}
+
+void learn_limits(const Step& step, const Reply& reply, std::vector<Card>& cards, Entries& memo) {
+  auto limits = read_limits(reply.out);
+  // Exit codes 2 and 3 are a driver or a card without this report.
+  const bool has_answered = reply.done() && reply.exit_code <= 3 && reply.exit_code != 1;
+  bool is_blind = false;
+  for (Card& card : cards) {
+    const Limits& own = limits[card.word(kAddress)];
+    Entry& known = memo[card.uuid];
+    known.set_flag("asked", has_answered || own.slows_at || own.slows_at_distance);
+    if (!known.has("asked") && !known.has("slows-at") && !known.has("slows-at-distance"))
+      is_blind = true;
+    if (own.slows_at) known.set_number("slows-at", own.slows_at);
+    if (own.slows_at_distance) known.set_number("slows-at-distance", own.slows_at_distance);
+    if (!card.limit_distance) card.limit_distance = own.distance;
+  }
+  if (is_blind || !reply.done()) {
+    step.remark(GPUSONDE_REMARK_PROBLEM,
+                reply.done() ? "nvidia-smi -q exited with code " + std::to_string(reply.exit_code) +
+                                   ", so the slowdown points are not known."
+                             : std::string(reply.err));
+  }
 }
 
 }  // namespace
@@ -65,23 +88,18 @@ bool set_thermal_margins(const Step& step, std::vector<Card>& cards, Entries& me
   if (is_due || std::any_of(cards.begin(), cards.end(), needs_asking)) {
     const auto reply = step.ask(kLimitsId);
     if (!reply) return false;
-    auto limits = read_limits(reply->out);
-    for (Card& card : cards) {
-      const Limits& own = limits[card.word(kAddress)];
-      Entry& known = memo[card.uuid];
-      known.set_flag("asked", reply->done());
-      if (own.slows_at) known.set_number("slows-at", own.slows_at);
-      if (own.slows_at_distance) known.set_number("slows-at-distance", own.slows_at_distance);
-      if (!card.limit_distance) card.limit_distance = own.distance;
-    }
-    if (!reply->done()) step.remark(GPUSONDE_REMARK_PROBLEM, std::string(reply->err));
+    learn_limits(step, *reply, cards, memo);
   }
   for (Card& card : cards) {
     const auto margin = margin_of(card, memo[card.uuid]);
-    if (margin && sensor_is_dead(card, *margin)) {
+    // It stays dead as the card warms up, until it reads something else.
+    Entry& known = memo[card.uuid];
+    const bool reads_zero = margin && (*margin == 0 || card.limit_distance == 0);
+    known.set_flag("dead-sensor", reads_zero && (is_cool(card) || known.has("dead-sensor")));
+    if (known.has("dead-sensor")) {
       step.remark(
           GPUSONDE_REMARK_NOTE,
-          card.name() + " is cool but reports no thermal margin, so that sensor is ignored.");
+          card.name() + " has had no thermal margin even when cool, so that sensor is ignored.");
     } else {
       card.set(kThermalMargin, margin);
     }

@@ -72,7 +72,8 @@ bool is_numeric(std::string_view name) {
 
 std::string listed_cards(const Step& step) {
   std::set<std::string> cards;
-  for (size_t n = 0; const char* uuid = step.needed_instance("gpus", n); ++n) cards.insert(uuid);
+  for (size_t n = 0; step.needed_instance("gpus", n) != nullptr; ++n)
+    cards.insert(step.needed_instance("gpus", n));
   std::string names;
   for (const std::string& uuid : cards) names += uuid + ",";
   return names;
@@ -180,9 +181,16 @@ std::optional<Entries> read_anew(const Step& step) {
   add_matrix(out(kTopology), "topology", items);
   add_matrix(out(kPeers), "peer-access", items);
   add_links(out(smi::kLinkEnds), smi::read_bus(out(smi::kBus)), items);
-  if (!table->flaw.empty()) step.remark(GPUSONDE_REMARK_PROBLEM, table->flaw);
+  std::string flaw = table->flaw;
+  for (const gpusonde_template& request : {smi::kLinkEnds, kTopology, kPeers}) {
+    // One card has no paths, and exit codes 2 and 3 are a driver or a card without them.
+    const int code = replies[request.id].value_or(Reply()).exit_code;
+    if (table->rows.size() > 1 && code > 3 && code != 14)
+      flaw = std::string(request.words) + " exited with code " + std::to_string(code) + ".";
+  }
+  if (!flaw.empty()) step.remark(GPUSONDE_REMARK_PROBLEM, flaw);
   // Links are trained some time after a boot, so an early reading is not kept.
-  if (table->flaw.empty() && !just_booted(step)) stamp(items[kRead], step);
+  if (flaw.empty() && !just_booted(step)) stamp(items[kRead], step);
   return items;
 }
 

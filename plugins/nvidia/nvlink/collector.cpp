@@ -108,6 +108,18 @@ bool fail_if_unusable(const Step& step, const Reply& reply, const std::vector<Ca
   return true;
 }
 
+// A lost card is left to the watch `fault`.
+void remark_if_cut_short(const Step& step, const Reply& reply, const gpusonde_template& request) {
+  if (!reply.done()) return step.remark(GPUSONDE_REMARK_PROBLEM, std::string(reply.err));
+  if (reply.exit_code <= 3 || smi::complaint_of_exit_code(reply.exit_code) ||
+      smi::complaint_in(reply.out) || smi::complaint_in(reply.err) ||
+      contains(reply.out, "all links are in") || contains(reply.err, "all links are in"))
+    return;
+  step.remark(GPUSONDE_REMARK_PROBLEM, std::string(request.words) + " exited with code " +
+                                           std::to_string(reply.exit_code) +
+                                           ". Run it on the host to see why.");
+}
+
 // Returns whether the card has links, or should have.
 bool judge_card(const Step& step, const Card& card, const std::vector<Card>& cards, Entry& known) {
   const std::string name = smi::name_of(card.index, card.uuid);
@@ -169,7 +181,8 @@ void collect(const Step& step) {
   if (std::any_of(cards.begin(), cards.end(), is_suspect) && !find_mig(step, cards, memo["query"]))
     return;
   if (wants_counts && counts->done() && !smi::was_killed(*counts)) add_counters(counts->out, cards);
-  if (!counts->done()) step.remark(GPUSONDE_REMARK_PROBLEM, std::string(counts->err));
+  remark_if_cut_short(step, *states, kStates);
+  if (wants_counts) remark_if_cut_short(step, *counts, kCounts);
 
   const auto known_before = static_cast<size_t>(std::count_if(
       memo.begin(), memo.end(), [](const auto& entry) { return entry.second.has("up"); }));

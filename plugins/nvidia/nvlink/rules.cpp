@@ -15,6 +15,16 @@ std::string link_names(const std::vector<unsigned>& links) {
   return (links.size() == 1 ? "link " : "links ") + numbers;
 }
 
+std::string rises_text(const std::array<double, kCounterCount>& rises) {
+  std::string text;
+  for (size_t counter = 0; counter < kCounterCount; ++counter) {
+    if (rises.at(counter) == 0) continue;
+    text += (text.empty() ? "" : ", ") +
+            (kCounterNames.at(counter) + (" by " + number_text(rises.at(counter))));
+  }
+  return text;
+}
+
 bool works(const Card& card, unsigned link) {
   const auto found = card.links.find(link);
   return found != card.links.end() && found->second.works();
@@ -90,16 +100,10 @@ void judge_errors(const Step& step, const Card& card, Entry& known) {
   known.set("boot", counted.empty() ? "" : step.boot_id());
   if (links.empty()) return;
 
-  std::string counts;
-  for (size_t counter = 0; counter < kCounterCount; ++counter) {
-    if (rises.at(counter) == 0) continue;
-    counts += (counts.empty() ? "" : ", ") +
-              (kCounterNames.at(counter) + (" by " + number_text(rises.at(counter))));
-  }
   step.report({kErrors, card.uuid,
                rises[kRecovery] > 0 ? GPUSONDE_LEVEL_CRITICAL : GPUSONDE_LEVEL_WARNING,
                smi::name_of(card.index, card.uuid) + ": NVLink errors rose on " +
-                   link_names(links) + ": " + counts});
+                   link_names(links) + ": " + rises_text(rises)});
 }
 
 }  // namespace nvidia::nvlink

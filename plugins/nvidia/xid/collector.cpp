@@ -27,11 +27,11 @@ constexpr std::array kOutputs{
            "Of the card, or for an SXid of the switch"),
     output("source", "Source", nullptr, kInfo, nullptr, "xid or sxid"),
     output("code", "Code", nullptr, kInfo, nullptr),
-    output("class", "Class", nullptr, kInfo, "class", "hardware, application or notice"),
+    output("class", "Class", nullptr, kInfo, nullptr, "hardware, application or notice"),
     output("events", "Events", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr,
            "Since the boot; lines within 2 s of each other are one"),
     output("age", "Age", "s", kInfo, "age", "Of the last"),
-    output("description", "Description", nullptr, kInfo, "what"),
+    output("description", "Description", nullptr, kInfo, nullptr),
     output("action", "Action", nullptr, kInfo, nullptr),
     output("program", "Program", nullptr, kInfo, nullptr, "That the driver named"),
     output("message", "Message", nullptr, kInfo, nullptr, "The driver's words"),
@@ -79,7 +79,8 @@ bool learn_link_ends(const Step& step, Tally& tally, Entry& cursor, const std::v
 }
 
 void learn_from_health(const Step& step, Tally& tally) {
-  for (size_t n = 0; const char* uuid = step.needed_instance("health", n); ++n) {
+  for (size_t n = 0; step.needed_instance("health", n) != nullptr; ++n) {
+    const char* uuid = step.needed_instance("health", n);
     const std::string address(step.needed_text("health", n, "pci-address"));
     tally.learn_card(address, uuid, step.needed_number("health", n, "index"));
     tally.learn_resets(address, step.needed_number("health", n, "resets").value_or(0));
@@ -113,7 +114,7 @@ void record(const Step& step, const Event& event) {
       source + "-" + std::string(entry.text("code")) + (entry.has("non-fatal") ? "-non-fatal" : "");
   if (entry.has("switch"))
     own += "/" + std::string(entry.text("address")) + "/" + std::string(entry.text("port"));
-  step.record(event.instance + "/" + own, event.name,
+  step.record(event.instance + "/" + own, event.name + " was logged",
               (is_tied ? smi::short_uuid(event.instance) : event.instance) + "/" + own,
               std::array{text_if_any(is_tied ? std::string_view(event.instance) : ""),
                          text(entry.text("address")), text(source),
@@ -121,6 +122,14 @@ void record(const Step& step, const Event& event) {
                          number_if_any(entry.number("count")), number_if_any(age_of(step, event)),
                          text_if_any(event.meaning.description), text(event.meaning.action),
                          text_if_any(entry.text("program")), text_if_any(entry.text("words"))});
+}
+
+bool needs_reboot(const Step& step, std::string_view uuid) {
+  for (size_t n = 0; step.needed_instance("health", n) != nullptr; ++n) {
+    if (step.needed_instance("health", n) == uuid)
+      return contains(step.needed_text("health", n, "recovery-action"), "reboot");
+  }
+  return false;
 }
 
 // One finding for each card: its first event, or that it fell off the bus, with the others' names.
@@ -141,7 +150,10 @@ void report(const Step& step, const char* watch_name, gpusonde_level level,
   }
   if (entry.has("program")) message += ". The program was " + std::string(entry.text("program"));
   if (entry.has("words")) message += ". The driver said: " + std::string(entry.text("words"));
-  step.report({watch_name, first.instance, level, message, first.meaning.action,
+  step.report({watch_name, first.instance, level, message,
+               needs_reboot(step, first.instance)
+                   ? "Drain the host and reboot it, as the driver asks."
+                   : first.meaning.action,
                entry.has("switch") ? "switch " + std::string(entry.text("address")) : ""});
 }
 

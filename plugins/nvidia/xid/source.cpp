@@ -65,6 +65,12 @@ std::optional<Fetched> fetch_log(const Step& step, Entry& cursor) {
     fetched.has_gap = true;
     fetched.logs.push_back(read_log(hardware->out));
     is_whole = has_worked(*hardware);
+    if (const Log& earlier = fetched.logs.back();
+        earlier.line_count >= kHardwareWindowLines && earlier.first_seconds > read_until) {
+      step.remark(GPUSONDE_REMARK_PROBLEM,
+                  "The kernel log is flooded with hardware Xids, so earlier ones on other cards "
+                  "may be missed. Read it on the host.");
+    }
   }
   if (is_whole) {
     cursor.set_number("seconds", std::max(read_until, log.last_seconds));

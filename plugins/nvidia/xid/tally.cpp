@@ -45,7 +45,8 @@ void Tally::add(const Line& line) {
   if (last && line.seconds <= *last) return;
   if (!last || line.seconds > *last + kBurstSeconds) {
     event.set_number("count", event.number("count").value_or(0) + 1);
-    event.set("words", line.words.substr(0, 160));
+    event.set("words",
+              line.words.substr(0, std::min<size_t>(line.words.find_last_not_of(".!") + 1, 160)));
     event.set("program", "");
   }
   if (!line.program.empty()) event.set("program", line.program);
@@ -56,7 +57,8 @@ void Tally::add(const Line& line) {
   event.set_flag("switch", line.is_switch);
   event.set_flag("non-fatal", !line.is_fatal);
   event.set_flag("raised", is_hardware);
-  if (!line.is_switch && line.code == kRecoveryChanged && line.words.ends_with("to 0x0 (None)")) {
+  if (!line.is_switch && line.code == kRecoveryChanged && line.words.ends_with("to 0x0 (None)") &&
+      contains(line.words, "Reset")) {
     lower(line.address, line.seconds);
   }
 }

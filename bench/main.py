@@ -5,6 +5,7 @@ import sys
 
 import one_check
 import real_fleet
+import serving
 import simulated_fleet
 from rig import ROOT, Rig
 
@@ -18,6 +19,8 @@ PARTS = {
     "collectors": collector_costs,
     "fleet": real_fleet.run,
     "scale": simulated_fleet.run,
+    "serve": serving.run_at_scale,
+    "history": serving.run_with_history,
 }
 
 

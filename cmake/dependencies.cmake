@@ -5,6 +5,14 @@ find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 
+# For gpusonde-serve.
+find_package(SQLite3 3.35 REQUIRED)
+find_package(CURL REQUIRED)
+find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
+find_file(dygraphs_FILE dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
+
 # These are used as headers alone, so that a check has fewer libraries to load.
 function(find_header_library target header)
   find_path(${target}_INCLUDE_DIR ${header} REQUIRED)

@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/gpusonde)
 
-install(TARGETS gpusonde_program)
+install(TARGETS gpusonde_program gpusonde-serve)
 install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/check_gpusonde TYPE BIN)
 install(TARGETS gpusonde gpusonde_headers EXPORT gpusonde)
 install(TARGETS ${gpusonde_plugins} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpusonde)

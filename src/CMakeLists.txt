@@ -31,7 +31,26 @@ add_layer(fleet PUBLIC gpusonde_probe PRIVATE nlohmann_json::nlohmann_json)
 add_layer(views PUBLIC gpusonde_format PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 add_layer(simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
 add_layer(cli PUBLIC gpusonde_fleet gpusonde_views gpusonde_simulator fmt::fmt
-              PRIVATE cli11 spdlog::spdlog)
+              PRIVATE cli11 spdlog::spdlog nlohmann_json::nlohmann_json)
+
+# These are linked only into gpusonde-serve.
+add_layer(log PUBLIC gpusonde_model PRIVATE spdlog::spdlog Threads::Threads)
+add_layer(metrics PUBLIC gpusonde_watch)
+add_layer(store PUBLIC gpusonde_log gpusonde_views PRIVATE SQLite::SQLite3 fmt::fmt)
+add_layer(notify PUBLIC gpusonde_store nlohmann_json::nlohmann_json PRIVATE CURL::libcurl fmt::fmt)
+add_layer(server PUBLIC gpusonde_metrics gpusonde_notify PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)
+add_layer(daemon PUBLIC gpusonde_fleet gpusonde_server PRIVATE fmt::fmt)
+add_layer(cli/served PUBLIC gpusonde_cli gpusonde_daemon)
+
+file(GLOB assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/console/*.html ${PROJECT_SOURCE_DIR}/console/*.css
+     ${PROJECT_SOURCE_DIR}/console/*.js ${PROJECT_SOURCE_DIR}/console/*.svg)
+list(APPEND assets ${PROJECT_SOURCE_DIR}/docs/openapi.json ${dygraphs_FILE})
+list(JOIN assets | asset_list)
+add_custom_command(OUTPUT assets.cpp DEPENDS ${assets} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -DFILES=${asset_list}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(gpusonde_server PRIVATE assets.cpp)
+
 target_compile_definitions(gpusonde_probe PRIVATE
   GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")
 
@@ -42,6 +61,9 @@ add_custom_command(TARGET gpusonde_program POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink gpusonde check_gpusonde
   WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+add_executable(gpusonde-serve cli/served/main.cpp)
+target_link_libraries(gpusonde-serve PRIVATE gpusonde_served)
+
 add_library(gpusonde SHARED probe/c_api.cpp)
 target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_format)
 # nodelete: a name lookup may still be running on its thread when the host unloads the library.
@@ -49,7 +71,7 @@ target_link_options(gpusonde PRIVATE LINKER:-z,nodelete
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map)
 set_target_properties(gpusonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
-foreach(target gpusonde gpusonde_program)
+set_target_properties(gpusonde gpusonde_program gpusonde-serve PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+foreach(target gpusonde gpusonde_cli gpusonde_daemon)
   target_compile_definitions(${target} PRIVATE GPUSONDE_VERSION="${PROJECT_VERSION}")
-  set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endforeach()

@@ -5,7 +5,7 @@ include(GoogleTest)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(gpusonde_tests ${sources})
 target_include_directories(gpusonde_tests PRIVATE .)
-target_link_libraries(gpusonde_tests PRIVATE gpusonde_cli GTest::gmock_main rapidcheck
+target_link_libraries(gpusonde_tests PRIVATE gpusonde_served GTest::gmock_main rapidcheck
                       nlohmann_json::nlohmann_json)
 target_precompile_headers(gpusonde_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h>
                           <filesystem>)
@@ -25,11 +25,12 @@ add_test_module(loadavg ${PROJECT_SOURCE_DIR}/examples/collector/loadavg.c)
 add_test_module(odd_collectors modules/odd_collectors.c)
 add_test_module(future_abi modules/odd_collectors.c FUTURE_ABI)
 add_test_module(fake_resolver modules/fake_resolver.c)
+add_test_module(shifted_clock modules/shifted_clock.c)
 
 add_executable(example_host ${PROJECT_SOURCE_DIR}/examples/host/host.c)
 add_executable(threaded_host api/threaded_host.c)
 target_link_libraries(example_host PRIVATE gpusonde)
 target_link_libraries(threaded_host PRIVATE gpusonde Threads::Threads)
-add_dependencies(gpusonde_tests gpusonde_program example_host threaded_host)
+add_dependencies(gpusonde_tests gpusonde_program gpusonde-serve example_host threaded_host)
 
 gtest_discover_tests(gpusonde_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 180)

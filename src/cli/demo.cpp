@@ -14,11 +14,14 @@ namespace {
 class Demo final : public Command {
  public:
   std::vector<Flag> flags() override {
-    return {
-        text_flag("view", "[VIEW]", "status (the default), top, free, who or inventory", view_)};
+    return {text_flag("view", "[VIEW]", "status (the default), top, free, who or inventory", view_),
+            // The second program takes this flag.
+            {"--serve", "", "Show the web console, on 127.0.0.1:9840", [](const auto&) {}}};
   }
 
-  std::string examples() const override { return "  gpusonde demo\n  gpusonde demo top\n"; }
+  std::string examples() const override {
+    return "  gpusonde demo\n  gpusonde demo top\n  gpusonde demo --serve\n";
+  }
 
   int run() override {
     const std::map<std::string, std::unique_ptr<Command> (*)()> views{
@@ -39,8 +42,8 @@ class Demo final : public Command {
                     {"-F", directory + "/ssh_config", "--hosts-file", directory + "/hosts",
                      "--state-dir", directory});
     command->run();
-    print("\nMore: gpusonde demo top, free, who or inventory. For real: gpusonde " + view_ +
-          " HOSTS\n");
+    print("\nMore: gpusonde demo top, free, who, inventory or --serve.\nFor real: gpusonde " +
+          view_ + " HOSTS\n");
     return 0;
   }
 

@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <set>
 
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
-#include "model/limits.hpp"
+#include "format/json_read.hpp"
 #include "model/text.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -18,101 +18,75 @@ constexpr Seconds kQuietTime{1};
 constexpr Seconds kProgressInterval{0.1};
 constexpr size_t kBarCells = 30;
 
-void add_standard_input(HostList& list) {
-  list.add_file(read_descriptor(STDIN_FILENO, "the standard input", limits::kStoredBytes),
-                "the standard input");
-}
-
-void add_named(HostList& list, const std::vector<std::string>& arguments,
-               const std::vector<std::string>& files) {
-  for (const std::string& argument : arguments) {
-    if (argument == "-") add_standard_input(list);
-    if (argument != "-") list.add_expression(argument, "the host list");
-  }
-  for (const std::string& file : files) {
-    if (file == "-") add_standard_input(list);
-    if (file != "-")
-      list.add_file(read_file(file, "the hosts file", limits::kStoredBytes), in_quotes(file));
-  }
-}
-
 }  // namespace
 
 std::vector<Flag> FleetCommand::flags() {
-  std::vector<Flag> flags{
-      list_flag("hosts", "HOSTS...",
-                "Names, ranges such as 'gpu[01-12]', USER@HOST:PORT, or - for the standard input",
-                host_arguments_),
-      list_flag("--hosts-file", "FILE", "The same in a file, or ansible-inventory --list",
-                host_files_)};
-  for (Flag& flag : own_flags()) flags.push_back(std::move(flag));
-  settings_.add_target(flags);
-  settings_.add_login(flags);
-  settings_.add_collectors(flags);
-  settings_.add_watches(flags);
-  settings_.add_state(flags);
-  settings_.add_general(flags);
+  std::vector<Flag> own = own_flags();
+  if (can_ask_server()) server_.add(own);
+  std::vector<Flag> flags = hosts_.around(std::move(own));
   flags.push_back(text_flag("--color", "WHEN", "auto (the default), always or never", colour_));
   flags.push_back(switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_));
   return flags;
-}
-
-HostList FleetCommand::listed_hosts() const {
-  HostList list;
-  const SettingsTree& given = settings_.from_flags();
-  if (const Setting* host = given.find("host")) list.add_expression(host->value, "-H");
-  if (given.find("protocol:local") != nullptr || given.find("protocol:replay") != nullptr) {
-    if (!host_arguments_.empty() || !host_files_.empty())
-      throw UserError("--local and --replay take no list of hosts.");
-    if (list.hosts().empty()) list.add({});
-    return list;
-  }
-  add_named(list, host_arguments_, host_files_);
-  if (list.hosts().empty() && host_arguments_.empty() && host_files_.empty()) {
-    for (const ConfiguredProbes& probes : settings_.config().probes) {
-      for (const std::string& host : probes.hosts)
-        list.add_expression(host, "the configuration file");
-    }
-    if (list.hosts().empty() && isatty(STDIN_FILENO) == 0) add_standard_input(list);
-  }
-  if (list.hosts().empty()) {
-    throw UserError(
-        "There are no hosts. Name some, as in 'gpu[01-12]', or use --hosts-file, --config or "
-        "--local.");
-  }
-  return list;
 }
 
 // The views need `gpus`, and `processes` too unless --collector leaves it out.
 void FleetCommand::choose_collectors(SettingsTree& tree) const {
   const Setting* given = tree.find("collectors");
   const std::string chosen = given == nullptr ? "default" : joined(split(given->value, "\n"), ",");
-  const bool is_exact = settings_.from_flags().find("collectors") != nullptr;
+  const bool is_exact = hosts_.settings.from_flags().find("collectors") != nullptr;
   tree.set("collectors", "gpus," + chosen + (is_exact ? "" : ",processes"),
            given == nullptr ? "the view" : given->origin);
 }
 
-ProbeSettings FleetCommand::settings_of(const ListedHost& host) {
-  SettingsTree tree = settings_.config().settings_for(host.name);
-  tree.override_with(settings_.from_flags());
-  tree.override_with(host.settings);
-  choose_collectors(tree);
-  if (!host.name.empty()) tree.set("host", host.name, "the host list");
-  tree.set("runs", "1", "the view");  // People want to see a breach at once.
-  return engine_->compile_own(std::move(tree));
-}
-
 Fleet& FleetCommand::open(bool keeps_connections) {
   style();
-  engine_ = std::make_unique<Engine>(settings_.tree());
-  settings_.check_config(engine_->plugins().manifests());
+  engine_ = std::make_unique<Engine>(hosts_.settings.tree());
+  hosts_.settings.check_config(engine_->plugins().manifests());
   if (is_verbose_) trace_to_stderr(engine_->loop());
   allow_prompts(*engine_);
   std::vector<ProbeSettings> probes;
-  for (const HostList list = listed_hosts(); const ListedHost& host : list.hosts())
-    probes.push_back(settings_of(host));
+  for (const HostList list = hosts_.hosts(); const ListedHost& host : list.hosts()) {
+    SettingsTree tree = hosts_.tree_for(host);
+    choose_collectors(tree);
+    tree.set("runs", "1", "the view");  // People want to see a breach at once.
+    probes.push_back(engine_->compile_own(std::move(tree)));
+  }
   fleet_ = std::make_unique<Fleet>(*engine_, std::move(probes), Fleet::Options{keeps_connections});
   return *fleet_;
+}
+
+void FleetCommand::ask_server() {
+  style();
+  for (const auto& [path, setting] : hosts_.settings.from_flags().entries()) {
+    if (path != "host" && path != "plugins")
+      throw UserError(setting.origin +
+                      " does nothing with --server, whose own settings count. Leave it out.");
+  }
+  engine_ = std::make_unique<Engine>(hosts_.settings.tree());
+  const std::string text = server_.ask("/api/v1/results?records=gpus,health,processes");
+  try {
+    served_ = results_from_json(text, engine_->plugins().manifests());
+  } catch (const UserError& error) {
+    throw UserError(std::string("The server's answer cannot be used: ") + error.what() +
+                    ". Check the URL.");
+  }
+  if (!hosts_.names_any()) return;
+  std::set<std::string> unseen;
+  for (const HostList list = hosts_.hosts(); const ListedHost& host : list.hosts())
+    unseen.insert(host.name);
+  std::erase_if(served_, [&](const Result& result) { return unseen.erase(result.host) == 0; });
+  if (!unseen.empty())
+    throw UserError("The server does not watch " +
+                    shortened(fold_hosts({unseen.begin(), unseen.end()}), 200) + ".");
+}
+
+bool FleetCommand::gather() {
+  if (server_.is_given()) {
+    ask_server();
+    return true;
+  }
+  open(false);
+  return sweep();
 }
 
 void FleetCommand::draw_progress() const {
@@ -150,7 +124,8 @@ bool FleetCommand::sweep() {
 
 views::Results FleetCommand::results() const {
   views::Results all;
-  for (size_t host = 0; host < fleet_->size(); ++host) {
+  for (const Result& result : served_) all.push_back(&result);
+  for (size_t host = 0; fleet_ && host < fleet_->size(); ++host) {
     if (const Result* result = fleet_->result(host)) all.push_back(result);
   }
   return all;

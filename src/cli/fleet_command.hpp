@@ -6,9 +6,10 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "cli/setting_flags.hpp"
+#include "cli/host_flags.hpp"
+#include "cli/server_flags.hpp"
 #include "fleet/fleet.hpp"
-#include "fleet/host_list.hpp"
+
 #include "views/cards.hpp"
 #include "views/style.hpp"
 
@@ -21,29 +22,31 @@ class FleetCommand : public Command {
  protected:
   virtual std::vector<Flag> own_flags() = 0;
   virtual void choose_collectors(SettingsTree& tree) const;
+  // Whether --server can stand in for the hosts.
+  virtual bool can_ask_server() const { return true; }
 
   // Reads the hosts, settings and keys.
   Fleet& open(bool keeps_connections);
-  // Runs every host once, with a progress bar if that takes long. Ctrl-C ends it early, and then
-  // this returns false.
-  bool sweep();
+  // Runs every host once, with a progress bar if that takes long, or asks the server. Ctrl-C ends
+  // it early, and then this returns false.
+  bool gather();
 
   views::Results results() const;
   views::Style style() const;
   Engine& engine() { return *engine_; }
 
  private:
-  HostList listed_hosts() const;
-  ProbeSettings settings_of(const ListedHost& host);
+  bool sweep();
+  void ask_server();
   void draw_progress() const;
 
-  SettingFlags settings_;
-  std::vector<std::string> host_arguments_;
-  std::vector<std::string> host_files_;
+  HostFlags hosts_;
+  ServerFlags server_;
   std::string colour_ = "auto";
   bool is_verbose_ = false;
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<Fleet> fleet_;
+  std::vector<Result> served_;
 };
 
 }  // namespace gpusonde::cli

@@ -5,8 +5,10 @@
 
 #include "cli/command.hpp"
 #include "cli/output.hpp"
+#include "cli/server_flags.hpp"
 #include "cli/setting_flags.hpp"
 #include "fleet/fleet.hpp"
+#include "format/json_value.hpp"
 #include "model/text.hpp"
 #include "probe/engine.hpp"
 #include "probe/forget.hpp"
@@ -20,6 +22,7 @@ class Forget final : public Command {
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{
         list_flag("instances", "[UUID...]", "Only these cards or ports", instances_)};
+    server_.add(flags);
     settings_.add_target(flags);
     settings_.add_login(flags);
     settings_.add_state(flags);
@@ -31,11 +34,13 @@ class Forget final : public Command {
     return "  gpusonde forget -H gpu1 -l monitor\n"
            "  gpusonde forget -H gpu1 -l monitor GPU-5e4c0d3a-9f6b-4c1e-8a7d-2b3c4d5e6f70\n\n"
            "Run it as the user that runs the check, with the same -H, -l, -p, --name and\n"
-           "--state-dir. It does not connect, and it leaves host keys alone.\n";
+           "--state-dir. It does not connect, and it leaves host keys alone.\n"
+           "For 'gpusonde serve', give --server and the admin token.\n";
   }
 
   int run() override {
     const SettingsTree tree = settings_.tree();
+    if (server_.is_given()) return ask_server(tree);
     Engine engine(tree);
     const ProbeSettings settings = engine.compile(tree);
     std::vector<std::string> paths{state_path(settings, settings.state_dir),
@@ -71,14 +76,30 @@ class Forget final : public Command {
                       ", so nothing was changed. Give the whole UUID, or none to forget all.");
     }
     for (auto& [file, state] : files) file.save(state);
-    print("Forgot " + (instances_.empty() ? "the cards and alerts" : joined(instances_, ", ")) +
-          " of " + settings.target.host + ". The next check learns what is there.\n");
+    print_forgotten(settings.target.host);
     if (!dropped.empty())
       print("That ends these alerts: " + joined({dropped.begin(), dropped.end()}, ", ") + ".\n");
     return 0;
   }
 
  private:
+  int ask_server(const SettingsTree& tree) const {
+    const Setting* host = tree.find("host");
+    if (host == nullptr) throw UserError("Name the host with -H.");
+    const std::string path = "/api/v1/hosts/" + url_encoded(host->value) + "/forget";
+    if (instances_.empty()) server_.ask(path, "{}");
+    for (const std::string& instance : instances_)
+      server_.ask(path, json_text({{"instance", instance}}));
+    print_forgotten(host->value);
+    return 0;
+  }
+
+  void print_forgotten(const std::string& host) const {
+    print("Forgot " + (instances_.empty() ? "the cards and alerts" : joined(instances_, ", ")) +
+          " of " + host + ". The next check learns what is there.\n");
+  }
+
+  ServerFlags server_;
   SettingFlags settings_;
   std::vector<std::string> instances_;
 };

@@ -12,13 +12,7 @@ namespace gpusonde::cli {
 namespace {
 
 double mebibytes_in(const std::string& text) {
-  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
-  const auto number = parse_number(text.substr(0, end));
-  const std::string unit = lower_case(trimmed(text.substr(end)));
-  if (number && (unit == "g" || unit == "gb" || unit == "gib")) return *number * 1024;
-  // A small number without a unit was surely not meant as MiB.
-  if (number && (unit == "m" || unit == "mb" || unit == "mib" || (unit.empty() && *number >= 1000)))
-    return *number;
+  if (const auto size = parse_mebibytes(text)) return *size;
   throw UserError("--min-memory needs a size such as 20G or 8000M, and not " + in_quotes(text) +
                   ".");
 }
@@ -43,11 +37,10 @@ class Free final : public FleetCommand {
 
   int run() override {
     check_format(format_, {"lines", "devices", "json"});
-    if (open(false).size() > 1 && format_ == "devices") {
-      throw UserError("--format devices does not name the host, so give only one.");
-    }
-    const bool is_complete = sweep();
+    const bool is_complete = gather();
     const views::Results all = results();
+    if (all.size() > 1 && format_ == "devices")
+      throw UserError("--format devices does not name the host, so give only one.");
     const views::Offers offers = views::find_free(all, wish_);
     const std::string unchecked = views::unchecked_line(all);
     if (format_ == "json") {

@@ -22,8 +22,7 @@ class Inventory final : public FleetCommand {
   int run() override {
     if (format_.empty()) format_ = file_.empty() ? "table" : format_of_file();
     check_format(format_, {"table", "json", "csv"});
-    open(false);
-    const bool is_complete = sweep();
+    const bool is_complete = gather();
     const views::Results all = results();
     std::string text;
     if (format_ == "table")
@@ -51,6 +50,8 @@ class Inventory final : public FleetCommand {
     tree.set("collectors", "inventory", "the view");
     if (refreshes_) tree.set("collector:inventory:max-age", "0", "--refresh");
   }
+
+  bool can_ask_server() const override { return false; }
 
   std::string format_of_file() const { return file_.ends_with(".csv") ? "csv" : "json"; }
 

@@ -104,11 +104,29 @@ void SettingFlags::add_collectors(std::vector<Flag>& flags) {
 void SettingFlags::add_general(std::vector<Flag>& flags) {
   flags.insert(flags.end(),
                {Flag{"--config", "FILE", "Take settings from this TOML file",
-                     [this](const Values& values) { config_ = read_config(values.back()); }},
+                     [this](const Values& values) { use_config(values.back()); }},
                 Flag{"--set", "PATH=VALUE", "Any setting; 'gpusonde describe' lists them",
                      [this](const Values& values) {
                        for (const std::string& value : values) tree_.assign(value, "--set");
                      }}});
+}
+
+void SettingFlags::use_config(const std::string& path) {
+  config_ = read_config(path);
+  config_path_ = path;
+}
+
+void SettingFlags::reread_config() {
+  if (has_config()) config_ = read_config(config_path_);
+}
+
+SettingsTree SettingFlags::take_flags(std::string_view prefix) {
+  SettingsTree taken;
+  SettingsTree others;
+  for (const auto& [path, setting] : tree_.entries())
+    (path.starts_with(prefix) ? taken : others).set(path, setting.value, setting.origin);
+  tree_ = std::move(others);
+  return taken;
 }
 
 SettingsTree SettingFlags::tree() const {
@@ -119,11 +137,7 @@ SettingsTree SettingFlags::tree() const {
 }
 
 void SettingFlags::check_config(const std::vector<const Manifest*>& manifests) const {
-  for (const ConfiguredProbes& probes : config_.probes) {
-    SettingsTree merged = config_.defaults;
-    merged.override_with(probes.settings);
-    compile_settings(merged, manifests);
-  }
+  check_probes(config_, manifests);
 }
 
 }  // namespace gpusonde::cli

@@ -30,6 +30,13 @@ class SettingFlags {
 
   const SettingsTree& from_flags() const { return tree_; }
   const ConfigFile& config() const { return config_; }
+  bool has_config() const { return !config_path_.empty(); }
+
+  // Both throw UserError, and then keep the file that they had.
+  void use_config(const std::string& path);
+  void reread_config();
+  // Removes the flags' settings that begin so, and gives them.
+  SettingsTree take_flags(std::string_view prefix);
 
  private:
   Flag repeated(const std::string& names, std::string value, std::string help, std::string path);
@@ -37,6 +44,7 @@ class SettingFlags {
 
   SettingsTree tree_;
   ConfigFile config_;
+  std::string config_path_;
 };
 
 }  // namespace gpusonde::cli

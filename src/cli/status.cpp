@@ -20,8 +20,7 @@ class Status final : public FleetCommand {
 
   int run() override {
     check_format(format_, {"table", "json", "csv"});
-    open(false);
-    Level worst = sweep() ? Level::kOk : Level::kUnknown;
+    Level worst = gather() ? Level::kOk : Level::kUnknown;
     const views::Results all = results();
     for (const Result* result : all) worst = std::max(worst, result->status);
     if (format_ == "table") print(views::status_table(all, style(), only_problems_));

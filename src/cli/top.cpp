@@ -45,6 +45,8 @@ class Top final : public FleetCommand {
                  }}};
   }
 
+  bool can_ask_server() const override { return false; }
+
   void show(Fleet& fleet) {
     EventLoop& loop = engine().loop();
     bool is_over = false;

@@ -18,8 +18,7 @@ class Who final : public FleetCommand {
 
   int run() override {
     check_format(format_, {"table", "json"});
-    open(false);
-    const bool is_complete = sweep();
+    const bool is_complete = gather();
     const std::string unchecked = views::unchecked_line(results());
     print(format_ == "json" ? views::who_json(results())
                             : views::who_table(results(), style()) + unchecked);

@@ -5,43 +5,16 @@
 #include <utility>
 
 #include "fleet/backoff.hpp"
+#include "fleet/opening.hpp"
 #include "model/limits.hpp"
 #include "model/text.hpp"
 #include "probe/state_file.hpp"
-#include "system/descriptor_limit.hpp"
 
 namespace gpusonde {
 namespace {
 
 constexpr size_t kSpareDescriptors = 64;
-constexpr size_t kDescriptorsPerLogin = 6;  // With a jump host and the agent.
-constexpr size_t kMostLoginsAtOnce = 4096;
 constexpr size_t kBatch = 16;
-constexpr unsigned kQuickRetries = 2;
-
-// The runs that may be under way, given the descriptors that kept connections take.
-size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections) {
-  size_t kept = 0;
-  for (const ProbeSettings& probe : probes) {
-    const SshTarget& ssh = probe.target.ssh;
-    if (keeps_connections) kept += ssh.jump || !ssh.proxy_command.empty() ? 2U : 1U;
-  }
-  const size_t limit = raise_descriptor_limit();
-  const size_t needed = kept + kSpareDescriptors + kDescriptorsPerLogin;
-  if (limit < needed) {
-    throw UserError(
-        counted(probes.size(), "host") + " need " + std::to_string(needed) +
-        " open files, and the limit is " + std::to_string(limit) +
-        ". Raise it (ulimit -Hn, or nofile in /etc/security/limits.conf), or name fewer hosts.");
-  }
-  return std::min((limit - kept - kSpareDescriptors) / kDescriptorsPerLogin, kMostLoginsAtOnce);
-}
-
-// The first collector fails as all do when there is no login.
-const Failure* login_failure(const Result& result) {
-  const std::optional<Failure>& failure = result.collections.front().failure;
-  return failure && !result.was_reached ? &*failure : nullptr;
-}
 
 }  // namespace
 
@@ -72,24 +45,9 @@ std::string view_state_path(const ProbeSettings& settings) {
 
 Fleet::Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options)
     : engine_(engine), options_(options), starting_(engine.loop()) {
-  std::vector<const Target*> targets;
-  std::map<std::string, size_t> namesakes;
-  for (const ProbeSettings& probe : probes) {
-    if (probe.target.protocol == Target::Protocol::kSsh) targets.push_back(&probe.target);
-    ++namesakes[probe.target.host];
-  }
-  engine.ssh_config().prepare(targets);
-  std::map<size_t, std::string> errors;
-  for (size_t i = 0; i < probes.size(); ++i) {
-    Target& target = probes[i].target;
-    try {
-      if (target.protocol == Target::Protocol::kSsh)
-        engine.ssh_config().complete(target.ssh, target.host);
-    } catch (const UserError& error) {
-      errors[i] = error.what();
-    }
-  }
-  admission_.emplace(room_for_logins(probes, options.keeps_connections));
+  std::map<size_t, std::string> errors = complete_targets(engine, probes);
+  std::vector<std::string> names = names_of(probes);
+  admission_.emplace(room_for_logins(probes, options.keeps_connections, kSpareDescriptors));
   for (size_t i = 0; i < probes.size(); ++i) {
     std::unique_ptr<Probe> probe;
     try {
@@ -101,10 +59,7 @@ Fleet::Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options)
       probe = engine.open_failed(probes[i], {Outcome::kMisconfigured, "bad-settings", errors[i]});
     Member& member = *members_.emplace_back(
         std::make_unique<Member>(i, std::move(probe), *admission_, engine.loop()));
-    const Target& target = member.probe->settings().target;
-    member.name = namesakes[target.host] == 1
-                      ? target.host
-                      : target.ssh.user + "@" + target.host + ":" + std::to_string(target.ssh.port);
+    member.name = std::move(names[i]);
     probes[i] = {};
   }
 }
@@ -162,16 +117,10 @@ void Fleet::run(Member& member) {
 void Fleet::finish(Member& member, Result result) {
   if (!options_.keeps_connections) member.probe->disconnect();
   member.ticket.give_back();
-  const Failure* failure = login_failure(result);
-  // That is how a busy sshd sheds connections.
-  const bool was_shed = failure != nullptr && failure->reason == "disconnected" &&
-                        failure->message.find("during the SSH handshake") != std::string::npos;
-  if (was_shed && member.quick_retries < kQuickRetries) {
-    const Seconds pause(0.2 * ++member.quick_retries * (1 + chance()));
-    return member.timer.at(deadline_in(pause), [this, &member] { start(member); });
+  if (const auto pause = pause_if_shed(result, member.quick_retries, chance())) {
+    return member.timer.at(deadline_in(*pause), [this, &member] { start(member); });
   }
-  member.quick_retries = 0;
-  member.failures = failure == nullptr ? 0 : member.failures + 1;
+  member.failures = login_failure(result) == nullptr ? 0 : member.failures + 1;
   save_state(member, result);
   result.host = member.name;
   member.result = std::move(result);

@@ -4,6 +4,7 @@
 #include "format/grid.hpp"
 #include "model/text.hpp"
 #include "settings/probe_settings.hpp"
+#include "settings/server_settings.hpp"
 #include "settings/watch_settings.hpp"
 
 namespace gpusonde {
@@ -57,17 +58,20 @@ Rows watch_table(const std::vector<const Manifest*>& manifests) {
   return rows;
 }
 
+Rows rows_of(const std::vector<SettingHelp>& settings) {
+  Rows rows{{"Setting", "Default", "Meaning"}};
+  for (const SettingHelp& setting : settings)
+    rows.push_back({setting.path, setting.fallback, setting.help});
+  return rows;
+}
+
 std::vector<Rows> setting_tables() {
-  Rows settings{{"Setting", "Default", "Meaning"}};
-  for (const SettingHelp& setting : describe_settings()) {
-    settings.push_back({setting.path, setting.fallback, setting.help});
-  }
   Rows keys{{"Watch kind", "Keys of watch:NAME:KEY"}};
   for (const WatchKind kind : {WatchKind::kAbove, WatchKind::kBelow, WatchKind::kRose,
                                WatchKind::kAvoid, WatchKind::kExpected, WatchKind::kReported}) {
     keys.push_back({std::string(name_of(kind)), joined(rule_keys(kind), ", ")});
   }
-  return {settings, keys};
+  return {rows_of(describe_settings()), keys};
 }
 
 std::string as_text(const Rows& rows) {
@@ -115,6 +119,8 @@ std::string describe(const std::vector<const Manifest*>& manifests, std::string_
   add("Watches", {});
   blocks.push_back(render_prose(watch_table(manifests)));
   add("Settings", setting_tables());
+  add("Server", {rows_of(describe_server_settings())});
+  add("Receivers", {rows_of(describe_receiver_settings())});
   return joined(blocks, "\n");
 }
 

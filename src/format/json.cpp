@@ -1,5 +1,7 @@
 #include "format/json.hpp"
 
+#include <algorithm>
+
 #include "format/json_value.hpp"
 
 namespace gpusonde {
@@ -11,15 +13,18 @@ void add_remarks(Json& object, const std::vector<std::string>& problems,
   if (!notes.empty()) object["notes"] = notes;
 }
 
-Json to_json(const Collection& collection) {
+Json to_json(const Collection& collection, bool has_records) {
   Json object{{"outcome", name_of(collection.outcome())}};
   if (collection.failure) {
     object["reason"] = collection.failure->reason;
     object["message"] = collection.failure->message;
   }
+  if (collection.is_kept) object["time"] = format_time(collection.time);
+  if (collection.partial) object["partial"] = true;
   Json::object_t instances;
   Json::object_t unreadable;
   for (const Record& record : collection.records) {
+    if (!has_records) break;
     Json cells = Json::object();
     Json failed = Json::array();
     for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
@@ -49,6 +54,7 @@ Json to_json(const Alert& alert) {
   object["stale"] = alert.stale;
   object["message"] = alert.message;
   object["action"] = alert.action;
+  if (alert.cause == alert.name.instance) object["gone"] = true;
   for (const auto& [name, values] : alert.identity) object["identity"][name] = values.front();
   if (!alert.affects.empty()) object["affects"] = alert.affects;
   if (alert.caused_by) object["caused_by"] = to_json(*alert.caused_by);
@@ -67,7 +73,7 @@ Json to_json(const Pending& pending) {
 
 }  // namespace
 
-std::string format_json(const Result& result) {
+std::string format_json(const Result& result, const std::vector<std::string>& with_records) {
   Json root{{"schema", kJsonSchema},
             {"host", result.host},
             {"time", format_time(result.time)},
@@ -77,7 +83,10 @@ std::string format_json(const Result& result) {
             {"alerts", Json::array()},
             {"pending", Json::array()}};
   for (const Collection& collection : result.collections) {
-    root["collectors"][collection.manifest->name] = to_json(collection);
+    const std::string& name = collection.manifest->name;
+    root["collectors"][name] = to_json(
+        collection, with_records.empty() || std::find(with_records.begin(), with_records.end(),
+                                                      name) != with_records.end());
   }
   for (const Alert& alert : result.alerts) root["alerts"].push_back(to_json(alert));
   for (const Pending& pending : result.pending) root["pending"].push_back(to_json(pending));

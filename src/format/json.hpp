@@ -7,7 +7,8 @@
 namespace gpusonde {
 
 // One object on one line, without a newline.
-std::string format_json(const Result& result);
+// If `with_records` names any collectors, the others are given without their instances.
+std::string format_json(const Result& result, const std::vector<std::string>& with_records = {});
 
 // For a run that could not be started.
 std::string format_json_error(std::string_view message);

@@ -101,9 +101,7 @@ std::string all_is_well(const Result& result) {
 }  // namespace
 
 std::string upper_case_name(Level level) {
-  std::string name(name_of(level));
-  for (char& letter : name) letter = static_cast<char>(letter - 'a' + 'A');
-  return name;
+  return upper_case(name_of(level));
 }
 
 std::string Statement::line() const {

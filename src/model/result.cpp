@@ -71,6 +71,17 @@ const Collection* Result::find(std::string_view collector) const {
   return nullptr;
 }
 
+const Cell& Result::cell(std::string_view collector, std::string_view instance,
+                         std::string_view output) const {
+  static const Cell absent;
+  const Collection* collection = find(collector);
+  if (collection == nullptr) return absent;
+  for (const Record& record : collection->records) {
+    if (record.instance == instance) return collection->cell(record, output);
+  }
+  return absent;
+}
+
 bool names_instance(std::string_view typed, std::string_view instance) {
   const std::string part = lower_case(typed);
   const std::string whole = lower_case(instance);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -74,25 +75,6 @@ struct Fact {
   std::string value;
 };
 
-// What one collector saw in one run.
-struct Collection {
-  const Manifest* manifest = nullptr;
-  const std::vector<Watch>* watches = nullptr;  // As the probe's settings have them.
-  std::optional<Failure> failure;
-  std::vector<Record> records;
-  std::vector<Finding> findings;
-  std::vector<Fact> facts;
-  // By instance, from any collector. Only if a watch has overrides.
-  std::map<std::string, std::string, std::less<>> models;
-  std::vector<std::string> problems;
-  std::vector<std::string> notes;
-  bool partial = false;  // An instance may exist although it has no record.
-
-  Outcome outcome() const { return failure ? failure->outcome : Outcome::kOk; }
-  const Cell& cell(const Record& record, std::string_view output) const;
-  std::string model_of(std::string_view instance) const;
-};
-
 struct AlertName {
   std::string collector;
   std::string watch;
@@ -129,6 +111,30 @@ struct Pending {
   std::string message;
 };
 
+// What one collector saw in one run.
+struct Collection {
+  const Manifest* manifest = nullptr;
+  const std::vector<Watch>* watches = nullptr;  // As the probe's settings have them.
+  std::optional<Failure> failure;
+  std::vector<Record> records;
+  std::vector<Finding> findings;
+  std::vector<Fact> facts;
+  // By instance, from any collector. Only if a watch has overrides.
+  std::map<std::string, std::string, std::less<>> models;
+  std::vector<std::string> problems;
+  std::vector<std::string> notes;
+  bool partial = false;  // An instance may exist although it has no record.
+  // As its watches gave them, before any folding.
+  std::vector<Alert> alerts;
+  std::vector<Pending> pending;
+  Time time;
+  bool is_kept = false;  // It was not due, and is that of an earlier run.
+
+  Outcome outcome() const { return failure ? failure->outcome : Outcome::kOk; }
+  const Cell& cell(const Record& record, std::string_view output) const;
+  std::string model_of(std::string_view instance) const;
+};
+
 struct Result {
   std::string host;
   std::string via;  // The jump host, if any.
@@ -137,6 +143,8 @@ struct Result {
   Seconds duration{};
   Level status = Level::kUnknown;
   bool was_reached = false;  // Whether the login worked.
+  std::string boot_id;
+  std::shared_ptr<const void> plans;  // Keeps alive the watches that the collections point to.
   std::vector<Collection> collections;
   std::vector<Alert> alerts;  // The gravest first.
   std::vector<Pending> pending;
@@ -145,6 +153,8 @@ struct Result {
 
   void add_problem(std::string message);
   const Collection* find(std::string_view collector) const;
+  const Cell& cell(std::string_view collector, std::string_view instance,
+                   std::string_view output) const;
 };
 
 // Whether what a user typed names the instance: whole, as a pattern, or by 8 or more of its

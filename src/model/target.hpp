@@ -51,11 +51,15 @@ struct SshTarget {
   struct Unfollowed {
     std::string_view directive;
     std::string_view explains;  // The reasons of the failures that it may be the cause of.
+
+    bool operator==(const Unfollowed&) const = default;
   };
   std::vector<Unfollowed> unfollowed;
 
   bool is_jump_host = false;
   std::vector<std::string> spare_identities;  // For a jump host: those named for its targets.
+
+  bool operator==(const SshTarget&) const = default;
 
   // "gpu1", "gpu1 port 2222"
   std::string place() const {

@@ -223,6 +223,65 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& c
   return nearest == nullptr ? "" : " Did you mean " + in_quotes(*nearest) + "?";
 }
 
+std::string upper_case(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) {
+    if (c >= 'a' && c <= 'z') c = static_cast<char>(c - 'a' + 'A');
+  }
+  return upper;
+}
+
+std::optional<double> parse_mebibytes(std::string_view text) {
+  const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto number = parse_number(text.substr(0, end));
+  const std::string unit = lower_case(trimmed(text.substr(end)));
+  // A small number without a unit was surely not meant as MiB.
+  if (!number || unit.empty()) return number >= 1000 ? number : std::nullopt;
+  const size_t power = std::string_view("mgt").find(unit[0]);
+  const std::string rest = unit.substr(1);
+  if (power == std::string_view::npos || (!rest.empty() && rest != "b" && rest != "ib"))
+    return std::nullopt;
+  return *number * std::pow(1024, power);
+}
+
+bool is_http_url(std::string_view text) {
+  const size_t start = text.find("://");
+  return (text.starts_with("http://") || text.starts_with("https://")) && text.size() > start + 3 &&
+         text[start + 3] != '/' && text.find(' ') == std::string_view::npos;
+}
+
+std::string host_in_authority(std::string_view authority) {
+  const size_t colon = authority.rfind(':');
+  if (colon != std::string_view::npos && parse_integer(authority.substr(colon + 1)))
+    authority = authority.substr(0, colon);
+  const bool has_brackets = authority.starts_with('[') && authority.ends_with(']');
+  return std::string(has_brackets ? authority.substr(1, authority.size() - 2) : authority);
+}
+
+std::string url_encoded(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string encoded;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    encoded += is_made_of({&c, 1}, "._-")
+                   ? std::string{c}
+                   : std::string{'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+  }
+  return encoded;
+}
+
+std::string label_name(std::string_view text) {
+  std::string name(text);
+  std::replace_if(
+      name.begin(), name.end(),
+      [](const char& c) {
+        return !is_made_of({&c, 1}, "");
+      },
+      '_');
+  const bool starts_well = !name.empty() && name[0] != '_' && (name[0] < '0' || name[0] > '9');
+  return starts_well ? name : "label_" + name;
+}
+
 uint64_t stable_hash(std::string_view text) {
   uint64_t hash = 0xCBF29CE484222325;
   for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001B3;

@@ -20,6 +20,7 @@ std::string shortened(std::string text, size_t limit);
 
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 
 // Trimmed and without the empty ones.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
@@ -31,6 +32,9 @@ std::vector<std::string_view> lines_of(std::string_view text);
 // The whole text must be one finite number.
 std::optional<double> parse_number(std::string_view text);
 std::optional<int64_t> parse_integer(std::string_view text);
+
+// "20G", "8000M", "1.5 TiB". A number of 1000 or more needs no unit.
+std::optional<double> parse_mebibytes(std::string_view text);
 
 // Without an exponent or needless zeros, whatever the locale.
 std::string format_number(double value);
@@ -49,6 +53,14 @@ bool is_made_of(std::string_view text, std::string_view punctuation);
 
 // Whether the path is absolute and needs no quoting.
 bool is_plain_directory(std::string_view path);
+
+bool is_http_url(std::string_view text);
+// "monitor" for "monitor:9840", and "::1" for "[::1]:9840".
+std::string host_in_authority(std::string_view authority);
+std::string url_encoded(std::string_view text);
+
+// As Prometheus allows it: "_" for what is not a letter or digit, and "label_" before a bad start.
+std::string label_name(std::string_view text);
 
 // " Did you mean 'x'?" for the nearest candidate, or nothing if none is near.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates);

@@ -20,6 +20,7 @@ struct Probe::Run {
   Done done;
   Deadline deadline;
   Deadline started = std::chrono::steady_clock::now();
+  std::shared_ptr<const Result> last;
   Greeting greeting;
   Ledger ledger;
   std::optional<Failure> interruption;  // Why requests were left unanswered.
@@ -38,8 +39,10 @@ Probe::Probe(EventLoop& loop, const Plugins& plugins, ProbeSettings settings,
 
 Probe::~Probe() = default;
 
-void Probe::run(ProbeState state, Deadline deadline, Done done) {
+void Probe::run(ProbeState state, Deadline deadline, Done done,
+                std::shared_ptr<const Result> last) {
   run_ = std::make_unique<Run>();
+  run_->last = std::move(last);
   run_->state = std::move(state);
   run_->done = std::move(done);
   if (transcript_) {
@@ -71,9 +74,33 @@ Result Probe::run_and_wait(ProbeState& state, Deadline deadline) {
 
 void Probe::on_greeting(Greeting greeting) {
   run_->greeting = std::move(greeting);
-  if (!run_->greeting.failure) return advance();
-  for (const CollectorPlan& plan : *settings_.collectors) add_failed(plan, *run_->greeting.failure);
-  finish();
+  if (run_->greeting.failure) {
+    for (const CollectorPlan& plan : *settings_.collectors)
+      add_failed(plan, *run_->greeting.failure);
+    return finish();
+  }
+  keep_what_is_not_due();
+  advance();
+}
+
+void Probe::keep_what_is_not_due() {
+  const std::vector<CollectorPlan>& plans = *settings_.collectors;
+  const Result* last = run_->last.get();
+  last_started_.resize(plans.size());
+  for (size_t i = 0; i < plans.size(); ++i) {
+    const Collection* before = last != nullptr && last->boot_id == run_->greeting.boot_id
+                                   ? &last->collections.at(i)
+                                   : nullptr;
+    // Runs never come exactly on time, so the nearest one is taken.
+    const bool is_due =
+        run_->started - last_started_[i] + settings_.interval / 2 >= plans[i].interval;
+    if (is_due || before == nullptr ||
+        (before->failure && before->outcome() != Outcome::kSkipped)) {
+      last_started_[i] = run_->started;
+    } else {
+      run_->result.collections.emplace_back(*before).is_kept = true;
+    }
+  }
 }
 
 bool Probe::is_ready(const CollectorPlan& plan) const {
@@ -133,11 +160,32 @@ void Probe::add_failed(const CollectorPlan& plan, const Failure& failure) {
   collection.failure = failure;
 }
 
+void Probe::judge_anew(const CollectorPlan& plan, Collection& collection) {
+  const Greeting& greeting = run_->greeting;
+  collection.time = greeting.time;
+  if (collection.failure) {
+    collection.failure->message = printable(collection.failure->message, limits::kMessageBytes);
+    if (plan.was_named && collection.failure->reason == "no-permission") {
+      collection.problems.push_back("The collector '" + plan.manifest->name +
+                                    "' was asked for by name, but lacks permission.");
+    }
+  }
+  CollectorState& state = run_->state.collectors[plan.manifest->name];
+  if (plan.has_rates) {
+    const double clock = Seconds(greeting.time.time_since_epoch()).count();
+    derive_rates(collection, greeting.boot_id,
+                 greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, state.counters);
+  }
+  judge(collection, greeting.boot_id, state.watches);
+}
+
 void Probe::finish() {
   Result& result = run_->result;
   result.host = settings_.target.host;
   if (settings_.target.ssh.jump) result.via = settings_.target.ssh.jump->name;
   result.labels = settings_.labels;
+  result.boot_id = run_->greeting.boot_id;
+  result.plans = settings_.collectors;
   result.time = run_->greeting.time;
   result.was_reached = !run_->greeting.failure;
   result.duration = std::chrono::steady_clock::now() - run_->started;
@@ -148,21 +196,10 @@ void Probe::finish() {
     Collection& collection =
         *std::find_if(result.collections.begin(), result.collections.end(),
                       [&](const Collection& one) { return one.manifest == plan.manifest; });
-    if (collection.failure) {
-      collection.failure->message = printable(collection.failure->message, limits::kMessageBytes);
-      if (plan.was_named && collection.failure->reason == "no-permission") {
-        collection.problems.push_back("The collector '" + plan.manifest->name +
-                                      "' was asked for by name, but lacks permission.");
-      }
-    }
-    CollectorState& state = run_->state.collectors[plan.manifest->name];
-    const Greeting& greeting = run_->greeting;
-    if (plan.has_rates) {
-      const double clock = Seconds(greeting.time.time_since_epoch()).count();
-      derive_rates(collection, greeting.boot_id,
-                   greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, state.counters);
-    }
-    judge(collection, greeting.boot_id, state.watches, result);
+    if (!collection.is_kept) judge_anew(plan, collection);
+    result.alerts.insert(result.alerts.end(), collection.alerts.begin(), collection.alerts.end());
+    result.pending.insert(result.pending.end(), collection.pending.begin(),
+                          collection.pending.end());
     ordered.push_back(std::move(collection));
   }
   result.collections = std::move(ordered);

@@ -27,7 +27,12 @@ class Probe {
 
   // Takes the last state and gives the next. `done` is called from the loop by the deadline, and
   // may destroy the probe. The result points into the settings' collectors and the plugins.
-  void run(ProbeState state, Deadline deadline, Done done);
+  // A collector that is not due keeps what it has in `last`, the result of the run before.
+  void run(ProbeState state, Deadline deadline, Done done,
+           std::shared_ptr<const Result> last = nullptr);
+
+  // Only between runs, and only for the same target, timeout and collectors.
+  void replace_settings(const ProbeSettings& settings) { settings_ = settings; }
 
   // Runs the loop until one run has ended.
   Result run_and_wait(ProbeState& state, Deadline deadline);
@@ -44,10 +49,12 @@ class Probe {
 
   void begin();
   void on_greeting(Greeting greeting);
+  void keep_what_is_not_due();
   void advance();
   bool step(const CollectorPlan& plan);
   bool is_ready(const CollectorPlan& plan) const;
   void add_failed(const CollectorPlan& plan, const Failure& failure);
+  void judge_anew(const CollectorPlan& plan, Collection& collection);
   void finish();
 
   EventLoop& loop_;
@@ -55,6 +62,7 @@ class Probe {
   ProbeSettings settings_;
   std::shared_ptr<const Transcript> transcript_;
   std::unique_ptr<Run> run_;
+  std::vector<Deadline> last_started_;  // Of each collector.
   Timer finishing_;
   std::unique_ptr<Transport> transport_;
 };

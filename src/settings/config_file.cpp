@@ -33,7 +33,10 @@ class Reader {
       } else if (key == "probe") {
         read_probes(node, config);
       } else if (key == "server" && node.is_table()) {
-        check_server_table(*node.as_table());
+        flatten(node, "server", config.server);
+        compile_server_settings(config.server);
+      } else if (key == "receiver") {
+        read_receivers(node, config);
       } else {
         flatten(node, std::string(key.str()), config.defaults);
       }
@@ -50,11 +53,17 @@ class Reader {
     throw UserError("At " + origin_of(node) + ", " + why + ".");
   }
 
-  // It is not used here, but a setting that has slipped under its head must not be lost.
-  void check_server_table(const toml::table& table) const {
-    for (const auto& [key, node] : table) {
-      if (key == "listen" || key == "data-dir") continue;
-      fail(node, "[server] has no setting " + in_quotes(key.str()) + ". Move it above that table");
+  void read_receivers(const toml::node& node, ConfigFile& config) const {
+    if (!node.is_array_of_tables()) fail(node, "write [[receiver]], with two pairs of brackets");
+    for (const toml::node& entry : *node.as_array()) {
+      SettingsTree tree;
+      flatten(entry, "receiver", tree);
+      ReceiverSettings added = compile_receiver(tree, origin_of(entry));
+      const auto has_name = [&](const ReceiverSettings& known) { return known.name == added.name; };
+      if (std::any_of(config.receivers.begin(), config.receivers.end(), has_name)) {
+        fail(entry, "there is already a receiver " + in_quotes(added.name) + ". Give each a name");
+      }
+      config.receivers.push_back(std::move(added));
     }
   }
 
@@ -62,6 +71,7 @@ class Reader {
     if (!node.is_array_of_tables()) fail(node, "write [[probe]], with two pairs of brackets");
     for (const toml::node& entry : *node.as_array()) {
       ConfiguredProbes& probes = config.probes.emplace_back();
+      probes.origin = origin_of(entry);
       for (const auto& [key, value] : *entry.as_table()) {
         if (key == "hosts") {
           probes.hosts = read_hosts(value);
@@ -74,12 +84,19 @@ class Reader {
                                       config.probes.size() - 1);
       }
       if (probes.hosts.empty())
-        fail(entry, R"(the probe needs hosts, as in hosts = ["gpu[01-12]"])");
+        fail(entry, R"(the probe needs hosts, in lower case, as in hosts = ["gpu[01-12]"])");
     }
   }
 
   std::vector<std::string> read_hosts(const toml::node& node) {
-    std::vector<std::string> hosts = expand_hosts(joined(split(text_of(node), "\n"), ","));
+    const std::string expression = joined(split(text_of(node), "\n"), ",");
+    std::vector<std::string> hosts;
+    try {
+      hosts = expand_hosts(expression);
+      for (const std::string& host : hosts) parse_host_spec(host);
+    } catch (const UserError& error) {
+      throw UserError("At " + origin_of(node) + ": " + error.what());
+    }
     host_count_ += hosts.size();
     if (host_count_ > limits::kHosts) fail(node, "the probes pass the limit of 100,000 hosts");
     return hosts;
@@ -127,6 +144,19 @@ SettingsTree ConfigFile::settings_for(std::string_view host) const {
     settings.override_with(probes[one->second].settings);
   }
   return settings;
+}
+
+void check_probes(const ConfigFile& config, const Manifests& manifests) {
+  for (const ConfiguredProbes& probes : config.probes) {
+    SettingsTree merged = config.defaults;
+    merged.override_with(probes.settings);
+    try {
+      compile_settings(merged, manifests);
+    } catch (const UserError& error) {
+      if (std::string_view(error.what()).find("(from line ") != std::string_view::npos) throw;
+      throw UserError("For the probe at " + probes.origin + ": " + error.what());
+    }
+  }
 }
 
 ConfigFile parse_config(std::string_view text, const std::string& name) {

@@ -20,10 +20,15 @@ std::string path_of(const Manifest& manifest, const DeclaredSetting& setting) {
   return "collector:" + manifest.name + ":" + setting.name;
 }
 
+std::string interval_path(const Manifest& manifest) {
+  return "collector:" + manifest.name + ":interval";
+}
+
 std::vector<std::string> known_paths(const Manifests& manifests) {
   std::vector<std::string> paths;
   for (const CoreSetting& setting : core_settings()) paths.emplace_back(setting.path);
   for (const Manifest* manifest : manifests) {
+    paths.push_back(interval_path(*manifest));
     for (const DeclaredSetting& setting : manifest->settings) {
       paths.push_back(path_of(*manifest, setting));
     }
@@ -56,7 +61,7 @@ void apply_entries(const SettingsTree& tree, const Manifests& manifests, ProbeSe
       core->apply(value, settings);
     } else if (path.starts_with(kLabelPrefix)) {
       settings.labels[printable(path.substr(kLabelPrefix.size()), 200)] = value.text();
-    } else if (!path.starts_with("watch:")) {
+    } else if (!path.starts_with("watch:") || is_of_host_watch(path)) {
       const std::vector<std::string> paths = known_paths(manifests);
       if (std::find(paths.begin(), paths.end(), path) == paths.end()) value.refuse_path(paths);
     }
@@ -134,6 +139,8 @@ class Planner {
     plan.manifest = &manifest;
     plan.was_named = std::find(named_.begin(), named_.end(), name) != named_.end();
     plan.is_optional = !plan.was_named && depth == 0 && name != kDefaultCollectors.front();
+    const std::string path = interval_path(manifest);
+    if (const Setting* given = tree_.find(path)) plan.interval = Value(path, *given).duration();
     plan.settings = settings_of(manifest);
     plan.settings.insert(shared_.begin(), shared_.end());
     plan.watches = std::move(watches_[name]);
@@ -181,7 +188,11 @@ std::vector<SettingHelp> describe_settings() {
     all.push_back(
         {std::string(setting.path), std::string(setting.fallback), std::string(setting.help)});
   }
-  all.push_back({"labels:NAME", "", "A label of your own, passed on in JSON results"});
+  all.push_back(
+      {"collector:NAME:interval", "",
+       "For serve: run this collector less often, at the nearest multiple of the interval"});
+  all.push_back(
+      {"labels:NAME", "", "A label of your own, passed on in results, metrics and notifications"});
   return all;
 }
 

@@ -19,8 +19,18 @@ struct CollectorPlan {
   bool was_named = false;
   bool is_optional = false;  // It runs only because it is a default, and the probe can do without.
   bool has_rates = false;
+  Seconds interval{};  // Zero for every run.
   std::map<std::string, std::string, std::less<>> settings;
   std::vector<Watch> watches;
+};
+
+// A server raises these two itself, on a host that it has not been able to judge for a while.
+inline constexpr const char* kUnreachableWatch = "unreachable";
+inline constexpr const char* kUncheckedWatch = "unchecked";
+
+struct HostWatch {
+  bool is_enabled = true;
+  Seconds after{300};
 };
 
 struct ProbeSettings {
@@ -28,6 +38,10 @@ struct ProbeSettings {
   Target target;
   Seconds timeout{30};
   Seconds interval{60};
+  bool is_aligned = false;
+  Seconds offset{};
+  HostWatch unreachable;
+  HostWatch unchecked;
   std::map<std::string, std::string> labels;
   std::string state_dir;
   bool state_dir_was_given = false;

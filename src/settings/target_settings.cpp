@@ -55,15 +55,33 @@ Seconds positive_duration(const Value& value) {
 
 using S = ProbeSettings;
 
-constexpr std::array<CoreSetting, 28> kSettings{{
+constexpr std::array<CoreSetting, 34> kSettings{{
     {"host", "", "The target's name or address",
      [](const Value& v, S& s) { s.target.host = host_name(v); }},
     {"name", "", "Tells apart the states of several probes of one target",
      [](const Value& v, S& s) { s.name = v.text(); }},
     {"timeout", "30s", "The deadline of a run, from the name lookup to the last byte",
      [](const Value& v, S& s) { s.timeout = positive_duration(v); }},
-    {"interval", "60s", "The time between runs, for whatever schedules them",
-     [](const Value& v, S& s) { s.interval = positive_duration(v); }},
+    {"interval", "60s", "For serve: the time between runs",
+     [](const Value& v, S& s) {
+       s.interval = v.duration();
+       if (s.interval < Seconds(0.1)) v.refuse("0.1 s or more");
+     }},
+    {"align", "false",
+     "For serve: run all hosts at multiples of the interval by the wall clock, and not spread over "
+     "it",
+     [](const Value& v, S& s) { s.is_aligned = v.boolean(); }},
+    {"offset", "0s", "With align: how long after each multiple",
+     [](const Value& v, S& s) { s.offset = v.duration(); }},
+    {"watch:unreachable:enabled", "true", "For serve: critical for a host that stays unreachable",
+     [](const Value& v, S& s) { s.unreachable.is_enabled = v.boolean(); }},
+    {"watch:unreachable:after", "5m", "For how long",
+     [](const Value& v, S& s) { s.unreachable.after = v.duration(); }},
+    {"watch:unchecked:enabled", "true",
+     "For serve: warning for a host whose status stays unknown for another reason",
+     [](const Value& v, S& s) { s.unchecked.is_enabled = v.boolean(); }},
+    {"watch:unchecked:after", "5m", "For how long",
+     [](const Value& v, S& s) { s.unchecked.after = v.duration(); }},
     {"rates", "system", "The collectors whose counters also get a rate",
      [](const Value& v, S& s) { s.rate_collectors = split(joined(v.list(), ","), ","); }},
     {"collectors", "default",

@@ -70,6 +70,19 @@ Seconds Value::duration() const {
   refuse("a time such as 30, 30s or 5m");
 }
 
+Time Value::moment(Time now) const {
+  const std::string words = upper_case(trimmed(setting_.value));
+  for (const char* rest : {"", "Z", ":00Z", "T00:00:00Z"}) {
+    if (const auto time = parse_time(words + rest)) return *time;
+  }
+  if (words == "NOW") return now;
+  // A bare number could be a year, a day or seconds since 1970.
+  if (words.empty() || std::string_view("SMHD").find(words.back()) == std::string_view::npos) {
+    refuse("a time in UTC such as 2026-12-25 or 2026-12-25T03:00:00Z, or an age such as 7d");
+  }
+  return now - std::chrono::duration_cast<std::chrono::seconds>(duration());
+}
+
 size_t Value::choice(const std::vector<std::string>& choices) const {
   const std::string word = lower_case(trimmed(setting_.value));
   for (size_t i = 0; i < choices.size(); ++i) {

@@ -25,6 +25,8 @@ class Value {
   int64_t integer(int64_t least, int64_t most) const;
   // "30", "30s", "500ms", "5m", "1h"
   Seconds duration() const;
+  // "2026-12-25", "2026-12-25T03:00:00Z", or a duration before `now`.
+  Time moment(Time now) const;
   // The position of the value among the choices.
   size_t choice(const std::vector<std::string>& choices) const;
 

@@ -35,7 +35,7 @@ const std::vector<std::string>& definition_keys() {
 std::map<std::string, Entries> group_by_watch(const SettingsTree& tree) {
   std::map<std::string, Entries> groups;
   for (const auto& [path, setting] : tree.entries()) {
-    if (!path.starts_with(kPrefix)) continue;
+    if (!path.starts_with(kPrefix) || is_of_host_watch(path)) continue;
     const std::string rest = path.substr(kPrefix.size());
     const size_t first = std::min(rest.find(':'), rest.size());
     const size_t last = rest.rfind(':');
@@ -249,6 +249,10 @@ void check_can_raise(const Watch& watch) {
 }
 
 }  // namespace
+
+bool is_of_host_watch(std::string_view path) {
+  return path.starts_with("watch:unreachable:") || path.starts_with("watch:unchecked:");
+}
 
 std::vector<std::string> rule_keys(WatchKind kind) {
   std::vector<std::string> keys{"enabled", "runs", "clear-runs"};

@@ -19,4 +19,7 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
 // The last parts of the paths that a watch of this kind takes: "warning", "runs".
 std::vector<std::string> rule_keys(WatchKind kind);
 
+// Whether the setting is for one of the two watches that belong to no collector.
+bool is_of_host_watch(std::string_view path);
+
 }  // namespace gpusonde

@@ -77,6 +77,22 @@ std::vector<Host> cluster(size_t size) {
   return hosts;
 }
 
+std::vector<Host> department() {
+  std::vector<Host> hosts = cluster(15);
+  for (size_t n = 0; n < hosts.size(); ++n) {
+    hosts[n].name = fmt::format("gpu{:02}", n + 1);
+    for (size_t card = 0; card < hosts[n].gpus.size(); ++card) {
+      Gpu& gpu = hosts[n].gpus[card];
+      if (n % 3 == 1 && card >= 2 + n % 5) gpu = {&kH100, 0, 4};
+      if (n % 7 == 5 && card < 2) gpu.load_percent = 0;
+    }
+  }
+  hosts[2].gpus[5].fault = GpuFault::kXid;
+  hosts[11].fault = HostFault::kHangsUp;
+  for (Host& host : small_lab()) hosts.push_back(std::move(host));
+  return hosts;
+}
+
 std::vector<std::string> fault_names() {
   std::vector<std::string> names;
   names.reserve(kFaults.size());

@@ -11,6 +11,9 @@ namespace gpusonde::simulator {
 // A few workstations and one server, with an idle hog and four sick cards.
 std::vector<Host> small_lab();
 
+// The small lab and a rack of servers, with a few more faults.
+std::vector<Host> department();
+
 // sim00001 and so on, each with 8 healthy GPUs, most of them at work.
 std::vector<Host> cluster(size_t size);
 

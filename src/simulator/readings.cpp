@@ -62,6 +62,8 @@ const Fields& measured_fields() {
       {"utilization.gpu", [](M m) { return whole(m.load); }},
       {"utilization.memory", [](M m) { return whole(m.load / 3); }},
       {"memory.used", [](M m) { return std::to_string(m.gpu.memory_used_mib); }},
+      {"memory.free",
+       [](M m) { return std::to_string(m.gpu.model->memory_mib - m.gpu.memory_used_mib); }},
       {"temperature.gpu", [](M m) { return whole(m.temperature); }},
       {"temperature.memory", [](M m) { return m.if_server(whole(m.temperature + 6)); }},
       {"power.draw", [](M m) { return fmt::format("{:.2f}", m.power); }},

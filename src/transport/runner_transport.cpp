@@ -245,7 +245,7 @@ class RunnerTransport final : public Transport, LinkListener {
   void greet() {
     timer_.cancel();
     Greeting greeting;
-    greeting.time = std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now());
+    greeting.time = wall_time();
     greeting.failure = failure_;
     if (hello_) {
       greeting.boot_id = hello_->boot_id;

@@ -128,6 +128,7 @@ bool add_alerts(const Result& result, Positions& positions, std::vector<Card>& c
   bool are_placed = true;
   for (const Alert& alert : result.alerts) {
     const std::string& instance = alert.name.instance;
+    if (alert.name.watch == "idle") continue;  // Such a card is held, and not sick.
     const bool counts = !alert.stale && !alert.caused_by;
     const auto position = positions.find(instance);
     const Level level = alert.stale ? Level::kUnknown : alert.level;

@@ -7,8 +7,8 @@
 
 #include "format/grid.hpp"
 #include "format/json_value.hpp"
+#include "format/sheet.hpp"
 #include "model/text.hpp"
-#include "views/csv.hpp"
 
 namespace gpusonde::views {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "format/grid.hpp"
 #include "format/json.hpp"
+#include "format/sheet.hpp"
 #include "format/statements.hpp"
 #include "model/text.hpp"
-#include "views/csv.hpp"
 #include "views/problems.hpp"
 
 namespace gpusonde::views {

@@ -31,8 +31,8 @@ std::string signature_of(const Rule& rule) {
 class WatchJudge {
  public:
   WatchJudge(const Watch& watch, const std::string& collector, const std::string& boot_id,
-             Result& result)
-      : watch_(watch), collector_(collector), boot_id_(boot_id), result_(result) {}
+             Collection& collection)
+      : watch_(watch), collector_(collector), boot_id_(boot_id), collection_(collection) {}
 
   void apply(const Observations& observations, WatchTracks& tracks) {
     auto unseen = std::exchange(tracks.by_instance, {});
@@ -69,7 +69,7 @@ class WatchJudge {
     if (track.hysteresis.level() == Level::kOk) return;
     Alert alert = alert_from(observation, track);
     alert.stale = true;
-    result_.alerts.push_back(std::move(alert));
+    collection_.alerts.push_back(std::move(alert));
   }
 
   void count(const Observation& observation, Track& track) {
@@ -77,7 +77,7 @@ class WatchJudge {
     track.hysteresis.feed(observation.level, observation.runs, observation.rule->clear_runs);
     if (!observation.rule->enabled) track.hysteresis = {};
     const Level held = track.hysteresis.level();
-    if (held != before) track.since = result_.time;
+    if (held != before) track.since = collection_.time;
     track.boot_id = boot_id_;
     track.counter = observation.counter;
     if (observation.level != Level::kOk) {
@@ -88,12 +88,12 @@ class WatchJudge {
     if (observation.level > held) {
       const Streak& streak = observation.level == Level::kCritical ? track.hysteresis.critical
                                                                    : track.hysteresis.warning;
-      result_.pending.push_back({{collector_, watch_.name, observation.instance},
-                                 observation.level,
-                                 observation.value,
-                                 streak.breaching,
-                                 observation.runs,
-                                 observation.message});
+      collection_.pending.push_back({{collector_, watch_.name, observation.instance},
+                                     observation.level,
+                                     observation.value,
+                                     streak.breaching,
+                                     observation.runs,
+                                     observation.message});
     }
     if (held == Level::kOk) return;
     Alert alert = alert_from(observation, track);
@@ -104,7 +104,7 @@ class WatchJudge {
       alert.message +=
           fmt::format(" (clearing, run {} of {})", streak.clear, observation.rule->clear_runs);
     }
-    result_.alerts.push_back(std::move(alert));
+    collection_.alerts.push_back(std::move(alert));
   }
 
   Alert alert_from(const Observation& observation, const Track& track) const {
@@ -121,7 +121,7 @@ class WatchJudge {
   const Watch& watch_;
   const std::string& collector_;
   const std::string& boot_id_;
-  Result& result_;
+  Collection& collection_;
 };
 
 }  // namespace
@@ -154,22 +154,22 @@ void share_models(Result& result) {
   }
 }
 
-void judge(Collection& collection, const std::string& boot_id, WatchState& state, Result& result) {
+void judge(Collection& collection, const std::string& boot_id, WatchState& state) {
   for (const Watch& watch : *collection.watches) {
     if (!is_enabled(watch)) continue;
     auto known = state.empty() ? WatchState::node_type() : state.extract(state_key(watch));
     WatchTracks tracks = known ? std::move(known.mapped()) : WatchTracks();
     Observations observations = observe(watch, collection, tracks, boot_id);
-    WatchJudge(watch, collection.manifest->name, boot_id, result).apply(observations, tracks);
+    WatchJudge(watch, collection.manifest->name, boot_id, collection).apply(observations, tracks);
     for (std::string& problem : observations.problems) {
       if (collection.problems.size() >= limits::kRemarks) break;
       collection.problems.push_back(std::move(problem));
     }
-    tracks.used = std::chrono::floor<std::chrono::days>(result.time);
+    tracks.used = std::chrono::floor<std::chrono::days>(collection.time);
     if (!tracks.by_instance.empty()) state[state_key(watch)] = std::move(tracks);
   }
-  std::erase_if(state,
-                [&](const auto& entry) { return entry.second.used + kUnusedLife < result.time; });
+  std::erase_if(
+      state, [&](const auto& entry) { return entry.second.used + kUnusedLife < collection.time; });
 }
 
 void conclude(Result& result) {

@@ -17,9 +17,9 @@ std::string state_key(const Watch& watch);
 // Gives each collection the models that its watches' overrides need. Call it before judge().
 void share_models(Result& result);
 
-// Applies the collection's watches. Adds alerts and pending breaches to `result`, whose time is
-// the run's. `boot_id` is empty if the target was not reached.
-void judge(Collection& collection, const std::string& boot_id, WatchState& state, Result& result);
+// Applies the collection's watches, at its time, and gives it its alerts and pending breaches.
+// `boot_id` is empty if the target was not reached.
+void judge(Collection& collection, const std::string& boot_id, WatchState& state);
 
 // Orders and folds the alerts of all collections, and sets the status.
 void conclude(Result& result);

@@ -34,6 +34,7 @@ class Process {
   Process(const Process&) = delete;
   ~Process();
 
+  pid_t id() const { return id_; }
   Ended wait();
   bool has_ended();
   void signal(int number) const;

@@ -28,6 +28,7 @@ enum Column : size_t {
   kPowerLimitDefault,
   kPerformanceState,
   kMemoryUtilization,
+  kMemoryFree,
   kSlowdownIdle,
   kSlowdownClocksSetting,
   kSlowdownPowerCap,
@@ -85,7 +86,7 @@ struct Field {
 constexpr Field gauge(const char* name, const char* label, const char* unit, std::string_view field,
                       const char* brief = nullptr, const char* note = nullptr) {
   return {output(name, label, unit, GPUSONDE_OUTPUT_GAUGE, brief, note), field, Form::kNumber, 0,
-          1e6};
+          1e8};
 }
 constexpr Field count(const char* name, const char* label, std::string_view field,
                       const char* note = nullptr) {
@@ -130,6 +131,7 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
           "pstate"),
     gauge("memory-utilization", "Memory utilization", "%", "utilization.memory", nullptr,
           "The share of time in which memory was read or written"),
+    gauge("memory-free", "Free memory", "MiB", "memory.free"),
     state("slowdown-idle", "Slowed for being idle",
           "clocks_event_reasons.gpu_idle|clocks_throttle_reasons.gpu_idle",
           "active or not-active, as are the next six"),

@@ -4,6 +4,7 @@
 
 #include "collectors.hpp"
 #include "plugin.hpp"
+#include "processes/idle.hpp"
 #include "processes/listing.hpp"
 #include "processes/owner.hpp"
 #include "smi/identity.hpp"
@@ -48,6 +49,18 @@ constexpr std::array kOutputs{
 
 constexpr std::array kSettings{
     setting(kCommandLines, "boolean", "false", "Also read command lines, which can hold secrets"),
+    setting(kIdleAfter, "seconds", "14400",
+            "How long a card may be held at no load, for the watch idle"),
+};
+
+constexpr std::array kWatches{
+    watch({.name = kIdle,
+           .title = "Held and idle",
+           .enabled = false,
+           .meaning = "Warning: processes hold over 1 GiB of a card that has been at 2 % or less "
+                      "in every run for 4 hours",
+           .basis = "Our own",
+           .action = "Ask them to free the card."}),
 };
 
 // Returns whether the whole tool failed.
@@ -122,7 +135,9 @@ void collect(const plugin::Step& step) {
                      "nvidia-smi lists more than 50,000 processes.");
   }
   auto details = ask_details(step, listing.uses);
-  if (!details) return;
+  const bool watches_idleness = step.watch_enabled(kIdle);
+  if (!details || (watches_idleness && !step.wait_for("gpus"))) return;
+  std::map<std::string, Holding, std::less<>> holdings;
 
   const auto text = text_if_any;
   const auto number = number_if_any;
@@ -138,7 +153,14 @@ void collect(const plugin::Step& step) {
     step.fact(gpu, GPUSONDE_FACT_USE, "jobs", "job", owner.job);
     step.fact(gpu, GPUSONDE_FACT_USE, "pods", "pod", owner.pod);
     if (owner.pod.empty()) step.fact(gpu, GPUSONDE_FACT_USE, "users", "user", owner.user);
+    if (!watches_idleness) continue;
+    Holding& holding = holdings[gpu];
+    holding.memory_mib += use.memory_mib.value_or(0);
+    holding.oldest_seconds = std::max(holding.oldest_seconds, owner.age_seconds);
+    holding.holders.insert(std::string(owner.user.empty() ? "a hidden user" : owner.user) + " (" +
+                           std::string(use.program) + ")");
   }
+  if (watches_idleness) judge_idleness(step, holdings);
   if (!listing.unreadable_line.empty()) {
     step.remark(GPUSONDE_REMARK_PROBLEM,
                 "Unreadable line from nvidia-smi: " + listing.unreadable_line);
@@ -155,8 +177,8 @@ gpusonde_collector manifest() {
   return collector({.name = "processes",
                     .title = "The processes that compute on each NVIDIA GPU",
                     .noun = "process",
-                    .memo_version = 0,
                     .outputs = kOutputs,
+                    .watches = kWatches,
                     .settings = kSettings,
                     .templates = kTemplates,
                     .step = step_function<collect>});

@@ -1,0 +1,6 @@
+// The part of dygraphs that the console uses. It is loaded as a plain script.
+declare class Dygraph {
+  constructor(element: HTMLElement, data: unknown[][], options: object);
+  updateOptions(options: object): void;
+  destroy(): void;
+}

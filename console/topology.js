@@ -1,0 +1,102 @@
+// Draws a host's NVLinks: switches above, cards below, and arcs between cards.
+import { html, svg } from "./dom.js";
+import { gpuLink } from "./place.js";
+import { gpuName } from "./words.js";
+
+const WIDTH = 900;
+const BOX = { width: 92, height: 44 };
+
+/** @type {(position: number, count: number) => number} */
+const centre = (position, count) => ((position + 0.5) * WIDTH) / count;
+
+/** @type {(x: number, y: number, name: string, detail: string) => SVGElement[]} */
+const box = (x, y, name, detail) => [
+  svg("rect", { x: x - BOX.width / 2, y, ...BOX, rx: 8 }),
+  svg("text", { x, y: y + 19 }, name),
+  svg("text", { x, y: y + 35, class: "small" }, detail),
+];
+
+/** @type {(host: import("./api.js").HostDetail) => HTMLElement | undefined} */
+export function topology(host) {
+  const states = host.result.collectors.nvlink?.instances ?? {};
+  const links = host.gpus.map(
+    (gpu) => host.inventory.gpus?.find((one) => one.uuid === gpu.uuid)?.nvlinks ?? [],
+  );
+  if (links.flat().length === 0) return undefined;
+  const switches = [
+    ...new Set(
+      links
+        .flat()
+        .filter((link) => !link["remote-gpu"])
+        .map((link) => link["remote-address"]),
+    ),
+  ].sort();
+  const cardTop = switches.length > 0 ? 170 : 130;
+
+  const paths = host.gpus.flatMap((gpu, position) =>
+    [...new Set(links[position].map((link) => link["remote-address"]))].map((address) => {
+      const bundle = links[position].filter((link) => link["remote-address"] === address);
+      const down = bundle.filter((link) => states[`${gpu.uuid}/${link.link}`]?.state === "down");
+      const peer = host.gpus.findIndex((other) => other.uuid === bundle[0]["remote-gpu"]);
+      const from = centre(position, host.gpus.length);
+      const to =
+        peer < 0
+          ? centre(switches.indexOf(address), switches.length)
+          : centre(peer, host.gpus.length);
+      const lift = cardTop - 30 - Math.abs(to - from) / 7;
+      const d =
+        peer < 0
+          ? `M${from} ${cardTop}C${from} 110 ${to} 110 ${to} ${BOX.height + 2}`
+          : `M${from} ${cardTop}C${from} ${lift} ${to} ${lift} ${to} ${cardTop}`;
+      return svg(
+        "path",
+        {
+          d,
+          class: down.length > 0 ? "down" : undefined,
+          "stroke-width": Math.min(5, 0.5 + bundle.length / 2),
+        },
+        svg(
+          "title",
+          {},
+          `${gpuName(gpu)} to ${address}: ${bundle.length - down.length} of ${bundle.length} links up`,
+        ),
+      );
+    }),
+  );
+  const cards = host.gpus.map((gpu, position) => {
+    const own = Object.values(states).filter((link) => link.gpu === gpu.uuid);
+    const detail =
+      own.length > 0
+        ? `${own.filter((link) => link.state !== "down").length}/${own.length} links up`
+        : "not known";
+    return svg(
+      "a",
+      { href: gpuLink(gpu.uuid), class: `${gpu.state} ${gpu.level ?? ""}` },
+      ...box(centre(position, host.gpus.length), cardTop, gpuName(gpu), detail),
+    );
+  });
+  const tops = switches.flatMap((address, position) =>
+    box(
+      centre(position, switches.length),
+      2,
+      "NVSwitch",
+      address.startsWith("ffffffff") ? "in the rack" : address,
+    ),
+  );
+  return html(
+    "div",
+    { class: "scroll" },
+    svg(
+      "svg",
+      {
+        class: "topology",
+        viewBox: `0 0 ${WIDTH} ${cardTop + BOX.height + 2}`,
+        role: "group",
+        "aria-label": "NVLinks",
+      },
+      ...paths,
+      ...tops,
+      ...cards,
+    ),
+  );
+}

@@ -1,0 +1,41 @@
+// Numbers, times and names for people. What is absent is a dash, and never zero.
+
+/** @type {(value: unknown, unit?: string, digits?: number) => string} */
+export const amount = (value, unit = "", digits = 0) =>
+  typeof value === "number"
+    ? value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) +
+      unit
+    : "–";
+
+/** @type {(mebibytes: unknown) => string} */
+export const gibibytes = (mebibytes) =>
+  amount(typeof mebibytes === "number" ? mebibytes / 1024 : undefined, " GiB", 1);
+
+/** @type {(seconds: unknown) => string} */
+export function duration(seconds) {
+  if (typeof seconds !== "number") return "–";
+  if (seconds < 90) return `${Math.max(0, Math.round(seconds))} s`;
+  if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
+  return seconds < 172800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86400)} d`;
+}
+
+/** @type {(time: string) => string} */
+export const age = (time) => duration((Date.now() - Date.parse(time)) / 1000);
+
+/** @type {(time: string | number) => string} */
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** @type {(model: string) => string} */
+export const shortModel = (model) => model.replace(/^NVIDIA /, "").replace(/^(GeForce|Tesla) /, "");
+
+/** @type {(text: string) => string} */
+export const withShortUuids = (text) =>
+  text.replace(/([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, "$1");
+
+/** @type {(gpu: import("./api.js").Gpu) => string} */
+export const stateWord = (gpu) => gpu.watch ?? (gpu.state === "idle" ? "held" : gpu.state);
+
+/** @type {(gpu: import("./api.js").Gpu) => string} */
+export const gpuName = (gpu) =>
+  gpu.index === undefined ? withShortUuids(gpu.uuid) : `GPU ${gpu.index}`;

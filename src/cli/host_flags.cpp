@@ -1,0 +1,78 @@
+#include "cli/host_flags.hpp"
+
+#include <unistd.h>
+
+#include "model/error.hpp"
+#include "model/limits.hpp"
+#include "model/text.hpp"
+#include "system/files.hpp"
+
+namespace gpusonde::cli {
+
+std::vector<Flag> HostFlags::around(std::vector<Flag> own) {
+  std::vector<Flag> flags{
+      list_flag("hosts", "HOSTS...",
+                "Names, ranges such as 'gpu[01-12]', USER@HOST:PORT, or - for the standard input",
+                arguments_),
+      list_flag("--hosts-file", "FILE", "The same in a file, or ansible-inventory --list", files_)};
+  for (Flag& flag : own) flags.push_back(std::move(flag));
+  settings.add_target(flags);
+  settings.add_login(flags);
+  settings.add_collectors(flags);
+  settings.add_watches(flags);
+  settings.add_state(flags);
+  settings.add_general(flags);
+  return flags;
+}
+
+bool HostFlags::names_any() const {
+  return !arguments_.empty() || !files_.empty() || settings.from_flags().find("host") != nullptr;
+}
+
+void HostFlags::add_standard_input(HostList& list) {
+  if (!standard_input_)
+    standard_input_ = read_descriptor(STDIN_FILENO, "the standard input", limits::kStoredBytes);
+  list.add_file(standard_input_.value_or(""), "the standard input");
+}
+
+HostList HostFlags::hosts() {
+  HostList list;
+  const SettingsTree& given = settings.from_flags();
+  if (const Setting* host = given.find("host")) list.add_expression(host->value, "-H");
+  if (given.find("protocol:local") != nullptr || given.find("protocol:replay") != nullptr) {
+    if (!arguments_.empty() || !files_.empty())
+      throw UserError("--local and --replay take no list of hosts.");
+    if (list.hosts().empty()) list.add({});
+    return list;
+  }
+  for (const std::string& argument : arguments_) {
+    argument == "-" ? add_standard_input(list) : list.add_expression(argument, "the host list");
+  }
+  for (const std::string& file : files_) {
+    file == "-"
+        ? add_standard_input(list)
+        : list.add_file(read_file(file, "the hosts file", limits::kStoredBytes), in_quotes(file));
+  }
+  if (!names_any()) {
+    for (const ConfiguredProbes& probes : settings.config().probes) {
+      for (const std::string& host : probes.hosts) list.add_expression(host, probes.origin);
+    }
+    if (list.hosts().empty() && isatty(STDIN_FILENO) == 0) add_standard_input(list);
+  }
+  if (list.hosts().empty()) {
+    throw UserError(
+        "There are no hosts. Name some, as in 'gpu[01-12]', or use --hosts-file, --config or "
+        "--local.");
+  }
+  return list;
+}
+
+SettingsTree HostFlags::tree_for(const ListedHost& host) const {
+  SettingsTree tree = settings.config().settings_for(host.name);
+  tree.override_with(settings.from_flags());
+  tree.override_with(host.settings);
+  if (!host.name.empty()) tree.set("host", host.name, "the host list");
+  return tree;
+}
+
+}  // namespace gpusonde::cli

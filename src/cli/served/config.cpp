@@ -1,0 +1,54 @@
+// gpusonde config check: what `serve` would make of a file, without connecting to anything.
+#include "cli/output.hpp"
+#include "cli/served/commands.hpp"
+#include "cli/served/serving.hpp"
+#include "fleet/schedule.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+class Config final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    return {list_flag("words", "check FILE", "The TOML file", words_)};
+  }
+
+  std::string examples() const override {
+    return "  gpusonde config check /etc/gpusonde/gpusonde.toml\n\n"
+           "It reads the keys and tokens too, so run it as the user that runs the server.\n"
+           "Exits 0, or 3 with the file and line of a mistake.\n";
+  }
+
+  int run() override {
+    if (words_.size() != 2 || words_[0] != "check")
+      throw UserError("Name one file: gpusonde config check FILE");
+    HostFlags hosts;
+    hosts.settings.use_config(words_[1]);
+    Engine engine(hosts.settings.tree());
+    // A file of defaults alone is for hosts that are named on the command line.
+    const bool has_hosts = !hosts.settings.config().probes.empty();
+    compile_settings(hosts.settings.tree(), engine.plugins().manifests());
+    const ConfigFile& file = hosts.settings.config();
+    daemon::Configuration configuration =
+        has_hosts ? configuration_of(hosts, {}, engine)
+                  : daemon::Configuration(compile_server_settings(file.server), file.receivers, {});
+    std::string text =
+        has_hosts ? "" : "It has no [[probe]], so name the hosts on the command line.\n";
+    for (const std::string& line : configuration.summary()) text += line + "\n";
+    Schedule(engine).apply(std::move(configuration.probes),
+                           [](const std::string&) { return ProbeState(); });
+    print(text + "The file is good.\n");
+    return 0;
+  }
+
+ private:
+  std::vector<std::string> words_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_config() {
+  return std::make_unique<Config>();
+}
+
+}  // namespace gpusonde::cli

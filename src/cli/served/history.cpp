@@ -1,0 +1,151 @@
+// gpusonde history and gpusonde usage: read the server's history, whether or not it is running.
+#include <unistd.h>
+
+#include "cli/output.hpp"
+#include "cli/served/commands.hpp"
+#include "model/text.hpp"
+#include "settings/config_file.hpp"
+#include "settings/value.hpp"
+#include "store/history_schema.hpp"
+#include "store/queries.hpp"
+#include "store/retention.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+using Access = store::Database::Access;
+
+constexpr size_t kMostTableRows = 100'000;
+constexpr Seconds kWeek{7 * 86400};
+
+class HistoryCommand : public Command {
+ protected:
+  Flag question(const std::string& key, std::string value, std::string help) {
+    return {"--" + key, std::move(value), std::move(help),
+            [this, key](const auto& values) { words_[key] = values.back(); }};
+  }
+
+  std::vector<Flag> with_common(const std::string& from, std::vector<Flag> own) {
+    own.insert(
+        own.begin(),
+        {question("from", "TIME",
+                  "In UTC, as 2026-12-25 or 2026-12-25T03:00, or an age such as 7d (" + from + ")"),
+         question("to", "TIME", "Likewise (now)"), question("host", "HOST", "Only this host"),
+         question("gpu", "UUID", "Only this card, in any host")});
+    own.insert(own.end(),
+               {text_flag("--format", "FORMAT", "table (the default), csv or json", format_),
+                text_flag("--data-dir", "DIR", "The server's data folder", data_dir_),
+                text_flag("--config", "FILE", "Or the server's configuration", config_file_)});
+    return own;
+  }
+
+  store::Database open(Access access) const {
+    std::string folder = data_dir_;
+    if (folder.empty())
+      folder = compile_server_settings(config_file_.empty() ? SettingsTree()
+                                                            : read_config(config_file_).server)
+                   .data_dir;
+    if (::access((folder + "/history.db").c_str(), F_OK) != 0) {
+      throw UserError(
+          "There is no history in " + in_quotes(folder) +
+          " that this user can see. Name the server's folder with --data-dir or --config.");
+    }
+    return store::open_history(folder, access);
+  }
+
+  template <typename Ask>
+  int print_answer(Seconds span, Ask ask) const {
+    check_format(format_, {"table", "csv", "json"});
+    const store::Question asked = store::Question::of(words_, span);
+    store::Database history = open(Access::kRead);
+    const Sheet::Format format = format_ == "csv" ? Sheet::Format::kCsv : Sheet::Format::kJson;
+    Sheet sheet(format_ == "table" ? Sheet::Format::kTable : format,
+                format_ == "table" ? kMostTableRows : SIZE_MAX, print);
+    ask(history, asked, sheet);
+    sheet.end();
+    return 0;
+  }
+
+  bool has_question() const { return !words_.empty(); }
+  bool asks(const std::string& key) const { return words_.contains(key); }
+
+ private:
+  std::map<std::string, std::string> words_;
+  std::string format_ = "table";
+  std::string data_dir_;
+  std::string config_file_;
+};
+
+class History final : public HistoryCommand {
+ public:
+  std::vector<Flag> flags() override {
+    return with_common(
+        "1h; 7d for events",
+        {question("step", "STEP", "run, 5m or 1h (by the length of the range)"),
+         switch_flag("--events", "Alerts, Xids and changes of cards, in place of samples",
+                     wants_events_),
+         question("kind", "KIND", "Only these events: alert, xid or inventory"),
+         {"--prune-before", "TIME", "Delete all that is older, for good",
+          [this](const auto& values) { prune_before_ = values.back(); }}});
+  }
+
+  std::string examples() const override {
+    return "  gpusonde history --host gpu07 --from 6h\n"
+           "  gpusonde history --events --gpu 5e4c0d3a --from 365d\n"
+           "  gpusonde history --from 2026-01-01 --to 2026-07-01 --format csv >first-half.csv\n"
+           "  gpusonde history --prune-before 2026-07-01\n";
+  }
+
+  int run() override {
+    if (prune_before_) return prune({*prune_before_, "--prune-before"});
+    return wants_events_ || asks("kind") ? print_answer(kWeek, store::ask_events)
+                                         : print_answer(Seconds(3600), store::ask_samples);
+  }
+
+ private:
+  int prune(const Setting& setting) const {
+    if (has_question() || wants_events_)
+      throw UserError(
+          "--prune-before deletes every kind of history of every host, so it takes no filter.");
+    const Time before = Value("prune-before", setting).moment(wall_time());
+    store::Database history = open(Access::kWrite);
+    const int64_t bytes = store::used_bytes(history);
+    store::prune_before(history, before);
+    print("Deleted what was before " + format_time(before) + ", which was " +
+          std::to_string(std::max<int64_t>(bytes - store::used_bytes(history), 0) >> 10U) +
+          " KiB.\n");
+    return 0;
+  }
+
+  bool wants_events_ = false;
+  std::optional<std::string> prune_before_;
+};
+
+class Usage final : public HistoryCommand {
+ public:
+  std::vector<Flag> flags() override {
+    return with_common(
+        "7d", {question("by", "WHAT", "user (the default), job, host, or gpu for its energy"),
+               question("user", "USER", "Only this user")});
+  }
+
+  std::string examples() const override {
+    return "  gpusonde usage --from 30d\n"
+           "  gpusonde usage --by job --user ada --format csv\n\n"
+           "idle_hours are those of the GPU-hours in which the card did nothing.\n";
+  }
+
+  int run() override { return print_answer(kWeek, store::ask_usage); }
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_history() {
+  return std::make_unique<History>();
+}
+
+std::unique_ptr<Command> make_usage() {
+  return std::make_unique<Usage>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,32 @@
+#include "cli/served/serving.hpp"
+
+#include "model/text.hpp"
+#include "system/account.hpp"
+
+namespace gpusonde::cli {
+
+daemon::Configuration configuration_of(HostFlags& flags, const SettingsTree& server_flags,
+                                       Engine& engine) {
+  const ConfigFile& config = flags.settings.config();
+  SettingsTree server_tree = config.server;
+  server_tree.override_with(server_flags);
+  ServerSettings server = compile_server_settings(server_tree);
+  flags.settings.check_config(engine.plugins().manifests());
+
+  const bool has_home = !default_state_directory().empty();
+  std::vector<ProbeSettings> probes;
+  for (const HostList list = flags.hosts(); const ListedHost& host : list.hosts()) {
+    SettingsTree tree = flags.tree_for(host);
+    const Setting* given = tree.find("collectors");
+    const Setting chosen =
+        given == nullptr ? Setting{"default,processes,inventory", "serve"} : *given;
+    tree.set("collectors", "gpus," + joined(split(chosen.value, "\n"), ","), chosen.origin);
+    // That is where first-seen host keys go.
+    if (!has_home && tree.find("state-dir") == nullptr && !server.data_dir.empty())
+      tree.set("state-dir", server.data_dir, "server:data-dir");
+    probes.push_back(engine.compile_own(std::move(tree)));
+  }
+  return {std::move(server), config.receivers, std::move(probes)};
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,14 @@
+// From flags and the file to a server's configuration, for `serve` and `config check`.
+#pragma once
+
+#include "cli/host_flags.hpp"
+#include "daemon/configuration.hpp"
+#include "probe/engine.hpp"
+
+namespace gpusonde::cli {
+
+// `server_flags` are the settings that begin with "server:". Throws UserError.
+daemon::Configuration configuration_of(HostFlags& flags, const SettingsTree& server_flags,
+                                       Engine& engine);
+
+}  // namespace gpusonde::cli

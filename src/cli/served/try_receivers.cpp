@@ -1,0 +1,79 @@
+// gpusonde notify-test: sends each receiver an alert that says it is a test, and its end.
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "cli/served/commands.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "notify/message.hpp"
+#include "settings/config_file.hpp"
+#include "system/secrets.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+notify::HttpAnswer try_out(const notify::Receiver& receiver) {
+  const HeldAlert alert{
+      "notify-test",       "test", "host", receiver.settings.level,
+      wall_time(),         false,  false,  "This is a test from 'gpusonde notify-test'",
+      "Nothing is wrong.", {}};
+  const auto send = [&](notify::Notice::Status status) {
+    return notify::send(notify::request_for(
+        receiver, {random_hex(8), wall_time(), {{alert, status}}}, wall_time()));
+  };
+  notify::HttpAnswer answer = send(notify::Notice::Status::kFiring);
+  // Alertmanager would tell nobody of an alert that ends at once, and it ends this one by itself.
+  if (!answer.is_success() || receiver.settings.kind == ReceiverSettings::Kind::kAlertmanager)
+    return answer;
+  return send(notify::Notice::Status::kResolved);
+}
+
+class NotifyTest final : public Command {
+ public:
+  std::vector<Flag> flags() override {
+    return {list_flag("names", "[RECEIVER...]", "Only these", names_),
+            text_flag("--config", "FILE", "The file with the receivers", file_)};
+  }
+
+  std::string examples() const override {
+    return "  gpusonde notify-test --config /etc/gpusonde/gpusonde.toml\n\nExits 0 if every "
+           "receiver took it, and else 3.\n";
+  }
+
+  int run() override {
+    if (file_.empty()) throw UserError("Name the file with the receivers: --config FILE");
+    const ConfigFile config = read_config(file_);
+    std::vector<ReceiverSettings> chosen = config.receivers;
+    if (chosen.empty()) throw UserError(in_quotes(file_) + " has no [[receiver]].");
+    for (const std::string& name : names_) {
+      if (std::none_of(chosen.begin(), chosen.end(),
+                       [&](const ReceiverSettings& one) { return one.name == name; })) {
+        throw UserError(in_quotes(file_) + " has no receiver " + in_quotes(name) + ".");
+      }
+    }
+    bool have_all_worked = true;
+    for (const ReceiverSettings& settings : chosen) {
+      if (!names_.empty() && std::find(names_.begin(), names_.end(), settings.name) == names_.end())
+        continue;
+      const notify::Receiver receiver =
+          notify::Receiver::of(settings, compile_server_settings(config.server).url);
+      const notify::HttpAnswer answer = try_out(receiver);
+      print(receiver.name() +
+            (answer.is_success() ? " took it.\n" : " did not take it: " + answer.words() + "\n"));
+      have_all_worked = have_all_worked && answer.is_success();
+    }
+    return have_all_worked ? 0 : kExitUnknown;
+  }
+
+ private:
+  std::vector<std::string> names_;
+  std::string file_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_notify_test() {
+  return std::make_unique<NotifyTest>();
+}
+
+}  // namespace gpusonde::cli

@@ -1,0 +1,41 @@
+#include "cli/server_flags.hpp"
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "system/account.hpp"
+#include "system/secrets.hpp"
+
+namespace gpusonde::cli {
+namespace {
+
+AskServer client = nullptr;
+
+}  // namespace
+
+void set_server_client(AskServer ask) {
+  client = ask;
+}
+
+void ServerFlags::add(std::vector<Flag>& flags) {
+  flags.push_back({"--server", "URL", "Ask this 'gpusonde serve', and log in nowhere",
+                   [this](const auto& values) { url_ = values.back(); }});
+  flags.push_back(
+      text_flag("--token-file", "FILE", "Holds its token; or set GPUSONDE_TOKEN", token_file_));
+}
+
+std::string ServerFlags::ask(const std::string& path,
+                             const std::optional<std::string>& json) const {
+  std::string base = url_.value_or("");
+  if (base.find("://") == std::string::npos) base.insert(0, "http://");
+  base = base.substr(0, base.find('#'));
+  while (base.ends_with('/')) base.pop_back();
+  if (!is_http_url(base) || client == nullptr)
+    throw UserError("--server needs a URL such as http://monitor:9840.");
+  const std::string token = token_file_.empty()
+                                ? std::string(trimmed(environment_variable("GPUSONDE_TOKEN")))
+                                : read_secret(token_file_, "the token");
+  if (printable(token, token.size()) != token) throw UserError("GPUSONDE_TOKEN must be one line.");
+  return client(base + path, token, json);
+}
+
+}  // namespace gpusonde::cli

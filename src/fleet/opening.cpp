@@ -1,0 +1,82 @@
+#include "fleet/opening.hpp"
+
+#include <algorithm>
+
+#include "model/text.hpp"
+#include "system/descriptor_limit.hpp"
+
+namespace gpusonde {
+namespace {
+
+constexpr size_t kDescriptorsPerLogin = 6;  // With a jump host and the agent.
+constexpr size_t kMostLoginsAtOnce = 4096;
+constexpr unsigned kQuickRetries = 2;
+
+}  // namespace
+
+std::map<size_t, std::string> complete_targets(Engine& engine, std::vector<ProbeSettings>& probes) {
+  std::vector<const Target*> targets;
+  for (const ProbeSettings& probe : probes) {
+    if (probe.target.protocol == Target::Protocol::kSsh) targets.push_back(&probe.target);
+  }
+  engine.ssh_config().prepare(targets);
+  std::map<size_t, std::string> errors;
+  for (size_t i = 0; i < probes.size(); ++i) {
+    Target& target = probes[i].target;
+    try {
+      if (target.protocol == Target::Protocol::kSsh)
+        engine.ssh_config().complete(target.ssh, target.host);
+    } catch (const UserError& error) {
+      errors[i] = error.what();
+    }
+  }
+  return errors;
+}
+
+std::vector<std::string> names_of(const std::vector<ProbeSettings>& probes) {
+  std::map<std::string_view, size_t> namesakes;
+  for (const ProbeSettings& probe : probes) ++namesakes[probe.target.host];
+  std::vector<std::string> names;
+  names.reserve(probes.size());
+  for (const ProbeSettings& probe : probes) {
+    const Target& target = probe.target;
+    names.push_back(namesakes[target.host] == 1 ? target.host
+                                                : target.ssh.user + "@" + target.host + ":" +
+                                                      std::to_string(target.ssh.port));
+  }
+  return names;
+}
+
+size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections,
+                       size_t spare) {
+  size_t kept = 0;
+  for (const ProbeSettings& probe : probes) {
+    const SshTarget& ssh = probe.target.ssh;
+    if (keeps_connections) kept += ssh.jump || !ssh.proxy_command.empty() ? 2U : 1U;
+  }
+  const size_t limit = raise_descriptor_limit();
+  const size_t needed = kept + spare + kDescriptorsPerLogin;
+  if (limit < needed) {
+    throw UserError(
+        counted(probes.size(), "host") + " need " + std::to_string(needed) +
+        " open files, and the limit is " + std::to_string(limit) +
+        ". Raise it (ulimit -Hn, or nofile in /etc/security/limits.conf), or name fewer hosts.");
+  }
+  return std::min((limit - kept - spare) / kDescriptorsPerLogin, kMostLoginsAtOnce);
+}
+
+// The first collector fails as all do when there is no login.
+const Failure* login_failure(const Result& result) {
+  const std::optional<Failure>& failure = result.collections.front().failure;
+  return failure && !result.was_reached ? &*failure : nullptr;
+}
+
+std::optional<Seconds> pause_if_shed(const Result& result, unsigned& retries, double chance) {
+  const Failure* failure = login_failure(result);
+  const bool was_shed = failure != nullptr && failure->reason == "disconnected" &&
+                        failure->message.find("during the SSH handshake") != std::string::npos;
+  retries = was_shed && retries < kQuickRetries ? retries + 1 : 0;
+  return retries == 0 ? std::nullopt : std::optional(Seconds(0.2 * retries * (1 + chance)));
+}
+
+}  // namespace gpusonde

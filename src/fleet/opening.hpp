@@ -1,0 +1,28 @@
+// What a sweep and a schedule share: opening many probes, and reading a failed login.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "probe/engine.hpp"
+
+namespace gpusonde {
+
+// Applies the ssh configuration to each. Gives the errors, by position.
+std::map<size_t, std::string> complete_targets(Engine& engine, std::vector<ProbeSettings>& probes);
+
+// The host's name, or USER@HOST:PORT where several probes share that.
+std::vector<std::string> names_of(const std::vector<ProbeSettings>& probes);
+
+// The runs that may be under way, given the descriptors that kept connections take and `spare`.
+// Throws UserError if there are too few.
+size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections,
+                       size_t spare);
+
+const Failure* login_failure(const Result& result);
+
+// How long to wait before trying again at once, if a busy sshd has shed the connection.
+std::optional<Seconds> pause_if_shed(const Result& result, unsigned& retries, double chance);
+
+}  // namespace gpusonde

@@ -1,0 +1,138 @@
+#include "notify/courier.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/text.hpp"
+
+namespace gpusonde::notify {
+namespace {
+
+constexpr size_t kMostWaiting = 2000;
+constexpr Seconds kLongestPause{60};
+
+// Sending the same again would not help.
+bool is_refusal_of_body(long status) {
+  return status == 400 || status == 413 || status == 422;
+}
+
+}  // namespace
+
+Courier::Courier(Receiver receiver, store::StateStore& state)
+    : state_(state), kind_("queue " + receiver.settings.name) {
+  queue_->counts.receiver = receiver.settings.name;
+  queue_->receiver = std::move(receiver);
+  for (const auto& [key, text] : state.read(kind_)) {
+    next_number_ = static_cast<uint64_t>(parse_integer(key).value_or(0)) + 1;
+    try {
+      queue_->parcels.push_back(std::make_shared<Parcel>(Parcel{key, message_from(text)}));
+    } catch (const UserError& error) {
+      log::error(error.what());
+      state.put({{kind_, key, nullptr}});
+    }
+  }
+  thread_ = std::thread([this] { work(); });
+}
+
+Courier::~Courier() {
+  {
+    const std::lock_guard lock(queue_->mutex);
+    is_stopping_ = true;
+  }
+  queue_->wake.notify_one();
+  thread_.join();
+}
+
+void Courier::change(Receiver receiver) {
+  const std::lock_guard lock(queue_->mutex);
+  queue_->receiver = std::move(receiver);
+  queue_->has_changed = true;
+  queue_->wake.notify_one();
+}
+
+void Courier::send(std::vector<Message> messages, std::vector<store::StateStore::Change> changes) {
+  std::vector<std::shared_ptr<Parcel>> added;
+  std::unique_lock lock(queue_->mutex);
+  for (Message& message : messages) {
+    const auto& parcel = added.emplace_back(std::make_shared<Parcel>(
+        Parcel{fmt::format("{:016}", next_number_++), std::move(message), false}));
+    changes.push_back({kind_, parcel->key, [parcel] { return stored_text(parcel->message); }});
+    queue_->parcels.push_back(parcel);
+  }
+  // The first may be on its way, so it is the second that goes.
+  while (queue_->parcels.size() > kMostWaiting) {
+    changes.push_back({kind_, queue_->parcels[1]->key, nullptr});
+    queue_->parcels.erase(queue_->parcels.begin() + 1);
+    ++queue_->counts.dropped;
+    full_complaint_.raise(queue_->receiver.name() +
+                          " has 2,000 messages waiting, so the oldest are dropped.");
+  }
+  lock.unlock();
+  state_.put(std::move(changes), [queue = queue_, added] {
+    const std::lock_guard release_lock(queue->mutex);
+    for (const auto& parcel : added) parcel->is_released = true;
+    queue->wake.notify_one();
+  });
+}
+
+void Courier::repeat(std::vector<Message> messages) {
+  const std::lock_guard lock(queue_->mutex);
+  if (!queue_->parcels.empty()) return;
+  for (Message& message : messages)
+    queue_->parcels.push_back(std::make_shared<Parcel>(Parcel{"", std::move(message)}));
+  queue_->wake.notify_one();
+}
+
+Deliveries Courier::deliveries() const {
+  const std::lock_guard lock(queue_->mutex);
+  Deliveries counts = queue_->counts;
+  counts.waiting = queue_->parcels.size();
+  return counts;
+}
+
+void Courier::work() {
+  Queue& queue = *queue_;
+  std::unique_lock lock(queue.mutex);
+  for (Seconds pause{0.5};;) {
+    queue.wake.wait(lock, [&] {
+      return is_stopping_ || (!queue.parcels.empty() && queue.parcels.front()->is_released);
+    });
+    if (is_stopping_) return;
+    const std::shared_ptr<const Parcel> parcel = queue.parcels.front();
+    const Receiver receiver = queue.receiver;
+    queue.has_changed = false;
+    lock.unlock();
+    const bool is_done = deliver(*parcel, receiver);
+    // With a follower it is written at once, so that a kill seldom makes it go out twice.
+    if (is_done && !parcel->key.empty()) state_.put({{kind_, parcel->key, nullptr}}, [] {});
+    lock.lock();
+    pause = is_done ? Seconds(0.5) : std::min(pause * 2, kLongestPause);
+    if (is_done) queue.parcels.pop_front();
+    if (!is_done)
+      queue.wake.wait_for(lock, pause, [&] { return is_stopping_ || queue.has_changed; });
+  }
+}
+
+bool Courier::deliver(const Parcel& parcel, const Receiver& receiver) {
+  HttpRequest request = request_for(receiver, parcel.message, wall_time());
+  request.is_cancelled = &is_stopping_;
+  const HttpAnswer answer = notify::send(request);
+  const bool is_refused = is_refusal_of_body(answer.status);
+  if (answer.is_success()) {
+    down_complaint_.end(receiver.name() + " takes messages again.");
+  } else if (is_refused) {
+    log::error(receiver.name() + " refused a message, which is dropped: " + answer.words());
+  } else if (!is_stopping_) {
+    down_complaint_.raise(
+        receiver.name() +
+        " does not take messages, which are kept and tried again: " + answer.words());
+  }
+  const std::lock_guard lock(queue_->mutex);
+  ++(answer.is_success() ? queue_->counts.sent : queue_->counts.failed_attempts);
+  if (is_refused) ++queue_->counts.dropped;
+  queue_->counts.is_failing = !answer.is_success();
+  return answer.is_success() || is_refused;
+}
+
+}  // namespace gpusonde::notify

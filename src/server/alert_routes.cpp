@@ -1,0 +1,105 @@
+// Alerts, and the two ways to make them stop: a silence, and forgetting.
+#include <algorithm>
+
+#include "format/sheet.hpp"
+#include "log/log.hpp"
+#include "model/text.hpp"
+#include "notify/alert_book.hpp"
+#include "notify/alert_json.hpp"
+#include "server/answers.hpp"
+#include "server/routes.hpp"
+
+namespace gpusonde::server {
+namespace {
+
+Json body_of(const Call& call) {
+  if (!lower_case(call.request.header("content-type")).starts_with("application/json")) {
+    throw UserError("Send JSON, with 'Content-Type: application/json'.");
+  }
+  const auto limit_depth = [](int depth, Json::parse_event_t, Json&) {
+    if (depth > 4) throw UserError("The body is nested too deeply.");
+    return true;
+  };
+  Json body = Json::parse(call.request.body, limit_depth, false);
+  if (body.is_discarded()) throw UserError("The body is not valid JSON.");
+  return body;
+}
+
+std::string alerts_csv(const std::vector<HeldAlert>& alerts) {
+  std::string text;
+  Sheet sheet(Sheet::Format::kCsv, SIZE_MAX, [&](std::string_view piece) { text += piece; });
+  sheet.begin({"since", "level", "host", "watch", "instance", "message", "action"});
+  for (const HeldAlert& alert : alerts) {
+    sheet.add({format_time(alert.since), std::string(name_of(alert.level)), alert.host, alert.watch,
+               alert.instance, alert.message, alert.action});
+  }
+  sheet.end();
+  return text;
+}
+
+}  // namespace
+
+Response get_alerts(const Call& call) {
+  const std::string host = call.parameter("host");
+  const HostViews hosts = call.backend.board.all();
+  std::vector<const HeldAlert*> held;
+  for (const auto& view : hosts) {
+    if (!host.empty() && view->result->host != host) continue;
+    for (const HeldAlert& alert : view->alerts) held.push_back(&alert);
+  }
+  std::vector<HeldAlert> alerts = notify::merged(held);
+  std::stable_sort(alerts.begin(), alerts.end(), [](const HeldAlert& a, const HeldAlert& b) {
+    return std::tie(a.level, a.since) > std::tie(b.level, b.since);
+  });
+  if (call.wants_csv()) return csv_answer(alerts_csv(alerts), "alerts");
+  const std::vector<notify::Silence> silences = call.backend.silences.active(wall_time());
+  std::string list;
+  for (const HeldAlert& alert : alerts) {
+    Json object = notify::to_json(alert);
+    if (const notify::Silence* silence = notify::silence_for(silences, alert))
+      object["silenced_until"] = format_time(silence->until);
+    list += (list.empty() ? "\n" : ",\n") + json_text(object);
+  }
+  return json_answer("[" + list + "\n]\n");
+}
+
+Response get_silences(const Call& call) {
+  Json list = Json::array();
+  for (const notify::Silence& silence : call.backend.silences.active(wall_time()))
+    list.push_back(silence.to_json());
+  return json_answer(json_text(list) + "\n");
+}
+
+Response post_silence(const Call& call) {
+  const std::string text =
+      json_text(call.backend.silences.add(body_of(call), wall_time()).to_json());
+  log::info("A silence was added: " + text);
+  return json_answer(text + "\n", 201);
+}
+
+Response delete_silence(const Call& call) {
+  if (!call.backend.silences.remove(call.name))
+    return error_answer(404, "There is no silence " + in_quotes(call.name) + ".");
+  log::info("The silence " + call.name + " was ended.");
+  return {204, "", ""};
+}
+
+Response post_forget(const Call& call) {
+  if (!call.backend.board.find(call.name)) return unknown_host(call.name);
+  const Json body = body_of(call);
+  // A misspelt field must not forget everything.
+  const bool names_one = body.is_object() && body.size() == 1 && body.contains("instance") &&
+                         body["instance"].is_string() && body["instance"] != "";
+  if (!names_one && body != Json::object())
+    throw UserError(R"(Send {"instance": "UUID"}, or {} for all.)");
+  const std::string instance = body.value("instance", "");
+  const auto watches = call.backend.forget(call.name, instance);
+  if (!watches)
+    return error_answer(404,
+                        "Nothing is known of " + in_quotes(instance) + " on " + call.name + ".");
+  log::info("Forgot " + (instance.empty() ? "all" : in_quotes(instance)) + " of " + call.name +
+            ".");
+  return json_answer(json_text({{"ended", *watches}}) + "\n");
+}
+
+}  // namespace gpusonde::server

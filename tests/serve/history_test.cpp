@@ -1,0 +1,116 @@
+// The history: written from made-up runs at chosen times, and read as users read it.
+#include "store/history_schema.hpp"
+#include "store/recorder.hpp"
+#include "store/retention.hpp"
+#include "support/scripted_host.hpp"
+#include "support/served.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::SizeIs;
+
+constexpr Time kStart = std::chrono::sys_days(2026y / 1 / 1);
+
+class History : public testing::Test {
+ protected:
+  // A run every minute.
+  void record(Time from, std::chrono::minutes length, const std::string& gpus,
+              const std::string& name = "ws01") {
+    Result result = host.run(gpus);
+    result.host = name;
+    database.transact([&] {
+      for (result.time = from; result.time < from + length; result.time += 1min)
+        recorder.add(result, Seconds(60));
+    });
+  }
+
+  Ended run(const Words& words) const {
+    return workspace.gpusonde(words + Words{"--data-dir", workspace.path()});
+  }
+  nlohmann::json ask(const Words& words) const {
+    return run(words + Words{"--from", "2026-01-01", "--to", "2026-02-01", "--format", "json"})
+        .json();
+  }
+
+  Workspace workspace;
+  ScriptedHost host{{"collectors=gpus,processes"}};
+  store::Database database =
+      store::open_history(workspace.path(), store::Database::Access::kCreate);
+  store::Recorder recorder{database};
+
+  History() { host.replies["nvidia.apps"] = printed(""); }
+};
+
+TEST_F(History, RollUpsKeepTheMeanAndThePeak) {
+  record(kStart, 45min, row(0, 50));
+  record(kStart + 45min, 15min, row(0, 70));
+  EXPECT_THAT(ask({"history", "--step", "run"}), SizeIs(60));
+  EXPECT_THAT(ask({"history", "--step", "5m"}), SizeIs(12));
+  const auto hours = ask({"history", "--step", "1h"});
+  ASSERT_THAT(hours, SizeIs(1));
+  EXPECT_EQ(hours[0]["time"], "2026-01-01T00:00:00Z");
+  EXPECT_EQ(hours[0]["temperature_celsius"], 55);
+  EXPECT_EQ(hours[0]["temperature_max_celsius"], 70);
+}
+
+TEST_F(History, HoursAndEnergyGoToTheHolder) {
+  host.replies["nvidia.apps"] = printed(uuid(0) + ", 7, 20000, python3\n");
+  host.replies["nvidia.owners"] = printed("7 100 =cmd -\n");
+  record(kStart, 120min, row_with(0, "90, 20000, 40960, 60, 300, Not Active, 0"));
+  record(kStart + 2h, 60min, row_with(0, "0, 20000, 40960, 40, 100, Not Active, 0"));
+  EXPECT_EQ(ask({"usage"}),
+            R"([{"user": "=cmd", "gpu_hours": 3, "idle_hours": 1, "energy_kwh": 0.7}])"_json);
+  EXPECT_EQ(ask({"usage", "--by", "host"})[0]["gpu_hours"], 3);
+  EXPECT_EQ(ask({"usage", "--by", "gpu"})[0]["energy_kwh"], 0.7);
+  EXPECT_THAT(run({"usage", "--from", "2026-01-01", "--format", "csv"}).out, HasSubstr("'=cmd"));
+}
+
+TEST_F(History, ACardIsFollowedAcrossHosts) {
+  record(kStart, 2min, rows(2));
+  record(kStart + 1h, 2min, row(0));
+  record(kStart + 2h, 2min, row(1), "ws02");
+  Words moves;
+  for (const auto& event : ask({"history", "--events", "--gpu", "5e4c0d01"}))
+    moves.push_back(event["host"].get<std::string>() + " " + event["name"].get<std::string>());
+  EXPECT_EQ(moves, (Words{"ws02 moved", "ws01 gone", "ws01 added"}));
+  EXPECT_THAT(ask({"history", "--gpu", uuid(1), "--step", "run"}), SizeIs(4));
+}
+
+TEST_F(History, OldSamplesGoBeforeTheirMeansAndAJumpOfTheClockTakesNothing) {
+  record(kStart, 60min, row(0));
+  record(kStart + 120h, 60min, row(0));
+  store::drop_expired(database, {}, kStart + 121h, Seconds(3600));
+  store::drop_expired(database, {}, kStart + 100'000h, Seconds(3600));
+  EXPECT_THAT(ask({"history", "--step", "run"}), SizeIs(60));
+  EXPECT_THAT(ask({"history", "--step", "5m"}), SizeIs(24));
+}
+
+TEST_F(History, TheSizeCapTakesTheOldestAndFinest) {
+  record(kStart, 48h, rows(8));
+  const int64_t cap = store::used_bytes(database) / 2;
+  EXPECT_TRUE(store::shrink_to_fit(database, cap));
+  EXPECT_LE(store::used_bytes(database), cap);
+  EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(48 * 8));
+  EXPECT_EQ(ask({"history", "--step", "run"}).back()["time"], "2026-01-02T23:59:00Z");
+}
+
+TEST_F(History, IsPrunedByDate) {
+  record(kStart, 48h, row(0));
+  EXPECT_EQ(run({"history", "--prune-before", "2026-01-02", "--host", "ws01"}).code, 3);
+  EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(48));
+  EXPECT_EQ(run({"history", "--prune-before", "2026-01-02"}).code, 0);
+  EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(24));
+}
+
+TEST_F(History, ALaterVersionIsRefusedAndLeftAlone) {
+  database.run("PRAGMA user_version = 99");
+  const Ended ended = run({"usage"});
+  EXPECT_THAT(ended.err, HasSubstr("history.db"));
+  EXPECT_EQ(ended.code, 3);
+  EXPECT_EQ(database.number("PRAGMA user_version"), 99);
+}
+
+}  // namespace
+}  // namespace gpusonde::test

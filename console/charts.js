@@ -7,6 +7,9 @@ import { amount, duration, moment } from "./words.js";
 /** @typedef {import("./api.js").Row} Row */
 /** @typedef {{key: string, title: string, factor?: number, range?: (number | null)[]}} Measure */
 
+// Its own legend needs inline styles, which the page forbids.
+Dygraph.PLUGINS.splice(Dygraph.PLUGINS.indexOf(Dygraph.Plugins.Legend), 1);
+
 /** @type {Measure[]} */
 const MEASURES = [
   { key: "utilization_percent", title: "Utilization, %", range: [0, 104] },
@@ -115,8 +118,6 @@ class Chart {
       labels: ["time", ...lines.map((_, n) => String(n))],
       colors: COLOURS,
       strokeWidth: 1.5,
-      legend: "never",
-      showLabelsOnHighlight: false,
       dateWindow: null,
       valueRange: this.measure.range ?? null,
       gridLineColor: line,

@@ -25,6 +25,8 @@ TEST(Health, EachSignOfTheDriverRaisesItsWatchAtOnceAndClears) {
   Machine machine(2);
   machine.set_all("retired_pages.pending", "No");
   machine.set_all("retired_pages.double_bit.count", "0");
+  machine.set_all("fabric.health.summary", "Healthy");
+  machine.set_all("fabric.health.bandwidth", "Full");
   for (const Case& one : std::vector<Case>{
            {"gpu_recovery_action", "Reset", "recovery", "critical", "reset"},
            {"gpu_recovery_action", "Reboot", "recovery", "critical", "Drain the host"},

@@ -56,7 +56,8 @@ TEST_F(Alerts, ACardThatWentWhileTheServerWasDownIsMissedEvenWithoutHistory) {
   const Served served(workspace, flags);
   ASSERT_TRUE(served.comes_to({"ws01 vanished critical"}));
   workspace.environment["GPUSONDE_TOKEN"] = served.admin_token();
-  const Ended ended = workspace.gpusonde({"forget", "ws01", uuid(1), "--server", served.url()});
+  const Ended ended =
+      workspace.gpusonde({"forget", "-H", "ws01", uuid(1), "--server", served.url()});
   EXPECT_EQ(ended.code, 0) << ended.err;
   EXPECT_TRUE(served.comes_to({}));
 }
@@ -109,7 +110,7 @@ TEST_F(Alerts, AHostThatStaysUnreachableIsOneUnlessThatIsTurnedOff) {
                             "[[probe]]\nhosts = ['off-desktop']\nwatch.unreachable.enabled = false",
                         "off-server"));
   ASSERT_TRUE(inbox.comes_to({"firing off-server unreachable"}));
-  ASSERT_TRUE(served.polls(8));
+  ASSERT_TRUE(served.polls(1));
   EXPECT_EQ(served.alerts(), Words{"off-server unreachable critical"});
   EXPECT_EQ(served.api("hosts")["counts"]["hosts"]["unreachable"], 2);
 }

@@ -59,7 +59,7 @@ TEST_F(Api, OtherSitesAndNamesAreRefused) {
 TEST_F(Api, AReadersTokenReadsAndChangesNothing) {
   const std::string token = "a-token-of-some-length";
   workspace.write("token", token + "\n");
-  const Served served(workspace, config("[server]\ntoken-file = 'token'"));
+  const Served served(workspace, config("[server]\ntoken-file = '~/token'"));
   for (const char* path : {"/metrics", "/sd", "/probe?target=ws01", "/api/v1/hosts"}) {
     EXPECT_EQ(served.get(path).status, 401) << path;
     EXPECT_EQ(served.get(path, {"--oauth2-bearer", token + "x"}).status, 401) << path;
@@ -86,7 +86,7 @@ TEST_F(Api, TlsIsASetting) {
                       workspace.path("cert")})
                 .code,
             0);
-  const Served served(workspace, config("[server.tls]\ncertificate = 'cert'\nkey = 'key'"));
+  const Served served(workspace, config("[server.tls]\ncertificate = '~/cert'\nkey = '~/key'"));
   const std::string url = "https://" + served.address();
   EXPECT_EQ(
       fetch(url + "/sd", {"--cacert", workspace.path("cert")}).json()[0]["labels"]["__scheme__"],

@@ -87,7 +87,7 @@ class Console : public ServeTest {
 };
 
 TEST_F(Console, AHostileProcessNameStaysTextOnEveryPageAndEachFitsAPhone) {
-  const std::string name = "<img src=x onerror=alert(1)>";
+  const std::string name = "<img><script>alert(1)";
   put("bin/apps", uuid(0) + ", 4194000, 9000, " + name + "\n");
   put("bin/ps", "#!/bin/sh\necho '4194000 100 <b>user -'\n");
   const Served served(workspace, config());

@@ -57,7 +57,7 @@ TEST_F(Daemon, AReloadKeepsConnectionsAndAWrongFileChangesNothing) {
   config("watch.hot.critical = 50\nwatch.hot.warning = 45\ntimeuot = 3");
   served.process.signal(SIGHUP);
   ASSERT_TRUE(served.logs("the old configuration stays"));
-  EXPECT_THAT(served.process.output_so_far(), HasSubstr("serve.toml:8"));
+  EXPECT_THAT(served.process.output_so_far(), HasSubstr("line 8 of"));
   ASSERT_TRUE(served.polls(5));
   EXPECT_EQ(served.alerts(), Words());
   EXPECT_EQ(served.metric("gpusonde_reload_success"), 0);
@@ -82,7 +82,8 @@ TEST_F(Daemon, AHostThatIsTakenOutIsNotCalledResolved) {
 TEST_F(Daemon, TheLogIsJsonWithoutSecretsAndIsOpenedAgain) {
   workspace.write("token", "a-token-of-some-length\n");
   const Served served(
-      workspace, config("[server]\nlog-file = 'log'\nlog-format = 'json'\ntoken-file = 'token'"));
+      workspace,
+      config("[server]\nlog-file = '~/log'\nlog-format = 'json'\ntoken-file = '~/token'"));
   const std::string log = workspace.read("log");
   EXPECT_TRUE(nlohmann::json::parse(log.substr(0, log.find('\n'))).contains("message"));
   EXPECT_THAT(log, Not(HasSubstr("a-token-of-some-length")));
@@ -116,7 +117,7 @@ TEST_F(Daemon, ConfigCheckGivesFileAndLine) {
        {"[server]\nshard = '3/2'", "[server]\nlisen = ':1'", "[[receiver]]\nkind = 'mail'",
         "[server.history]\nmax-size = 'big'", "\nwatch.hot.critical = 'high'"}) {
     const Ended ended = check(wrong);
-    EXPECT_THAT(ended.err, HasSubstr("serve.toml:7")) << wrong;
+    EXPECT_THAT(ended.err, HasSubstr("line 7 of")) << wrong;
     EXPECT_EQ(ended.code, 3);
   }
   EXPECT_THAT(check("[server]\nlisten = '0.0.0.0:9840'").err, HasSubstr("Set server:token-file"));

@@ -1,4 +1,6 @@
 // The history: written from made-up runs at chosen times, and read as users read it.
+#include <filesystem>
+
 #include "store/history_schema.hpp"
 #include "store/recorder.hpp"
 #include "store/retention.hpp"
@@ -110,6 +112,35 @@ TEST_F(History, ALaterVersionIsRefusedAndLeftAlone) {
   EXPECT_THAT(ended.err, HasSubstr("history.db"));
   EXPECT_EQ(ended.code, 3);
   EXPECT_EQ(database.number("PRAGMA user_version"), 99);
+}
+
+using Samples = ServeTest;
+
+TEST_F(Samples, TheDataFolderOfVersion1OpensWhole) {
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-1", workspace.path("data"));
+  const auto ask = [&](const Words& words) {
+    return workspace
+        .gpusonde(words + Words{"--from", "2026-12-25", "--to", "2026-12-26", "--format", "json",
+                                "--data-dir", workspace.path("data")})
+        .json();
+  };
+  EXPECT_EQ(ask({"usage"}).at(0)["user"], "user2");
+  EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(2));
+  EXPECT_EQ(ask({"history", "--kind", "alert"}).at(0)["name"], "hot");
+
+  const Inbox inbox;
+  const Served served(workspace, config(webhook(inbox.url()), "ws02"));
+  EXPECT_EQ(served.api("silences").at(0)["comment"], "made up");
+  EXPECT_TRUE(eventually([&] { return inbox.notices().size() >= 2; }));
+  EXPECT_EQ(inbox.notices().at(0), "firing ws02 hot");
+  EXPECT_THAT(inbox.notices(), testing::Contains("resolved ws02 hot"));
+}
+
+TEST_F(Samples, TheServersConfigurationOfVersion1IsGood) {
+  const Ended ended =
+      workspace.gpusonde({"config", "check", SOURCE_DIR "/fixtures/config/version-1-server.toml"});
+  EXPECT_THAT(ended.out, HasSubstr("'pager'"));
+  EXPECT_EQ(ended.code, 0) << ended.err;
 }
 
 }  // namespace

@@ -134,10 +134,15 @@ TEST_F(Prometheus, AlertmanagerTellsOnceOfAHotGpuThatTwoReplicasSeeAndThenOfItsE
                       "route: {receiver: hook, group_wait: 1s, group_interval: 1s}\nreceivers:\n- "
                       "name: hook\n  webhook_configs:\n  - url: " +
                           inbox.url() + "\n");
-  const Process alertmanager({unpacked("prometheus-alertmanager"), "--config.file=" + file,
-                              "--storage.path=" + workspace.path("am"),
-                              "--web.listen-address=" + address, "--cluster.listen-address="},
-                             {});
+  // Debian's build looks for its templates in /usr, so a copy of it is given a relative path.
+  const std::string start =
+      R"(sed 's|/usr/share/prometheus/|usr/share/prometheus//|g' "$0" >"$1" && )"
+      R"(chmod +x "$1" && cd "${0%/usr/bin/*}" && exec "$@")";
+  const Process alertmanager(
+      {"/bin/sh", "-c", start, unpacked("prometheus-alertmanager"), workspace.path("alertmanager"),
+       "--config.file=" + file, "--storage.path=" + workspace.path("am"),
+       "--web.listen-address=" + address, "--cluster.listen-address="},
+      {});
   ASSERT_TRUE(eventually([&] { return fetch("http://" + address + "/-/ready").status == 200; }))
       << alertmanager.output_so_far();
   const Words flags = config(webhook("http://" + address, "alertmanager"));

@@ -91,9 +91,10 @@ std::string Process::output_so_far() const {
 }
 
 bool eventually(const std::function<bool()>& holds) {
-  for (int attempt = 0; attempt < 6000; ++attempt) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  for (int attempt = 0; std::chrono::steady_clock::now() < end; ++attempt) {
     if (holds()) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::this_thread::sleep_for(std::chrono::milliseconds(std::min(5 + attempt, 100)));
   }
   return false;
 }

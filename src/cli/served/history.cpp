@@ -92,7 +92,7 @@ class History final : public HistoryCommand {
   std::string examples() const override {
     return "  gpusonde history --host gpu07 --from 6h\n"
            "  gpusonde history --events --gpu 5e4c0d3a --from 365d\n"
-           "  gpusonde history --from 2026-01-01 --to 2026-07-01 --format csv >first-half.csv\n"
+           "  gpusonde history --from 2026-01-01 --to 2026-07-01 --format csv >old.csv\n"
            "  gpusonde history --prune-before 2026-07-01\n";
   }
 

@@ -19,7 +19,8 @@ std::shared_ptr<const HostView> view_before_run(const Schedule::Host& host, cons
   const ProbeSettings& settings = *host.settings;
   auto view =
       before == nullptr ? std::make_shared<HostView>() : std::make_shared<HostView>(*before);
-  view->life += life_of(settings);
+  if (std::chrono::steady_clock::now() - view->received <= view->life)
+    view->life = std::max(view->life, life_of(settings));
   view->interval = settings.interval;
   view->alerts = alerts;
   if (before != nullptr) return view;

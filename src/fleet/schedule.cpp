@@ -101,8 +101,9 @@ void Schedule::apply(std::vector<ProbeSettings> probes,
     if (member->probe->is_connected()) {
       await_slot(*member);
     } else {
-      member->slot.at(deadline_in(ramp += kBetweenFirstLogins),
-                      [this, own = member.get()] { start(*own); });
+      member->slot.at(deadline_in(ramp += kBetweenFirstLogins), [this, own = member.get()] {
+        if (!own->is_busy) start(*own);
+      });
     }
   }
   std::erase_if(members_, [](const auto& entry) {

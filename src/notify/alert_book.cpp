@@ -4,6 +4,7 @@
 
 #include "notify/alert_json.hpp"
 #include "notify/stored.hpp"
+#include "watch/judge.hpp"
 
 namespace gpusonde::notify {
 namespace {
@@ -58,6 +59,22 @@ HeldAlert host_alert(const Result& result) {
   return alert;
 }
 
+bool is_of_host_watch(const HeldAlert& alert) {
+  return alert.watch == kUnreachableWatch || alert.watch == kUncheckedWatch;
+}
+
+bool is_watched(const HeldAlert& alert, const ProbeSettings& settings) {
+  if (is_of_host_watch(alert))
+    return (alert.watch == kUnreachableWatch ? settings.unreachable : settings.unchecked)
+        .is_enabled;
+  for (const CollectorPlan& plan : *settings.collectors) {
+    for (const Watch& watch : plan.watches) {
+      if (watch.name == alert.watch && is_enabled(watch)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<HeldAlert> merged(const std::vector<const HeldAlert*>& alerts) {
@@ -82,7 +99,7 @@ AlertBook::AlertBook(store::StateStore& state) {
       alert.is_stale = true;
       if (alert.instance == kJumpHost) jump_failed_since_[alert.host] = alert.since;
     }
-    replace(host, std::move(alerts), Turn::kResolved);
+    replace(host, std::move(alerts), nullptr);
   });
 }
 
@@ -91,8 +108,12 @@ void AlertBook::add_host_alert(const Result& result, const ProbeSettings& settin
   const std::vector<HeldAlert>& before = of(result.host);
   if (trouble_in(result).empty()) return static_cast<void>(troubled_since_.erase(result.host));
 
-  const Seconds lasted = now - troubled_since_.try_emplace(result.host, now).first->second;
   HeldAlert alert = host_alert(result);
+  Trouble& trouble = troubled_since_.try_emplace(result.host, Trouble{now, {}}).first->second;
+  trouble.unreachable = alert.watch == kUnreachableWatch
+                            ? std::optional(trouble.unreachable.value_or(now))
+                            : std::nullopt;
+  const Seconds lasted = now - trouble.unreachable.value_or(trouble.any);
   const HostWatch& watch =
       alert.watch == kUnreachableWatch ? settings.unreachable : settings.unchecked;
   // An alert that cannot be looked at again stays as it was.
@@ -114,6 +135,22 @@ void AlertBook::add_host_alert(const Result& result, const ProbeSettings& settin
   alerts.push_back(std::move(alert));
 }
 
+// A watch whose settings have changed counts anew, which must not look like a recovery.
+void AlertBook::hold_undecided(const Result& result, const ProbeSettings& settings,
+                               std::vector<HeldAlert>& alerts) {
+  const bool is_unseen = !result.was_reached && !forgiven_.contains(result.host);
+  if (result.was_reached) forgiven_.erase(result.host);
+  for (const HeldAlert& old : of(result.host)) {
+    if (is_of_host_watch(old) || find(alerts, old) != nullptr || !is_watched(old, settings))
+      continue;
+    const auto is_it = [&](const Pending& one) {
+      return one.name.watch == old.watch && one.name.instance == old.instance;
+    };
+    if (is_unseen || std::any_of(result.pending.begin(), result.pending.end(), is_it))
+      alerts.emplace_back(old).is_stale = is_unseen;
+  }
+}
+
 void AlertBook::update(const Result& result, const ProbeSettings& settings, Deadline now,
                        std::vector<store::StateStore::Change>& changes) {
   std::vector<HeldAlert> alerts;
@@ -128,15 +165,17 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
     }
     alerts.push_back(std::move(held));
   }
+  hold_undecided(result, settings, alerts);
   add_host_alert(result, settings, now, alerts);
-  if (!replace(result.host, std::move(alerts), Turn::kResolved)) return;
+  if (!replace(result.host, std::move(alerts), &settings)) return;
   Json stored = Json::array();
   for (const HeldAlert& alert : of(result.host)) stored.push_back(to_json(alert));
   changes.push_back(stored.empty() ? store::StateStore::Change{kKind, result.host, nullptr}
                                    : stored_as(kKind, result.host, stored));
 }
 
-bool AlertBook::replace(const std::string& host, std::vector<HeldAlert> alerts, Turn ending) {
+bool AlertBook::replace(const std::string& host, std::vector<HeldAlert> alerts,
+                        const ProbeSettings* settings) {
   auto old_entry = by_host_.extract(host);
   const std::vector<HeldAlert> before =
       old_entry ? std::move(old_entry.mapped()) : std::vector<HeldAlert>();
@@ -153,7 +192,8 @@ bool AlertBook::replace(const std::string& host, std::vector<HeldAlert> alerts, 
     if (--holders_[old.key()] > 0) continue;
     holders_.erase(old.key());
     if (old.instance == kJumpHost) jump_failed_since_.erase(old.host);
-    on_turn(old, ending);
+    on_turn(old,
+            settings != nullptr && is_watched(old, *settings) ? Turn::kResolved : Turn::kUnwatched);
   }
   if (!alerts.empty()) by_host_[host] = std::move(alerts);
   return has_changed;
@@ -166,7 +206,7 @@ void AlertBook::keep_only(const std::set<std::string>& hosts,
     if (!hosts.contains(host)) others.push_back(host);
   }
   for (const std::string& host : others) {
-    replace(host, {}, Turn::kUnwatched);
+    replace(host, {}, nullptr);
     changes.push_back({kKind, host, nullptr});
   }
   std::erase_if(troubled_since_, [&](const auto& entry) { return !hosts.contains(entry.first); });

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -24,6 +25,8 @@ class AlertBook {
   // Adds to `changes` what has to be stored with the probe's own state.
   void update(const Result& result, const ProbeSettings& settings, Deadline now,
               std::vector<store::StateStore::Change>& changes);
+  // After `forget`: what the host's runs no longer raise ends, though they do not reach it.
+  void forgive(const std::string& host) { forgiven_.insert(host); }
   // Drops the alerts of all other hosts.
   void keep_only(const std::set<std::string>& hosts,
                  std::vector<store::StateStore::Change>& changes);
@@ -36,15 +39,24 @@ class AlertBook {
   std::function<void(const HeldAlert&, Turn)> on_turn = [](const HeldAlert&, Turn) {};
 
  private:
+  struct Trouble {
+    Deadline any;
+    std::optional<Deadline> unreachable;
+  };
+
   void add_host_alert(const Result& result, const ProbeSettings& settings, Deadline now,
                       std::vector<HeldAlert>& alerts);
-  // Returns whether more than words have changed.
-  bool replace(const std::string& host, std::vector<HeldAlert> alerts, Turn ending);
+  void hold_undecided(const Result& result, const ProbeSettings& settings,
+                      std::vector<HeldAlert>& alerts);
+  // Returns whether more than words have changed. Without settings, nothing is watched.
+  bool replace(const std::string& host, std::vector<HeldAlert> alerts,
+               const ProbeSettings* settings);
 
   std::map<std::string, std::vector<HeldAlert>> by_host_;
   std::map<std::string, size_t> holders_;  // By key: the hosts behind one jump host share an alert.
   std::map<std::string, Time> jump_failed_since_;
-  std::map<std::string, Deadline> troubled_since_;
+  std::map<std::string, Trouble> troubled_since_;
+  std::set<std::string> forgiven_;
 };
 
 }  // namespace gpusonde::notify

@@ -28,9 +28,12 @@ constexpr size_t kMostInMessage = 500;
 Dispatch::Dispatch(const Receiver& receiver, store::StateStore& state)
     : settings_(receiver.settings),
       kind_("told " + receiver.settings.name),
+      state_(state),
       courier_(receiver, state) {
-  read_each(state, kind_,
-            [&](const std::string& key, const Json& stored) { told_[key] = alert_from(stored); });
+  read_each(state, kind_, [&](const std::string& key, const Json& stored) {
+    told_[key] = alert_from(stored);
+    if (stored.value("unwatched", false)) unwatched_.insert(key);
+  });
 }
 
 void Dispatch::change(const Receiver& receiver) {
@@ -40,7 +43,15 @@ void Dispatch::change(const Receiver& receiver) {
 
 void Dispatch::note(const HeldAlert& alert, AlertBook::Turn turn) {
   if (turn == AlertBook::Turn::kRaised) raised_since_[alert.key()] = alert;
-  if (turn == AlertBook::Turn::kUnwatched) unwatched_.insert(alert.key());
+  const bool is_unwatched = turn == AlertBook::Turn::kUnwatched;
+  const bool has_changed =
+      is_unwatched ? unwatched_.insert(alert.key()).second : unwatched_.erase(alert.key()) > 0;
+  const auto told = told_.find(alert.key());
+  if (!has_changed || told == told_.end()) return;
+  // Else a restart before the next message would call it resolved.
+  Json stored = to_json(told->second);
+  stored["unwatched"] = is_unwatched;
+  state_.put({stored_as(kind_, alert.key(), stored)});
 }
 
 std::vector<Notice> Dispatch::news(const std::vector<HeldAlert>& standing,

@@ -44,6 +44,7 @@ class Dispatch {
   std::set<std::string> unwatched_;
   std::optional<Deadline> news_since_;
   std::optional<Deadline> repeated_;
+  store::StateStore& state_;
   Courier courier_;
 };
 

@@ -29,16 +29,16 @@ void set_listen(const Value& value, ServerSettings& settings) {
     address = address.substr(1, address.size() - 2);
   if (address == "localhost") address = "127.0.0.1";
   if (address.empty()) address = "0.0.0.0";
-  const auto port =
-      colon == std::string::npos ? std::nullopt : parse_integer(text.substr(colon + 1));
+  const int64_t port =
+      colon == std::string::npos ? -1 : parse_integer(text.substr(colon + 1)).value_or(-1);
   in6_addr parsed{};
   const bool is_address =
       inet_pton(text.starts_with('[') ? AF_INET6 : AF_INET, address.c_str(), &parsed) == 1;
-  if (!is_address || !port || *port < 0 || *port > UINT16_MAX) {
+  if (!is_address || port < 0 || port > UINT16_MAX) {
     value.refuse("an address and a port, such as 127.0.0.1:9840, 0.0.0.0:9840 or [::]:9840");
   }
   settings.address = address;
-  settings.port = static_cast<uint16_t>(*port);
+  settings.port = static_cast<uint16_t>(port);
 }
 
 void set_shard(const Value& value, ServerSettings& settings) {

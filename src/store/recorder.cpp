@@ -44,12 +44,14 @@ void add_sample(Database& history, const Result& result, const std::string& uuid
     if (value != nullptr && !result.find(series.collector)->is_kept)
       tenths.at(i) = std::llround(*value * 10);
   }
+  // A kept reading is no sample, but the card still draws that much.
+  const auto* watts = std::get_if<double>(&result.cell("gpus", uuid, "power"));
   const int64_t time = seconds_of(result.time);
   for (const Tier& tier : kTiers) {
     // Only the hours are asked for energy, and a single sample is its own peak.
     std::optional<int64_t> joules;
-    if (tier.step == kTiers.back().step && tenths[3])
-      joules = std::llround(static_cast<double>(tenths[3].value_or(0)) / 10 * weight.count());
+    if (tier.step == kTiers.back().step && watts != nullptr)
+      joules = std::llround(*watts * weight.count());
     history.run(sample_statement(),
                 {tier.step, time / tier.span, card, time / tier.step * tier.step, tenths[0],
                  tenths[1], tenths[2], tenths[3], tenths[4], tenths[5], tenths[6],
@@ -168,8 +170,10 @@ int64_t Recorder::note_card(const Result& result, const Record& record) {
   };
   if (!known.is_present) {
     std::string elsewhere;
-    history_.run("SELECT host FROM cards WHERE uuid = ? AND host != ? ORDER BY is_present, id",
-                 {uuid, result.host}, [&](const Row& row) { elsewhere = row.text(0); });
+    history_.run(
+        "SELECT host FROM events WHERE instance = ? AND kind = 'inventory' AND name != 'gone' "
+        "ORDER BY time DESC, rowid DESC LIMIT 1",
+        {uuid}, [&](const Row& row) { elsewhere = row.text(0) == result.host ? "" : row.text(0); });
     const std::string card = model + " (" + joined(split(details, "\n"), ", ") + ")";
     if (elsewhere.empty()) tell(known.id == 0 ? "added" : "returned", card);
     if (!elsewhere.empty()) tell("moved", card + ", earlier in " + elsewhere);

@@ -1,6 +1,8 @@
 // From a fault behind sshd to a receiver.
 #include <csignal>
 
+#include "notify/alert_book.hpp"
+#include "probe/engine.hpp"
 #include "support/served.hpp"
 
 namespace gpusonde::test {
@@ -113,6 +115,30 @@ TEST_F(Alerts, AHostThatStaysUnreachableIsOneUnlessThatIsTurnedOff) {
   ASSERT_TRUE(served.polls(1));
   EXPECT_EQ(served.alerts(), Words{"off-server unreachable critical"});
   EXPECT_EQ(served.api("hosts")["counts"]["hosts"]["unreachable"], 2);
+}
+
+TEST_F(Alerts, OtherTroubleDoesNotShortenTheWaitForUnreachable) {
+  store::StateStore state(workspace.path("state.db"));
+  notify::AlertBook book(state);
+  Engine engine{SettingsTree()};
+  SettingsTree tree;
+  tree.set("host", "ws01", "the test");
+  const ProbeSettings settings = engine.compile_own(tree);
+  Result result;
+  result.host = "ws01";
+  const auto watches_at = [&](int minute, Outcome outcome) {
+    result.collections.resize(1);
+    result.collections[0].failure = Failure{outcome, "timeout", "made up"};
+    std::vector<store::StateStore::Change> changes;
+    book.update(result, settings, Deadline() + std::chrono::minutes(minute), changes);
+    Words watches;
+    for (const HeldAlert& alert : book.all()) watches.push_back(alert.watch);
+    return watches;
+  };
+  EXPECT_EQ(watches_at(0, Outcome::kFailed), Words());
+  EXPECT_EQ(watches_at(6, Outcome::kFailed), Words{"unchecked"});
+  EXPECT_EQ(watches_at(7, Outcome::kUnreachable), Words{"unchecked"});
+  EXPECT_EQ(watches_at(13, Outcome::kUnreachable), (Words{"unchecked", "unreachable"}));
 }
 
 TEST_F(Alerts, ADeadJumpHostIsOneAlert) {

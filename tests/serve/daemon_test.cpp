@@ -79,6 +79,48 @@ TEST_F(Daemon, AHostThatIsTakenOutIsNotCalledResolved) {
   EXPECT_TRUE(inbox.comes_to({"firing ws01 hot", "unwatched ws01 hot"}));
 }
 
+TEST_F(Daemon, AnEditedWatchIsNoRecoveryAndNorIsOneThatIsTurnedOff) {
+  const Inbox inbox;
+  put("bin/rows", row(0, 85));
+  const Served served(workspace, config(webhook(inbox.url())));
+  ASSERT_TRUE(inbox.comes_to({"firing ws01 hot"}));
+  config("watch.hot.critical = 99\n" + webhook(inbox.url()));
+  served.process.signal(SIGHUP);
+  ASSERT_TRUE(served.logs("reloaded") && served.polls(6));
+  config("watch.hot.enabled = false\n" + webhook(inbox.url()));
+  served.process.signal(SIGHUP);
+  EXPECT_TRUE(inbox.comes_to({"firing ws01 hot", "unwatched ws01 hot"}));
+  EXPECT_THAT(served.process.output_so_far(), Not(HasSubstr("RESOLVED")));
+}
+
+TEST_F(Daemon, AHostThatIsTakenOutJustBeforeARestartIsNotCalledResolved) {
+  const Inbox inbox;
+  put("bin/rows", row(0, 95));
+  {
+    Served served(workspace, config(webhook(inbox.url())));
+    ASSERT_TRUE(inbox.comes_to({"firing ws01 hot"}));
+    config("watch.hot.enabled = false\n[[receiver]]\nkind = 'webhook'\nurl = '" + inbox.url() + "'",
+           "ws02");
+    served.process.signal(SIGHUP);
+    ASSERT_TRUE(served.logs("reloaded"));
+    served.process.signal(SIGTERM);
+    served.process.wait();
+  }
+  const Served served(workspace,
+                      config("watch.hot.enabled = false\n" + webhook(inbox.url()), "ws02"));
+  EXPECT_TRUE(inbox.comes_to({"firing ws01 hot", "unwatched ws01 hot"}));
+}
+
+TEST_F(Daemon, AForgetBeforeAHostsFirstTurnStartsNoSecondRun) {
+  workspace.write(".ssh/config",
+                  "Host off*\nPort " + free_port() + "\n" + workspace.read(".ssh/config"));
+  workspace.on_query("mkdir $here/running || touch $here/overlap; sleep 2; rmdir $here/running");
+  const Served served(workspace, config("", "off[001-400]', 'ws01"));
+  EXPECT_EQ(served.change("POST", "hosts/ws01/forget").status, 200);
+  EXPECT_TRUE(eventually([&] { return served.api("hosts/ws01")["state"] == "up"; }));
+  EXPECT_FALSE(workspace.has("bin/overlap"));
+}
+
 TEST_F(Daemon, TheLogIsJsonWithoutSecretsAndIsOpenedAgain) {
   workspace.write("token", "a-token-of-some-length\n");
   const Served served(

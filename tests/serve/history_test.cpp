@@ -69,15 +69,25 @@ TEST_F(History, HoursAndEnergyGoToTheHolder) {
   EXPECT_THAT(run({"usage", "--from", "2026-01-01", "--format", "csv"}).out, HasSubstr("'=cmd"));
 }
 
+TEST_F(History, AKeptReadingCountsForEnergy) {
+  Result result = host.run(row_with(0, "90, 20000, 40960, 60, 300, Not Active, 0"));
+  result.time = kStart;
+  result.collections[0].is_kept = true;
+  recorder.add(result, Seconds(3600));
+  EXPECT_EQ(ask({"usage", "--by", "gpu"})[0]["energy_kwh"], 0.3);
+}
+
 TEST_F(History, ACardIsFollowedAcrossHosts) {
   record(kStart, 2min, rows(2));
   record(kStart + 1h, 2min, row(0));
   record(kStart + 2h, 2min, row(1), "ws02");
+  record(kStart + 3h, 2min, row(2), "ws02");
+  record(kStart + 4h, 2min, row(1), "ws02");
   Words moves;
   for (const auto& event : ask({"history", "--events", "--gpu", "5e4c0d01"}))
     moves.push_back(event["host"].get<std::string>() + " " + event["name"].get<std::string>());
-  EXPECT_EQ(moves, (Words{"ws02 moved", "ws01 gone", "ws01 added"}));
-  EXPECT_THAT(ask({"history", "--gpu", uuid(1), "--step", "run"}), SizeIs(4));
+  EXPECT_EQ(moves, (Words{"ws02 returned", "ws02 gone", "ws02 moved", "ws01 gone", "ws01 added"}));
+  EXPECT_THAT(ask({"history", "--gpu", uuid(1), "--step", "run"}), SizeIs(6));
 }
 
 TEST_F(History, OldSamplesGoBeforeTheirMeansAndAJumpOfTheClockTakesNothing) {
@@ -101,6 +111,7 @@ TEST_F(History, TheSizeCapTakesTheOldestAndFinest) {
 TEST_F(History, IsPrunedByDate) {
   record(kStart, 48h, row(0));
   EXPECT_EQ(run({"history", "--prune-before", "2026-01-02", "--host", "ws01"}).code, 3);
+  EXPECT_EQ(run({"history", "--prune-before", "2126-01-02"}).code, 3);
   EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(48));
   EXPECT_EQ(run({"history", "--prune-before", "2026-01-02"}).code, 0);
   EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(24));

@@ -126,7 +126,7 @@ double judge_port(const Step& step, const std::string& name, const Port* port, E
                   std::optional<int64_t> last_run) {
   const std::string state = port == nullptr ? "gone" : word_in((*port)[kState]);
   const bool is_down = state != "active";
-  const auto flaps_before = last_run ? known.number("flaps") : std::nullopt;
+  const auto flaps_before = known.number("flaps");
   const auto flaps = port == nullptr ? std::nullopt : finite_number((*port)[kLinkDowned]);
   const bool was_down = known.has("down");
   known.set_number("flaps", flaps);
@@ -142,7 +142,7 @@ double judge_port(const Step& step, const std::string& name, const Port* port, E
   }
   const double downtime = add_downtime(known, is_down, last_run, step.time());
   const bool is_critical = downtime > finite_number(step.setting("downtime")).value_or(0);
-  const bool has_flapped = flaps && flaps_before && *flaps > *flaps_before && !was_down;
+  const bool has_flapped = last_run && flaps && flaps_before && *flaps > *flaps_before && !was_down;
   if (!is_down && !is_critical && !has_flapped) return downtime;
 
   std::string message = "RDMA port " + name;

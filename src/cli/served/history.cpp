@@ -108,6 +108,9 @@ class History final : public HistoryCommand {
       throw UserError(
           "--prune-before deletes every kind of history of every host, so it takes no filter.");
     const Time before = Value("prune-before", setting).moment(wall_time());
+    if (before > wall_time())
+      throw UserError(format_time(before) +
+                      " has not come yet, so all history would go. For that, delete history.db.");
     store::Database history = open(Access::kWrite);
     const int64_t bytes = store::used_bytes(history);
     store::prune_before(history, before);

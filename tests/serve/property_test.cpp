@@ -1,0 +1,54 @@
+// Seeded random tests of what the server and its clients read.
+#include "support/property.hpp"
+#include "format/json.hpp"
+#include "format/json_read.hpp"
+#include "model/error.hpp"
+#include "model/text.hpp"
+#include "settings/value.hpp"
+#include "support/scripted_host.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+TEST(ServeProperty, ATimeIsReadBackAndDamageIsRefusedOrRead) {
+  EXPECT_TRUE(holds([] {
+    const Time time{std::chrono::seconds(below(4'000'000'000))};
+    const Setting exact{format_time(time), "the test"};
+    RC_ASSERT(Value("from", exact).moment(Time()) == time);
+    const Setting harmed{damaged(exact.value), "the test"};
+    try {
+      Value("from", harmed).moment(time);
+    } catch (const UserError& error) {
+      RC_ASSERT(std::string(error.what()).find("the test") != std::string::npos);
+    }
+  }));
+}
+
+TEST(ServeProperty, AServersAnswerIsReadBackAndDamageStaysText) {
+  ScriptedHost host({"runs=1"});
+  const Result result = host.run(row(0) + row(1, 95));
+  const std::vector<const Manifest*> manifests{result.collections[0].manifest};
+  const std::string text = "[" + format_json(result) + "]";
+  const Result again = results_from_json(text, manifests).at(0);
+  EXPECT_EQ(alerts_of(again), alerts_of(result));
+  EXPECT_EQ(cell_of(again, 1, "temperature"), Cell(95.0));
+  EXPECT_TRUE(holds([&] {
+    try {
+      for (const Result& one : results_from_json(damaged(text), manifests))
+        RC_ASSERT(printable(one.host, SIZE_MAX) == one.host);
+    } catch (const UserError& error) {
+      RC_ASSERT(std::string(error.what()).find('\x1b') == std::string::npos);
+    }
+  }));
+}
+
+TEST(ServeProperty, AnyTextGivesALabelNameThatPrometheusTakes) {
+  EXPECT_TRUE(holds([] {
+    const std::string name = label_name(any_bytes() + "x");
+    RC_ASSERT(testing::Matches(testing::MatchesRegex("[a-zA-Z_][a-zA-Z0-9_]*"))(name));
+    RC_ASSERT(!name.starts_with("__"));
+  }));
+}
+
+}  // namespace
+}  // namespace gpusonde::test

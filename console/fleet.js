@@ -7,9 +7,11 @@ import { amount, gibibytes, gpuName, shortModel, stateWord, withShortUuids } fro
 /** @typedef {import("./api.js").Gpu} Gpu */
 /** @typedef {import("./api.js").Host} Host */
 /** @typedef {{colour: string, show: string, words: string[], isDense: boolean}} Look */
+/** @typedef {{element: HTMLElement, drawn: string}} Tile */
 
 const MOST_ROOMY_HOSTS = 60;
 const MOST_HEADLINES = 3;
+const SLICE_MILLISECONDS = 40;
 // A small cell has no room for a word, and colour must not be all that tells.
 /** @type {Record<string, string>} */
 const MARKS = { sick: "!", unknown: "?", idle: "z" };
@@ -92,6 +94,19 @@ function cell(host, gpu, look) {
     html("span", {}, main),
     gpu.users.length > 0 && html("small", {}, gpu.users.join(", ")),
   );
+}
+
+// Only a tile that looks different is touched.
+/** @type {(tile: Tile, host: Host, look: Look) => void} */
+function drawTile(tile, host, look) {
+  const gpus = look.isDense
+    ? host.gpus.map((gpu) => [gpu.uuid, stateWord(gpu), paint(host, gpu, look)])
+    : [host.gpus, look];
+  const drawn = JSON.stringify([host.state, host.status, host.message, gpus]);
+  if (drawn === tile.drawn) return;
+  tile.drawn = drawn;
+  tile.element.className = `card host ${host.status === "ok" ? "" : `trouble ${host.status}`}`;
+  update(tile.element, ...tileParts(host, look));
 }
 
 /** @type {(host: Host, look: Look) => HTMLElement[]} */
@@ -207,25 +222,34 @@ export function fleetPage() {
   const controls = html("div", { class: "row" });
   const grid = html("div");
   const nothing = html("p", { class: "quiet", hidden: true }, "No host matches.");
-  /** @type {Map<string, {element: HTMLElement, drawn: string}>} */
+  /** @type {Map<string, Tile>} */
   let tiles = new Map();
+  /** @type {(() => void)[]} */
+  let undrawn = [];
+  /** @type {unknown} */
+  let shownFleet;
 
-  // Only a tile that looks different is touched.
-  /** @type {(host: Host, look: Look) => {element: HTMLElement, drawn: string}} */
-  function drawTile(host, look) {
-    const tile = tiles.get(host.host) ?? { element: html("article"), drawn: "" };
-    const gpus = look.isDense
-      ? host.gpus.map((gpu) => [gpu.uuid, stateWord(gpu), paint(host, gpu, look)])
-      : [host.gpus, look];
-    const drawn = JSON.stringify([host.state, host.status, host.message, gpus]);
+  // In slices from the top, so that a large fleet does not hold up the keyboard.
+  /** @param {number} milliseconds */
+  function drawFor(milliseconds) {
+    const end = performance.now() + milliseconds;
+    const own = undrawn;
+    while (own.length > 0 && performance.now() < end) own.shift()?.();
+    if (own.length > 0) setTimeout(() => own === undrawn && drawFor(milliseconds));
+  }
+
+  /** @type {(host: Host, look: Look) => Tile} */
+  function tileOf(host, look) {
+    const tile = tiles.get(host.host) ?? {
+      element: html("article", { class: "card host" }),
+      drawn: "",
+    };
     const isHidden = !(host.gpus.length > 0 ? host.gpus : [undefined]).some((gpu) =>
       matches(host, gpu, look),
     );
     if (tile.element.hidden !== isHidden) tile.element.hidden = isHidden;
-    if (drawn === tile.drawn || isHidden) return tile;
-    tile.element.className = `card host ${host.status === "ok" ? "" : `trouble ${host.status}`}`;
-    update(tile.element, ...tileParts(host, look));
-    return { element: tile.element, drawn };
+    if (!isHidden) undrawn.push(() => drawTile(tile, host, look));
+    return tile;
   }
 
   /** @param {import("./place.js").Live} live */
@@ -262,7 +286,12 @@ export function fleetPage() {
     );
 
     grid.className = `hosts ${look.isDense ? "dense" : ""}`;
-    tiles = new Map(fleet.hosts.map((host) => [host.host, drawTile(host, look)]));
+    // The last tiles must not wait behind each new answer for ever.
+    const isBehind = undrawn.length > 0 && fleet !== shownFleet;
+    shownFleet = fleet;
+    undrawn = [];
+    tiles = new Map(fleet.hosts.map((host) => [host.host, tileOf(host, look)]));
+    drawFor(isBehind ? Infinity : SLICE_MILLISECONDS);
     const elements = [...tiles.values()].map((tile) => tile.element);
     const placed = [...grid.children];
     if (

@@ -13,4 +13,6 @@ endfunction()
 
 add_plugin(nvidia)
 add_plugin(linux)
+# Its collectors share a namespace, and each has the same private names.
+set_target_properties(linux_plugin PROPERTIES UNITY_BUILD OFF)
 set(gpusonde_plugins ${gpusonde_plugins} PARENT_SCOPE)

@@ -50,6 +50,7 @@ add_custom_command(OUTPUT assets.cpp DEPENDS ${assets} ${PROJECT_SOURCE_DIR}/cma
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -DFILES=${asset_list}
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 target_sources(gpusonde_server PRIVATE assets.cpp)
+set_source_files_properties(assets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_compile_definitions(gpusonde_probe PRIVATE
   GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")

@@ -11,7 +11,7 @@
 namespace gpusonde {
 namespace {
 
-constexpr size_t kSpareDescriptors = 700;  // For HTTP clients, files and receivers.
+constexpr size_t kServerDescriptors = 700;  // For HTTP clients, files and receivers.
 constexpr Seconds kBetweenFirstLogins{0.002};
 
 bool is_same_login(SshTarget one, SshTarget other) {
@@ -72,7 +72,7 @@ void Schedule::apply(std::vector<ProbeSettings> probes,
   if (!errors.empty())
     throw UserError("For " + probes[errors.begin()->first].target.host + ": " +
                     errors.begin()->second);
-  const size_t room = room_for_logins(probes, true, kSpareDescriptors);
+  const size_t room = room_for_logins(probes, true, kServerDescriptors);
   const std::vector<std::string> names = names_of(probes);
   std::vector<std::unique_ptr<Probe>> opened;
   opened.reserve(probes.size());

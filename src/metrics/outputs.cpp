@@ -78,30 +78,41 @@ struct Naming {
   std::vector<std::pair<size_t, std::string>> descriptions;
 };
 
+struct OutputWriter {
+  void operator()(const HostView& view, Lines& lines) const {
+    for (const Collection& collection : view.result->collections) {
+      if (collection.manifest != manifest) continue;
+      for (const Record& record : collection.records) write(view.result->host, record, lines);
+    }
+  }
+
+  void write(const std::string& host, const Record& record, Lines& lines) const {
+    const Cell& cell = record.cells[column];
+    const auto* number = std::get_if<double>(&cell);
+    if (is_state ? !has_value(cell) : number == nullptr) return;
+    lines.open();
+    lines.label({"host", host});
+    naming.write(record, lines);
+    if (is_state) lines.label({"state", format_cell(cell)});
+    lines.close(is_state ? 1 : *number * factor);
+  }
+
+  const Manifest* manifest;
+  size_t column;
+  bool is_state;
+  double factor;
+  Naming naming;
+};
+
 }  // namespace
 
 void add_output_families(const Manifest& manifest, Catalog& catalog) {
   for (size_t column = 0; column < manifest.outputs.size(); ++column) {
     const Output& output = manifest.outputs[column];
     if (output.kind == OutputKind::kInfo) continue;
-    const bool is_state = output.kind == OutputKind::kState;
-    const auto write = [&manifest, column, is_state, naming = Naming(manifest),
-                        factor = base_unit_of(output).factor](const HostView& view, Lines& lines) {
-      for (const Collection& collection : view.result->collections) {
-        if (collection.manifest != &manifest) continue;
-        for (const Record& record : collection.records) {
-          const Cell& cell = record.cells[column];
-          const auto* number = std::get_if<double>(&cell);
-          if (is_state ? !has_value(cell) : number == nullptr) continue;
-          lines.open();
-          lines.label({"host", view.result->host});
-          naming.write(record, lines);
-          if (is_state) lines.label({"state", format_cell(cell)});
-          lines.close(is_state ? 1 : *number * factor);
-        }
-      }
-    };
-    catalog.push_back({family_of(manifest, output), write});
+    catalog.push_back({family_of(manifest, output),
+                       OutputWriter{&manifest, column, output.kind == OutputKind::kState,
+                                    base_unit_of(output).factor, Naming(manifest)}});
   }
 }
 

@@ -259,13 +259,13 @@ std::string host_in_authority(std::string_view authority) {
 }
 
 std::string url_encoded(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  constexpr std::string_view kHexDigits = "0123456789ABCDEF";
   std::string encoded;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
     encoded += is_made_of({&c, 1}, "._-")
                    ? std::string{c}
-                   : std::string{'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+                   : std::string{'%', kHexDigits[byte >> 4U], kHexDigits[byte & 15U]};
   }
   return encoded;
 }

@@ -9,7 +9,7 @@
 namespace gpusonde::notify {
 namespace {
 
-constexpr const char* kKind = "alerts";
+constexpr const char* kAlertsKind = "alerts";
 constexpr const char* kJumpHost = "jump-host";
 
 const HeldAlert* find(const std::vector<HeldAlert>& alerts, const HeldAlert& like) {
@@ -92,7 +92,7 @@ std::vector<HeldAlert> merged(const std::vector<const HeldAlert*>& alerts) {
 }
 
 AlertBook::AlertBook(store::StateStore& state) {
-  read_each(state, kKind, [&](const std::string& host, const Json& stored) {
+  read_each(state, kAlertsKind, [&](const std::string& host, const Json& stored) {
     std::vector<HeldAlert> alerts;
     for (const Json& one : stored) {
       HeldAlert& alert = alerts.emplace_back(alert_from(one));
@@ -170,8 +170,8 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
   if (!replace(result.host, std::move(alerts), &settings)) return;
   Json stored = Json::array();
   for (const HeldAlert& alert : of(result.host)) stored.push_back(to_json(alert));
-  changes.push_back(stored.empty() ? store::StateStore::Change{kKind, result.host, nullptr}
-                                   : stored_as(kKind, result.host, stored));
+  changes.push_back(stored.empty() ? store::StateStore::Change{kAlertsKind, result.host, nullptr}
+                                   : stored_as(kAlertsKind, result.host, stored));
 }
 
 bool AlertBook::replace(const std::string& host, std::vector<HeldAlert> alerts,
@@ -207,7 +207,7 @@ void AlertBook::keep_only(const std::set<std::string>& hosts,
   }
   for (const std::string& host : others) {
     replace(host, {}, nullptr);
-    changes.push_back({kKind, host, nullptr});
+    changes.push_back({kAlertsKind, host, nullptr});
   }
   std::erase_if(troubled_since_, [&](const auto& entry) { return !hosts.contains(entry.first); });
 }

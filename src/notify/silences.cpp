@@ -10,7 +10,7 @@
 namespace gpusonde::notify {
 namespace {
 
-constexpr const char* kKind = "silence";
+constexpr const char* kSilenceKind = "silence";
 constexpr size_t kMostSilences = 1000;
 constexpr size_t kLongestText = 500;
 
@@ -58,7 +58,7 @@ const Silence* silence_for(const std::vector<Silence>& silences, const HeldAlert
 }
 
 Silences::Silences(store::StateStore& state) : state_(state) {
-  read_each(state, kKind, [&](const std::string& id, const Json& stored) {
+  read_each(state, kSilenceKind, [&](const std::string& id, const Json& stored) {
     const auto text = [&](const char* key) { return stored.at(key).get<std::string>(); };
     silences_.push_back({id, text("host"), text("watch"), text("instance"),
                          parse_time(text("created")).value_or(Time()),
@@ -95,7 +95,7 @@ Silence Silences::add(const Json& request, Time now) {
     const std::lock_guard lock(mutex_);
     silences_.push_back(silence);
   }
-  store_now(stored_as(kKind, silence.id, silence.to_json()));
+  store_now(stored_as(kSilenceKind, silence.id, silence.to_json()));
   return silence;
 }
 
@@ -105,14 +105,14 @@ bool Silences::remove(const std::string& id) {
     if (std::erase_if(silences_, [&](const Silence& one) { return one.id == id; }) == 0)
       return false;
   }
-  store_now({kKind, id, nullptr});
+  store_now({kSilenceKind, id, nullptr});
   return true;
 }
 
 std::vector<Silence> Silences::active(Time now) {
   const std::lock_guard lock(mutex_);
   std::erase_if(silences_, [&](const Silence& one) {
-    if (one.until <= now) state_.put({{kKind, one.id, nullptr}});
+    if (one.until <= now) state_.put({{kSilenceKind, one.id, nullptr}});
     return one.until <= now;
   });
   return silences_;

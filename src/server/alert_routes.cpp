@@ -90,7 +90,7 @@ Response post_forget(const Call& call) {
   // A misspelt field must not forget everything.
   const bool names_one = body.is_object() && body.size() == 1 && body.contains("instance") &&
                          body["instance"].is_string() && body["instance"] != "";
-  if (!names_one && body != Json::object())
+  if (!names_one && !(body.is_object() && body.empty()))
     throw UserError(R"(Send {"instance": "UUID"}, or {} for all.)");
   const std::string instance = body.value("instance", "");
   const auto watches = call.backend.forget(call.name, instance);

@@ -47,7 +47,9 @@ Descriptor listen_at(const HttpServer::Options& options, uint16_t& port) {
   hints.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV;
   hints.ai_socktype = SOCK_STREAM;
   addrinfo* found = nullptr;
-  getaddrinfo(options.address.c_str(), std::to_string(options.port).c_str(), &hints, &found);
+  if (getaddrinfo(options.address.c_str(), std::to_string(options.port).c_str(), &hints, &found) !=
+      0)
+    found = nullptr;
   const std::unique_ptr<addrinfo, void (*)(addrinfo*)> place(found, freeaddrinfo);
   Descriptor socket(
       place ? ::socket(place->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1);

@@ -14,7 +14,7 @@ namespace gpusonde {
 namespace {
 
 template <typename Settings>
-struct Row {
+struct TableRow {
   std::string_view path;
   std::string_view fallback;
   std::string_view help;
@@ -79,52 +79,54 @@ std::string url_in(const Value& value) {
   return url;
 }
 
-using S = ServerSettings;
-constexpr std::array<Row<S>, 19> kServer{{
+constexpr std::array<TableRow<ServerSettings>, 19> kServer{{
     {"server:listen", "127.0.0.1:9840", "The address and port", set_listen},
     {"server:data-dir", "$STATE_DIRECTORY, or ~/.local/state/gpusonde/server",
-     "Where state and history are kept", [](const Value& v, S& s) { s.data_dir = v.file(); }},
+     "Where state and history are kept",
+     [](const Value& v, ServerSettings& s) { s.data_dir = v.file(); }},
     {"server:url", "", "Where people reach the console, for the links in notifications",
-     [](const Value& v, S& s) { s.url = url_in(v); }},
+     [](const Value& v, ServerSettings& s) { s.url = url_in(v); }},
     {"server:names", "",
      "Names by which it may be asked for, beside its own and that in server:url",
-     [](const Value& v, S& s) { s.names = v.list(); }},
+     [](const Value& v, ServerSettings& s) { s.names = v.list(); }},
     {"server:token-file", "", "Holds a token that every reader must give",
-     [](const Value& v, S& s) { s.token_file = v.file(); }},
+     [](const Value& v, ServerSettings& s) { s.token_file = v.file(); }},
     {"server:public", "false", "Let anyone read without a token, on an address other than loopback",
-     [](const Value& v, S& s) { s.is_public = v.boolean(); }},
+     [](const Value& v, ServerSettings& s) { s.is_public = v.boolean(); }},
     {"server:admin-token-file", "admin-token in the data folder, made at first start",
-     "Holds the token for changes", [](const Value& v, S& s) { s.admin_token_file = v.file(); }},
+     "Holds the token for changes",
+     [](const Value& v, ServerSettings& s) { s.admin_token_file = v.file(); }},
     {"server:tls:certificate", "", "A PEM file with the chain; it turns TLS on",
-     [](const Value& v, S& s) { s.certificate_file = v.file(); }},
-    {"server:tls:key", "", "Its private key", [](const Value& v, S& s) { s.key_file = v.file(); }},
+     [](const Value& v, ServerSettings& s) { s.certificate_file = v.file(); }},
+    {"server:tls:key", "", "Its private key",
+     [](const Value& v, ServerSettings& s) { s.key_file = v.file(); }},
     {"server:shard", "1/1", "Watch only this part of the hosts", set_shard},
     {"server:metric-names", "", "Also serve the names of dcgm-exporter or nvidia_gpu_exporter",
      set_metric_names},
     {"server:log-file", "stderr", "Opened again on SIGHUP",
-     [](const Value& v, S& s) { s.log_file = v.file(); }},
+     [](const Value& v, ServerSettings& s) { s.log_file = v.file(); }},
     {"server:log-format", "text", "text or json",
-     [](const Value& v, S& s) {
+     [](const Value& v, ServerSettings& s) {
        s.logs_json = v.choice({"text", "json"}) == 1;
      }},
     {"server:log-level", "info", "info, or debug for each request too",
-     [](const Value& v, S& s) {
+     [](const Value& v, ServerSettings& s) {
        s.logs_debug = v.choice({"info", "debug"}) == 1;
      }},
     {"server:history:enabled", "true", "Keep history; alerts and counts are kept without it",
-     [](const Value& v, S& s) { s.history.is_enabled = v.boolean(); }},
+     [](const Value& v, ServerSettings& s) { s.history.is_enabled = v.boolean(); }},
     {"server:history:samples", "2d", "How long every sample is kept",
-     [](const Value& v, S& s) { s.history.samples = retention_in(v); }},
+     [](const Value& v, ServerSettings& s) { s.history.samples = retention_in(v); }},
     {"server:history:five-minutes", "14d", "How long means over 5 minutes are kept",
-     [](const Value& v, S& s) { s.history.five_minutes = retention_in(v); }},
+     [](const Value& v, ServerSettings& s) { s.history.five_minutes = retention_in(v); }},
     {"server:history:hours", "365d", "How long hourly means, events and usage are kept",
-     [](const Value& v, S& s) { s.history.hours = retention_in(v); }},
+     [](const Value& v, ServerSettings& s) { s.history.hours = retention_in(v); }},
     {"server:history:max-size", "8G", "Beyond this the oldest and finest data goes first",
-     [](const Value& v, S& s) { s.history.max_bytes = size_in(v); }},
+     [](const Value& v, ServerSettings& s) { s.history.max_bytes = size_in(v); }},
 }};
 
 using R = ReceiverSettings;
-constexpr std::array<Row<R>, 8> kReceiver{{
+constexpr std::array<TableRow<R>, 8> kReceiver{{
     {"receiver:name", "its kind", "Names it in the log, and keeps its queue over a restart",
      [](const Value& v, R& r) {
        r.name = v.text();
@@ -152,11 +154,11 @@ constexpr std::array<Row<R>, 8> kReceiver{{
 }};
 
 template <typename Settings, size_t Count>
-Settings compile(const SettingsTree& tree, const std::array<Row<Settings>, Count>& rows,
+Settings compile(const SettingsTree& tree, const std::array<TableRow<Settings>, Count>& rows,
                  const char* advice) {
   Settings settings;
   for (const auto& entry : tree.entries()) {
-    const auto* row = std::find_if(rows.begin(), rows.end(), [&](const Row<Settings>& one) {
+    const auto* row = std::find_if(rows.begin(), rows.end(), [&](const TableRow<Settings>& one) {
       return one.path == entry.first;
     });
     if (row != rows.end()) {
@@ -165,7 +167,7 @@ Settings compile(const SettingsTree& tree, const std::array<Row<Settings>, Count
     }
     std::vector<std::string> paths;
     paths.reserve(Count);
-    for (const Row<Settings>& one : rows) paths.emplace_back(one.path);
+    for (const TableRow<Settings>& one : rows) paths.emplace_back(one.path);
     const std::string nearest = entry.first.ends_with("token")
                                     ? " Tokens are read from a file: token-file."
                                     : suggestion(entry.first, paths);

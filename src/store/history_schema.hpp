@@ -15,7 +15,7 @@ struct Tier {
   int64_t step;
   int64_t span;
 };
-inline constexpr std::array<Tier, 3> kTiers{{{1, 3600}, {300, 86400}, {3600, 7 * 86400}}};
+inline constexpr std::array<Tier, 3> kTiers{{{1, 3600}, {300, 86400}, {3600, 7L * 86400}}};
 
 // A column of `samples` holds the sum of an output over n runs, in tenths.
 struct Series {
@@ -33,6 +33,11 @@ inline constexpr std::array<Series, 7> kSeries{{
     {"clock", "health", "clock-sm", "clock_sm_mhz"},
     {"fan", "health", "fan", "fan_percent"},
 }};
+
+// As times are stored.
+inline int64_t seconds_of(Time time) {
+  return time.time_since_epoch().count();
+}
 
 Database open_history(const std::string& data_dir, Database::Access access);
 

@@ -13,10 +13,6 @@ namespace {
 
 constexpr const char* kTime = "strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch')";
 
-int64_t seconds_of(Time time) {
-  return time.time_since_epoch().count();
-}
-
 std::function<void(const Row&)> into(Sheet& sheet) {
   return [&sheet](const Row& row) {
     std::vector<Cell> cells;
@@ -60,7 +56,7 @@ std::vector<int64_t> spans_of(Database& history, const Tier& tier, const Questio
 
 // The finest that gives a chart no more than a few thousand points, and reaches as far back as any.
 const Tier& tier_for(Database& history, const Question& question, const std::vector<Card>& cards) {
-  constexpr std::array<int64_t, 2> kLongestRanges{6 * 3600, 8 * 86400};
+  constexpr std::array<int64_t, 2> kLongestRanges{6L * 3600, 8L * 86400};
   const auto first_time = [&](const Tier& tier) {
     const std::vector<int64_t> spans = spans_of(history, tier, question);
     if (spans.empty() || cards.empty()) return INT64_MAX;

@@ -13,10 +13,6 @@
 namespace gpusonde::store {
 namespace {
 
-int64_t seconds_of(Time time) {
-  return time.time_since_epoch().count();
-}
-
 // A cell that is absent from some runs of a step counts as the mean of the others.
 const std::string& sample_statement() {
   static const std::string sql = [] {

@@ -6,15 +6,15 @@
 namespace gpusonde::store {
 namespace {
 
-constexpr std::array<const char*, 1> kMigrations{
+constexpr std::array<const char*, 1> kStateMigrations{
     "CREATE TABLE state (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY "
     "(kind, key))"};
-constexpr Database::Format kFormat{0x67707553, kMigrations};  // "gpuS"
+constexpr Database::Format kStateFormat{0x67707553, kStateMigrations};  // "gpuS"
 
 }  // namespace
 
 StateStore::StateStore(const std::string& path)
-    : database_(path, kFormat, Database::Access::kCreate), thread_([this] { work(); }) {}
+    : database_(path, kStateFormat, Database::Access::kCreate), thread_([this] { work(); }) {}
 
 StateStore::~StateStore() {
   {

@@ -21,6 +21,7 @@ std::string flood(double from_seconds, int lines) {
   return text;
 }
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long lines of a log.
 TEST(Xid, EachLayoutIsTiedToItsCard) {
   for (const std::string& line :
        Strings{"[  12.000001] NVRM: Xid (PCI:0000:1b:00): 79, pid='<unknown>', name=<unknown>, GPU "
@@ -38,6 +39,7 @@ TEST(Xid, EachLayoutIsTiedToItsCard) {
     EXPECT_EQ(machine.alerts(), critical_on(1)) << line;
   }
 }
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 TEST(Xid, ThreeLinesWithoutANumberAreOneXid79) {
   Machine machine(2);

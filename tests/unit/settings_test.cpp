@@ -56,7 +56,7 @@ TEST(Settings, ASecretGivenByMistakeIsNotRepeated) {
 }
 
 TEST(Settings, JsonAndTomlFillTheSameTree) {
-  const SettingsTree json = settings_from_json(
+  const SettingsTree from_json = settings_from_json(
       R"({"watch": {"hot": {"warning": 78}}, "protocol:ssh:trust-first": true, "collectors": ["gpus"]})");
   const SettingsTree toml =
       parse_config(
@@ -64,8 +64,8 @@ TEST(Settings, JsonAndTomlFillTheSameTree) {
           "collectors = ['gpus']\r\nwatch.hot.warning = 78\r\n[protocol.ssh]\r\ntrust-first = true",
           "c")
           .defaults;
-  ASSERT_EQ(json.entries().size(), 3);
-  for (const auto& [path, setting] : json.entries())
+  ASSERT_EQ(from_json.entries().size(), 3);
+  for (const auto& [path, setting] : from_json.entries())
     EXPECT_EQ(toml.entries().at(path).value, setting.value);
 }
 

@@ -37,6 +37,13 @@ void fail_unread(const Step& step, const Reply& dmesg, const Reply& journal, boo
                 "). Add it to the group systemd-journal, or set kernel.dmesg_restrict=0.");
 }
 
+void warn_if_flooded(const Step& step, const Log& hardware, double read_until) {
+  if (hardware.line_count < kHardwareWindowLines || hardware.first_seconds <= read_until) return;
+  step.remark(GPUSONDE_REMARK_PROBLEM,
+              "The kernel log is flooded with hardware Xids, so earlier ones on other cards "
+              "may be missed. Read it on the host.");
+}
+
 }  // namespace
 
 std::optional<Fetched> fetch_log(const Step& step, Entry& cursor) {
@@ -65,12 +72,7 @@ std::optional<Fetched> fetch_log(const Step& step, Entry& cursor) {
     fetched.has_gap = true;
     fetched.logs.push_back(read_log(hardware->out));
     is_whole = has_worked(*hardware);
-    if (const Log& earlier = fetched.logs.back();
-        earlier.line_count >= kHardwareWindowLines && earlier.first_seconds > read_until) {
-      step.remark(GPUSONDE_REMARK_PROBLEM,
-                  "The kernel log is flooded with hardware Xids, so earlier ones on other cards "
-                  "may be missed. Read it on the host.");
-    }
+    warn_if_flooded(step, fetched.logs.back(), read_until);
   }
   if (is_whole) {
     cursor.set_number("seconds", std::max(read_until, log.last_seconds));

@@ -89,7 +89,7 @@ Response post_forget(const Call& call) {
   const Json body = body_of(call);
   // A misspelt field must not forget everything.
   const bool names_one = body.is_object() && body.size() == 1 && body.contains("instance") &&
-                         body["instance"].is_string() && body["instance"] != "";
+                         body["instance"].is_string() && !body.value("instance", "").empty();
   if (!names_one && !(body.is_object() && body.empty()))
     throw UserError(R"(Send {"instance": "UUID"}, or {} for all.)");
   const std::string instance = body.value("instance", "");

@@ -1,0 +1,117 @@
+"""The verdict on a finished campaign, and its figures."""
+
+import collections
+import math
+import textwrap
+
+from campaign import Campaign
+from faults import KINDS, REAL_HOSTS, RELOADS, SERVER, SIMULATED_HOSTS, Fault, Span
+from judge import VERDICTS, Judge, Violation, without_resends
+from oracle import BLINDING, CARD_ALERTS, Oracle
+from resources import LEAK, Held, Resources
+
+# A campaign as long as this has room for every kind of fault.
+FULL_MINUTES = 30
+
+
+class Report:
+    def __init__(self, campaign: Campaign, is_sanitized: bool) -> None:
+        self._campaign = campaign
+        self._is_sanitized = is_sanitized
+        self._downtimes = self._spans_of("kill-9")
+        self._notices = without_resends(campaign.receiver.notices, self._downtimes)
+        self._expected = Oracle(campaign.faults).expectations()
+        self._resources = Resources(campaign.samples, campaign.early, campaign.late)
+        judge = Judge(self._expected, self._notices)
+        self.violations = sorted(
+            judge.wrong_notices()
+            + judge.absent_notices(campaign.ended)
+            + judge.wrong_listings(campaign.readers.listings)
+            # ThreadSanitizer's own records grow.
+            + self._resources.violations(judges_memory=not is_sanitized)
+            + self._other_violations()
+        )
+
+    def text(self) -> str:
+        campaign = self._campaign
+        kinds = collections.Counter(fault.kind for fault in campaign.faults)
+        verdicts = collections.Counter(violation.verdict for violation in self.violations)
+        statuses = collections.Counter(notice.status for notice in self._notices)
+        due = sum(one.raised_by <= campaign.ended for one in self._expected)
+        topics = {
+            "Run": f"{(campaign.ended - campaign.began) / 60:.1f} minutes, seed {campaign.seed}, "
+            f"{len(REAL_HOSTS)} hosts with a real sshd and {len(SIMULATED_HOSTS)} simulated",
+            "Faults": f"{kinds.total()}: "
+            + ", ".join(f"{kind} {count}" for kind, count in sorted(kinds.items())),
+            "Alerts": f"{due} expected, and {len(self._expected) - due} allowed; "
+            + ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS),
+            "Notices": f"{statuses['firing']} firing, {statuses['resolved']} resolved, "
+            f"{len(campaign.receiver.notices) - len(self._notices)} sent again after a kill",
+            "Overlaps": f"real cards' alerts had to stand through {self._overlaps(BLINDING)} "
+            f"faults of their host, {self._overlaps(['kill-9'])} kills, "
+            f"{self._overlaps(RELOADS)} reloads and {self._overlaps(['full-disk'])} full disks",
+            "Disk": f"{campaign.server.disk.method}; of {kinds['full-disk']} fills, "
+            f"{self._fills_with('History')} stopped the history and "
+            f"{self._fills_with('State')} the state",
+            "HTTP": f"{len(campaign.readers.answer_times)} answers, the slowest in "
+            f"{max(campaign.readers.answer_times, default=math.nan):.1f} s; "
+            f"{len(campaign.readers.listings)} lists of alerts compared",
+        }
+        lines = [
+            textwrap.fill(f"{topic:10}{words}", 100, subsequent_indent=10 * " ")
+            for topic, words in topics.items()
+        ]
+        return "\n".join([*lines, "", *self._resource_lines()])
+
+    def _resource_lines(self) -> list[str]:
+        def line(title: str, held: Held) -> str:
+            return "{:32}{:10.1f}{:13}{:9}{:12}".format(title, *held)
+
+        used = self._resources
+        return [
+            f"{'':32}{'Heap, MiB':>10}{'Descriptors':>13}{'Threads':>9}{'On targets':>12}",
+            line("Calm, before the faults", used.early),
+            *(line(f"Longest life, quarter {n + 1}", one) for n, one in enumerate(used.quarters)),
+            line("Calm, at the end of that life", used.late),
+            f"That life lasted {used.life_seconds / 60:.1f} minutes, at {used.cpu_share:.0%} of a "
+            "core." + " Memory is not judged under ThreadSanitizer." * self._is_sanitized,
+            f"One target had at most {used.most_on_one_target} processes and "
+            f"{used.most_hung.hung_programs} hung nvidia-smi. After the server's exit, all had "
+            f"{len(self._campaign.left_on_targets)}.",
+        ]
+
+    def _other_violations(self) -> list[Violation]:
+        campaign = self._campaign
+        found = [
+            Violation(asked.end, "failed request", words)
+            for asked, words in campaign.readers.failures
+            if not any(map(asked.meets, self._downtimes))
+        ]
+        if campaign.left_on_targets:
+            words = "after the server's exit: " + ", ".join(campaign.left_on_targets)
+            found.append(Violation(campaign.ended, LEAK, words))
+        untried = set(KINDS) - {fault.kind for fault in campaign.faults}
+        if not (self._fills_with("History") and self._fills_with("State")):
+            untried.add("a disk so full that both history and state fail")
+        if untried and campaign.minutes >= FULL_MINUTES:
+            found.append(Violation(campaign.ended, "not tried", ", ".join(sorted(untried))))
+        return found
+
+    def _spans_of(self, kind: str) -> list[Span]:
+        return [fault.possible for fault in self._campaign.faults if fault.kind == kind]
+
+    def _fills_with(self, problem: str) -> int:
+        times = [time for time, words in self._campaign.readers.problems if problem in words]
+        return sum(any(map(span.has, times)) for span in self._spans_of("full-disk"))
+
+    def _overlaps(self, kinds: list[str]) -> int:
+        def is_overlapped(fault: Fault) -> bool:
+            return any(
+                one.is_due
+                and one.cause.kind in CARD_ALERTS
+                and (fault.target == SERVER or one.key.host in fault.hosts)
+                and fault.possible.meets(Span(one.raised_by, one.holds.end))
+                for one in self._expected
+            )
+
+        return sum(fault.kind in kinds and is_overlapped(fault) for fault in self._campaign.faults)

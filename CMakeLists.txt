@@ -4,6 +4,7 @@ project(gpusonde VERSION 0.1.0 LANGUAGES C CXX
 
 option(GPUSONDE_TESTS "Build the tests" OFF)
 option(GPUSONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPUSONDE_UNITY "Compile each target as one file, which suits a build from scratch" OFF)
 option(GPUSONDE_WERROR "Treat compiler warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -22,7 +23,9 @@ cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE
 add_subdirectory(src)
 add_subdirectory(plugins)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
+add_subdirectory(integrations)
 include(cmake/install.cmake)
+add_subdirectory(packaging)
 
 if(GPUSONDE_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(libssh 0.9 CONFIG REQUIRED)
+find_package(libssh 0.10 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)

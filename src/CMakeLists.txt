@@ -30,12 +30,12 @@ add_layer(format PUBLIC gpusonde_settings PRIVATE fmt::fmt nlohmann_json::nlohma
 add_layer(fleet PUBLIC gpusonde_probe PRIVATE nlohmann_json::nlohmann_json)
 add_layer(views PUBLIC gpusonde_format PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 add_layer(simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
-add_layer(cli PUBLIC gpusonde_fleet gpusonde_views gpusonde_simulator fmt::fmt
+add_layer(metrics PUBLIC gpusonde_watch)
+add_layer(cli PUBLIC gpusonde_fleet gpusonde_metrics gpusonde_views gpusonde_simulator fmt::fmt
               PRIVATE cli11 spdlog::spdlog nlohmann_json::nlohmann_json)
 
 # These are linked only into gpusonde-serve.
 add_layer(log PUBLIC gpusonde_model PRIVATE spdlog::spdlog Threads::Threads)
-add_layer(metrics PUBLIC gpusonde_watch)
 add_layer(store PUBLIC gpusonde_log gpusonde_views PRIVATE SQLite::SQLite3 fmt::fmt)
 add_layer(notify PUBLIC gpusonde_store nlohmann_json::nlohmann_json PRIVATE CURL::libcurl fmt::fmt)
 add_layer(server PUBLIC gpusonde_metrics gpusonde_notify PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)

@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /fuzz/[^/]*$)
 add_executable(gpusonde_tests ${sources})
 target_include_directories(gpusonde_tests PRIVATE .)
 target_link_libraries(gpusonde_tests PRIVATE gpusonde_served GTest::gmock_main rapidcheck
@@ -35,5 +36,21 @@ add_executable(threaded_host api/threaded_host.c)
 target_link_libraries(example_host PRIVATE gpusonde)
 target_link_libraries(threaded_host PRIVATE gpusonde Threads::Threads)
 add_dependencies(gpusonde_tests gpusonde_program gpusonde-serve example_host threaded_host)
+
+# Real monitoring hosts, and the package. Nothing of ours is in the hosts' processes but the collectd
+# module, so only its test is run again under the sanitizers.
+find_program(python_PROGRAM python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
+file(GLOB host_tests CONFIGURE_DEPENDS hosts/*_test.py)
+foreach(file IN LISTS host_tests)
+  cmake_path(GET file STEM name)
+  if(NOT GPUSONDE_SANITIZE OR name STREQUAL collectd_test)
+    add_test(NAME hosts/${name} COMMAND ${python_PROGRAM} -B ${file})
+    set_tests_properties(hosts/${name} PROPERTIES TIMEOUT 900 COST 100 ENVIRONMENT
+      "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;GPUSONDE_TREE=${PROJECT_BINARY_DIR}")
+  endif()
+endforeach()
+if(TEST hosts/zabbix_test)
+  set_tests_properties(hosts/zabbix_test PROPERTIES LABELS slow)
+endif()
 
 gtest_discover_tests(gpusonde_tests DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 180)

@@ -43,6 +43,10 @@ GPUSONDE_API int gpusonde_probe_import_state(gpusonde_probe* probe, const char* 
  * Returns 1 if there was something to forget, else 0. */
 GPUSONDE_API int gpusonde_probe_forget(gpusonde_probe* probe, const char* instance, char** error);
 
+/* In place of the three functions above: later runs keep the state in the file that
+ * `gpusonde check` would use, under "state-dir", where `gpusonde forget` finds it. */
+GPUSONDE_API void gpusonde_probe_use_state_file(gpusonde_probe* probe);
+
 /* Both accept NULL. */
 GPUSONDE_API void gpusonde_probe_close(gpusonde_probe* probe);
 GPUSONDE_API void gpusonde_free(char* text);

@@ -16,9 +16,7 @@ scrape_configs:
 
 # The server's own metrics, which /probe lacks.
 - job_name: gpusonde
-  scrape_interval: 2m
-  scrape_timeout: 1m
+  scrape_interval: 30s
+  metrics_path: /metrics/server
   static_configs:
   - targets: ["127.0.0.1:9840"]  # The same servers, spelt as above.
-  metric_relabel_configs:
-  - {action: keep, source_labels: [__name__, host], regex: "gpusonde_.+;"}

@@ -6,11 +6,15 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libasio-dev libfmt-dev libspdlog-dev
   nlohmann-json3-dev libcli11-dev libtomlplusplus-dev pkg-config libsqlite3-dev
   libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs)
+package_packages=(dpkg-dev file help2man)
 test_packages=(libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl
-  chromium chromium-driver)
+  chromium chromium-driver python3 systemd man-db "${package_packages[@]}")
 # Unpacked into build/servers and never installed, since installing would start services.
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish
-  fish-common prometheus prometheus-alertmanager)
+  fish-common prometheus prometheus-alertmanager prometheus-node-exporter icinga2-bin
+  icinga2-common nagios4-core collectd-core collectd-dev influxdb)
+slow_test_servers=(zabbix-server-pgsql zabbix-frontend-php postgresql-15 postgresql-client-15
+  php8.2-{cli,common,pgsql,mbstring,xml,bcmath})
 
 say() { echo "gpusonde: $*" >&2; }
 

@@ -1,69 +1,27 @@
 // gpusonde check: one probe run, with its state kept in a file.
 #include <algorithm>
-#include <utility>
 
 #include "cli/command.hpp"
+#include "cli/extra_opts.hpp"
 #include "cli/output.hpp"
 #include "cli/recorder.hpp"
 #include "cli/setting_flags.hpp"
 #include "cli/terminal.hpp"
+#include "format/checkmk.hpp"
+#include "format/influx.hpp"
 #include "format/json.hpp"
 #include "format/nagios.hpp"
 #include "format/table.hpp"
+#include "format/zabbix.hpp"
+#include "metrics/textfile.hpp"
 #include "model/limits.hpp"
 #include "model/text.hpp"
 #include "probe/engine.hpp"
-#include "probe/state_file.hpp"
+#include "probe/kept_state.hpp"
+#include "settings/value.hpp"
 
 namespace gpusonde::cli {
 namespace {
-
-// A check goes on without its state file, since a sick GPU must still be reported.
-class KeptState {
- public:
-  KeptState(const ProbeSettings& settings, Deadline deadline) : is_needed_(needs_state(settings)) {
-    if (!settings.keeps_state()) return;
-    try {
-      file_.emplace(state_path(settings, settings.state_dir), deadline);
-      state = file_->load(problems_);
-    } catch (const LockedStateError&) {
-      throw;
-    } catch (const UserError& error) {
-      give_up(error);
-    }
-  }
-
-  void save_and_report(Result& result) {
-    try {
-      if (file_) file_->save(state);
-    } catch (const UserError& error) {
-      give_up(error);
-    }
-    for (std::string& problem : std::exchange(problems_, {}))
-      result.add_problem(std::move(problem));
-    if (!note_.empty()) result.notes.push_back(printable(note_, limits::kMessageBytes));
-  }
-
-  ProbeState state;
-
- private:
-  void give_up(const UserError& error) {
-    file_.reset();
-    const std::string cause = std::string("State is not kept: ") + error.what();
-    if (is_needed_) {
-      problems_.push_back(cause +
-                          " Runs cannot be counted without it. Name a writable directory "
-                          "with --state-dir, or use --runs 1.");
-    } else {
-      note_ = cause + " A GPU that vanishes is noticed only with --expect or --expect-count.";
-    }
-  }
-
-  bool is_needed_;
-  std::optional<StateFile> file_;
-  std::vector<std::string> problems_;
-  std::string note_;
-};
 
 class Check final : public Command {
  public:
@@ -73,15 +31,25 @@ class Check final : public Command {
     settings_.add_login(flags);
     settings_.add_collectors(flags);
     settings_.add_watches(flags);
+    flags.push_back(settings_.runs_flag());
     flags.push_back(
-        settings_.single("--runs", "N", "Runs in a row for watches that count (3)", "runs"));
+        {"--unreachable", "STATE",
+         "For a host that does not answer: unknown (the default), critical, warning or ok",
+         [this](const auto& values) { take_unreachable(values.back()); }});
     settings_.add_state(flags);
     settings_.add_general(flags);
-    flags.insert(flags.end(),
-                 {text_flag("--format", "FORMAT", "nagios (the default), json or table", format_),
-                  text_flag("--record", "FILE", "Add this run to a transcript", record_file_),
-                  switch_flag("--mask", "Record without names, UUIDs and serials", masks_),
-                  switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_)});
+    flags.insert(
+        flags.end(),
+        {Flag{std::string(kExtraOptsFlag),
+              "[SECTION][@FILE]",
+              "Take options from an INI file; those given here win",
+              {}},
+         text_flag("--format", "FORMAT",
+                   "nagios (the default), json, table, zabbix, checkmk, influx or prometheus",
+                   format_),
+         text_flag("--record", "FILE", "Add this run to a transcript", record_file_),
+         switch_flag("--mask", "Record without names, UUIDs and serials", masks_),
+         switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_)});
     return flags;
   }
 
@@ -90,12 +58,13 @@ class Check final : public Command {
            "  gpusonde check -H gpu1 -w 75 -c 85 --expect-count 8 --format table\n"
            "  gpusonde check --local --record gpu1.transcript --mask\n"
            "  gpusonde check --replay gpu1.transcript --format json\n\n"
-           "Exits 0 for ok, 1 for warning, 2 for critical, and 3 for unknown or bad usage.\n";
+           "Exits 0 for ok, 1 for warning, 2 for critical, and 3 for unknown or bad usage.\n"
+           "With zabbix, checkmk, influx or prometheus, it exits 0 for any status.\n";
   }
 
   int run() override {
     const Deadline started = std::chrono::steady_clock::now();
-    check_format(format_, {"nagios", "json", "table"});
+    check_format(format_, {"nagios", "json", "table", "zabbix", "checkmk", "influx", "prometheus"});
     if (masks_ && record_file_.empty()) throw UserError("--mask needs --record FILE.");
     const SettingsTree tree = settings_.tree();
     Engine engine(tree);
@@ -121,29 +90,59 @@ class Check final : public Command {
       } catch (const UserError& error) {
         result.add_problem(error.what());
       }
-      if (format_ == "json") print(format_json(result) + "\n");
-      if (format_ == "nagios" && number == runs) print(format_nagios(result));
-      if (format_ == "table" && number == runs) print(format_table(result));
+      judge_unreachable(result);
+      if (number == runs || format_ == "json") print(formatted(result, engine));
       status = result.status;
     }
-    return exit_code_of(status);
+    // The other hosts drop all that a program has printed if it exits with an error.
+    const bool tells_status = format_ == "nagios" || format_ == "json" || format_ == "table";
+    return tells_status ? exit_code_of(status) : 0;
   }
 
-  // A monitoring host reads stdout, in the format that it asked for.
+  // Some hosts read only stdout, in the format that they asked for. The others show stderr.
   void report_error(std::string_view message, const std::vector<std::string>& arguments) override {
-    const auto asks_for = [&](const std::string& format) {
-      const std::string line = " " + joined(arguments, " ") + " ";
-      return line.find(" --format " + format + " ") != std::string::npos ||
-             line.find(" --format=" + format + " ") != std::string::npos;
-    };
-    if (asks_for("table")) return Command::report_error(message, arguments);
-    print(asks_for("json") ? format_json_error(printable(message, 2 * limits::kMessageBytes)) + "\n"
-                           : format_nagios_error(message));
+    std::string format = format_;
+    for (size_t i = 0; i < arguments.size(); ++i) {
+      if (arguments[i] == "--format" && i + 1 < arguments.size()) format = arguments[i + 1];
+      if (arguments[i].starts_with("--format="))
+        format = arguments[i].substr(arguments[i].find('=') + 1);
+    }
+    const std::string words = printable(message, 2 * limits::kMessageBytes);
+    if (format == "json") return print(format_json_error(words) + "\n");
+    if (format == "zabbix") return print(format_zabbix_error(words));
+    if (format == "table" || format == "checkmk" || format == "influx" || format == "prometheus")
+      return Command::report_error(message, arguments);
+    print(format_nagios_error(message));
   }
 
  private:
+  void take_unreachable(const std::string& word) {
+    const Setting setting{word, "--unreachable"};
+    if_unreachable_ = static_cast<Level>(
+        Value("unreachable", setting).choice({"ok", "unknown", "warning", "critical"}));
+  }
+
+  void judge_unreachable(Result& result) const {
+    if (result.collections.front().outcome() != Outcome::kUnreachable) return;
+    // A host that was last seen with a sick card is not well for being down.
+    const bool is_only_down = result.alerts.empty() && result.problems.empty();
+    result.status = is_only_down ? if_unreachable_ : std::max(result.status, if_unreachable_);
+  }
+
+  std::string formatted(const Result& result, const Engine& engine) const {
+    if (format_ == "json") return format_json(result) + "\n";
+    if (format_ == "table") return format_table(result);
+    if (format_ == "zabbix") return format_zabbix(result);
+    if (format_ == "checkmk") return format_checkmk(result);
+    if (format_ == "influx") return format_influx(result);
+    if (format_ == "prometheus")
+      return metrics::textfile_of({&result}, engine.plugins().manifests());
+    return format_nagios(result);
+  }
+
   SettingFlags settings_;
   std::string format_ = "nagios";
+  Level if_unreachable_ = Level::kUnknown;
   std::string record_file_;
   bool masks_ = false;
   bool is_verbose_ = false;

@@ -48,6 +48,7 @@ class Command {
 inline constexpr int kExitUnknown = 3;
 
 std::unique_ptr<Command> make_check();
+std::unique_ptr<Command> make_collect();
 std::unique_ptr<Command> make_status();
 std::unique_ptr<Command> make_top();
 std::unique_ptr<Command> make_free();

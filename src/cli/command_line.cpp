@@ -5,9 +5,11 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "cli/extra_opts.hpp"
 #include "format/grid.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "settings/value.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -42,7 +44,7 @@ std::string help_of(const Command& command, const std::vector<Flag>& flags, cons
 }
 
 [[noreturn]] void refuse_extra(const std::string& extra, const std::vector<Flag>& flags,
-                               const std::string& name) {
+                               const std::string& name, const std::string& origin = "") {
   std::vector<std::string> known;
   for (const Flag& flag : flags) {
     for (std::string& one : split(flag.names, ",")) {
@@ -53,8 +55,27 @@ std::string help_of(const Command& command, const std::vector<Flag>& flags, cons
   const std::string typed = extra.substr(0, extra.find('='));
   const bool is_option = typed.starts_with('-');
   throw UserError((is_option ? "There is no option " : "Unexpected argument ") + in_quotes(typed) +
-                  "." + (typed.starts_with("--") ? suggestion(typed, known) : "") + " See '" +
-                  name + " --help'.");
+                  (origin.empty() ? "" : " (from " + origin + ")") + "." +
+                  (typed.starts_with("--") ? suggestion(typed, known) : "") + " See '" + name +
+                  " --help'.");
+}
+
+void apply_extra_opts(const std::vector<ExtraOption>& options, const std::vector<Flag>& flags,
+                      const std::string& name) {
+  std::vector<std::vector<std::string>> values(flags.size());
+  for (const ExtraOption& option : options) {
+    const auto flag = std::find_if(flags.begin(), flags.end(), [&](const Flag& one) {
+      const std::vector<std::string> names = split(one.names, ",");
+      return one.take && std::find(names.begin(), names.end(), option.flag) != names.end();
+    });
+    if (flag == flags.end()) refuse_extra(option.flag, flags, name, option.origin);
+    const Setting setting{option.value, option.origin};
+    if (!flag->value.empty() || option.value.empty() || Value(option.flag, setting).boolean())
+      values[static_cast<size_t>(flag - flags.begin())].push_back(option.value);
+  }
+  for (size_t i = 0; i < flags.size(); ++i) {
+    if (!values[i].empty()) flags[i].take(values[i]);
+  }
 }
 
 }  // namespace
@@ -63,6 +84,10 @@ std::optional<std::string> parse_arguments(Command& command, const std::string& 
                                            const std::string& summary,
                                            std::vector<std::string> arguments) {
   const std::vector<Flag> flags = command.flags();
+  const auto is_extra_opts = [](const Flag& flag) { return flag.names == kExtraOptsFlag; };
+  // First, so that the command line wins.
+  if (std::any_of(flags.begin(), flags.end(), is_extra_opts))
+    apply_extra_opts(take_extra_opts(arguments), flags, name);
   CLI::App parser;
   parser.allow_extras();
   std::vector<CLI::Option*> options;

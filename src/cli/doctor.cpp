@@ -82,13 +82,8 @@ class Doctor final : public Command {
     for (const std::string& host : hosts_) list.add_expression(host, "the host");
     if (list.hosts().size() > 1)
       throw UserError("doctor takes one host. For several, use 'gpusonde status'.");
-    SettingsTree tree = settings_.tree();
-    for (const ListedHost& host : list.hosts()) {
-      tree = settings_.config().settings_for(host.name);
-      tree.override_with(settings_.from_flags());
-      tree.override_with(host.settings);
-      tree.set("host", host.name, "the host");
-    }
+    SettingsTree tree =
+        list.hosts().empty() ? settings_.tree() : settings_.tree_for(list.hosts().front());
     if (tree.find("collectors") == nullptr) tree.set("collectors", "default,processes", "doctor");
     tree.set("runs", "1", "doctor");
     return tree;
@@ -114,7 +109,7 @@ class Doctor final : public Command {
 
   void try_state(const ProbeSettings& settings) {
     try {
-      const StateFile file(state_path(settings, settings.state_dir), deadline_in(Seconds(1)));
+      const StateFile file(state_path(settings, StateOwner::kCheck), deadline_in(Seconds(1)));
       passed("state can be kept in " + settings.state_dir);
     } catch (const LockedStateError&) {
       passed("a check is using the state in " + settings.state_dir);

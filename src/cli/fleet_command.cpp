@@ -46,7 +46,7 @@ Fleet& FleetCommand::open(bool keeps_connections) {
   allow_prompts(*engine_);
   std::vector<ProbeSettings> probes;
   for (const HostList list = hosts_.hosts(); const ListedHost& host : list.hosts()) {
-    SettingsTree tree = hosts_.tree_for(host);
+    SettingsTree tree = hosts_.settings.tree_for(host);
     choose_collectors(tree);
     tree.set("runs", "1", "the view");  // People want to see a breach at once.
     probes.push_back(engine_->compile_own(std::move(tree)));
@@ -123,11 +123,9 @@ bool FleetCommand::sweep() {
 }
 
 views::Results FleetCommand::results() const {
+  if (fleet_) return fleet_->results();
   views::Results all;
   for (const Result& result : served_) all.push_back(&result);
-  for (size_t host = 0; fleet_ && host < fleet_->size(); ++host) {
-    if (const Result* result = fleet_->result(host)) all.push_back(result);
-  }
   return all;
 }
 

@@ -7,7 +7,7 @@
 #include "cli/output.hpp"
 #include "cli/server_flags.hpp"
 #include "cli/setting_flags.hpp"
-#include "fleet/fleet.hpp"
+
 #include "format/json_value.hpp"
 #include "model/text.hpp"
 #include "probe/engine.hpp"
@@ -33,8 +33,8 @@ class Forget final : public Command {
   std::string examples() const override {
     return "  gpusonde forget -H gpu1 -l monitor\n"
            "  gpusonde forget -H gpu1 -l monitor GPU-5e4c0d3a-9f6b-4c1e-8a7d-2b3c4d5e6f70\n\n"
-           "Run it as the user that runs the check, with the same -H, -l, -p, --name and\n"
-           "--state-dir. It does not connect, and it leaves host keys alone.\n"
+           "Run it as the user that runs the check, with the same -H, -l, -p, --gpu, --name\n"
+           "and --state-dir. It does not connect, and it leaves host keys alone.\n"
            "For 'gpusonde serve', give --server and the admin token.\n";
   }
 
@@ -43,14 +43,15 @@ class Forget final : public Command {
     if (server_.is_given()) return ask_server(tree);
     Engine engine(tree);
     const ProbeSettings settings = engine.compile(tree);
-    std::vector<std::string> paths{state_path(settings, settings.state_dir),
-                                   view_state_path(settings)};
+    std::vector<std::string> paths{state_path(settings, StateOwner::kCheck),
+                                   state_path(settings, StateOwner::kViews),
+                                   state_path(settings, StateOwner::kCollect)};
     const std::string expected = paths.front();
     std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
     if (paths.empty()) {
       throw UserError("There is no state for this probe at " + in_quotes(expected) +
                       ". Run this as the user that runs the check, with the same -H, -l, -p, "
-                      "--name and --state-dir.");
+                      "--gpu, --name and --state-dir.");
     }
     std::list<std::pair<StateFile, ProbeState>> files;
     std::vector<std::string> problems;

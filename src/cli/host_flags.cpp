@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include "model/error.hpp"
 #include "model/limits.hpp"
 #include "model/text.hpp"
@@ -29,6 +30,19 @@ bool HostFlags::names_any() const {
   return !arguments_.empty() || !files_.empty() || settings.from_flags().find("host") != nullptr;
 }
 
+bool HostFlags::is_one_machine() const {
+  const SettingsTree& given = settings.from_flags();
+  return given.find("protocol:local") != nullptr || given.find("protocol:replay") != nullptr;
+}
+
+bool HostFlags::reads_standard_input() const {
+  const auto has_dash = [](const std::vector<std::string>& words) {
+    return std::find(words.begin(), words.end(), "-") != words.end();
+  };
+  return has_dash(arguments_) || has_dash(files_) ||
+         (!names_any() && !is_one_machine() && settings.config().probes.empty());
+}
+
 void HostFlags::add_standard_input(HostList& list) {
   if (!standard_input_)
     standard_input_ = read_descriptor(STDIN_FILENO, "the standard input", limits::kStoredBytes);
@@ -39,7 +53,7 @@ HostList HostFlags::hosts() {
   HostList list;
   const SettingsTree& given = settings.from_flags();
   if (const Setting* host = given.find("host")) list.add_expression(host->value, "-H");
-  if (given.find("protocol:local") != nullptr || given.find("protocol:replay") != nullptr) {
+  if (is_one_machine()) {
     if (!arguments_.empty() || !files_.empty())
       throw UserError("--local and --replay take no list of hosts.");
     if (list.hosts().empty()) list.add({});
@@ -65,14 +79,6 @@ HostList HostFlags::hosts() {
         "--local.");
   }
   return list;
-}
-
-SettingsTree HostFlags::tree_for(const ListedHost& host) const {
-  SettingsTree tree = settings.config().settings_for(host.name);
-  tree.override_with(settings.from_flags());
-  tree.override_with(host.settings);
-  if (!host.name.empty()) tree.set("host", host.name, "the host list");
-  return tree;
 }
 
 }  // namespace gpusonde::cli

@@ -16,14 +16,15 @@ class HostFlags {
   std::vector<Flag> around(std::vector<Flag> own);
 
   bool names_any() const;
+  bool reads_standard_input() const;
   // Those that are named, or else those of the configuration, or of a standard input that is no
   // terminal. Files are read again each time. Throws UserError if there are none.
   HostList hosts();
-  SettingsTree tree_for(const ListedHost& host) const;
 
   SettingFlags settings;
 
  private:
+  bool is_one_machine() const;
   void add_standard_input(HostList& list);
 
   std::vector<std::string> arguments_;

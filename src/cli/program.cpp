@@ -26,6 +26,7 @@ struct Entry {
 
 constexpr std::array kCommands{
     Entry{"check", "Check one host's GPUs, as a Nagios or Icinga plugin", make_check},
+    Entry{"collect", "Check many hosts, for Checkmk, Telegraf or a textfile", make_collect},
     Entry{"status", "Show which GPUs of many hosts are free, busy or sick", make_status},
     Entry{"top", "Show the same, live", make_top},
     Entry{"free", "Find free GPUs, ready for CUDA_VISIBLE_DEVICES", make_free},

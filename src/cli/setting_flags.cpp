@@ -79,20 +79,27 @@ void SettingFlags::add_watches(std::vector<Flag>& flags) {
   };
   flags.insert(
       flags.end(),
-      {single("-w,--warning", "DEGREES", "Warn above this temperature (80)", "watch:hot:warning"),
-       single("-c,--critical", "DEGREES", "Critical above this one (90)", "watch:hot:critical"),
+      {single("-w,--warning", "RANGE", "Warn above this temperature, or outside LOW:HIGH (80)",
+              "watch:hot:warning"),
+       single("-c,--critical", "RANGE", "The same for critical (90)", "watch:hot:critical"),
        Flag{"--watch", "NAME", "Turn a watch on, beside the defaults", enabler("--watch", "true")},
        Flag{"--no-watch", "NAME", "Turn a watch off", enabler("--no-watch", "false")},
        repeated("--expect", "UUID,...", "Critical if one of these GPUs is absent",
                 "watch:missing:expect"),
        single("--expect-count", "N", "Critical with fewer GPUs than this",
-              "watch:missing:expect-count")});
+              "watch:missing:expect-count"),
+       repeated("--ignore", "GPU,...", "Leave these cards out, by UUID or index", "ignore")});
+}
+
+Flag SettingFlags::runs_flag() {
+  return single("--runs", "N", "Runs in a row for watches that count (3)", "runs");
 }
 
 void SettingFlags::add_state(std::vector<Flag>& flags) {
   flags.insert(
       flags.end(),
-      {single("--name", "NAME", "Keeps this probe's state apart from others of the host", "name"),
+      {repeated("--gpu", "GPU,...", "Only these cards, with a state of their own", "gpu"),
+       single("--name", "NAME", "Keeps this probe's state apart from others of the host", "name"),
        single("--state-dir", "DIR", "Where state is kept (~/.local/state/gpusonde)", "state-dir")});
 }
 
@@ -131,7 +138,18 @@ SettingsTree SettingFlags::take_flags(std::string_view prefix) {
 
 SettingsTree SettingFlags::tree() const {
   const Setting* host = tree_.find("host");
-  SettingsTree merged = config_.settings_for(host == nullptr ? "" : host->value);
+  return layered(host == nullptr ? "" : host->value);
+}
+
+SettingsTree SettingFlags::tree_for(const ListedHost& host) const {
+  SettingsTree merged = layered(host.name);
+  merged.override_with(host.settings);
+  if (!host.name.empty()) merged.set("host", host.name, "the host list");
+  return merged;
+}
+
+SettingsTree SettingFlags::layered(const std::string& host) const {
+  SettingsTree merged = config_.settings_for(host);
   merged.override_with(tree_);
   return merged;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "fleet/host_list.hpp"
 #include "model/manifest.hpp"
 #include "settings/config_file.hpp"
 
@@ -19,9 +20,12 @@ class SettingFlags {
   void add_state(std::vector<Flag>& flags);
   void add_collectors(std::vector<Flag>& flags);
   void add_general(std::vector<Flag>& flags);
+  Flag runs_flag();
 
   // The configuration file's settings for the host, under those of the flags.
   SettingsTree tree() const;
+  // The same for a host of a list, whose own settings go on top.
+  SettingsTree tree_for(const ListedHost& host) const;
   // Throws UserError for a mistake in any probe of the file, whichever hosts that is for.
   void check_config(const std::vector<const Manifest*>& manifests) const;
 
@@ -39,6 +43,7 @@ class SettingFlags {
   SettingsTree take_flags(std::string_view prefix);
 
  private:
+  SettingsTree layered(const std::string& host) const;
   Flag repeated(const std::string& names, std::string value, std::string help, std::string path);
   Flag fixed(const std::string& names, std::string help, std::string path, std::string value);
 

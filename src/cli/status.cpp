@@ -19,6 +19,9 @@ class Status final : public FleetCommand {
   }
 
   int run() override {
+    if (format_ == "checkmk" || format_ == "influx" || format_ == "prometheus")
+      throw UserError("For " + format_ +
+                      ", use 'gpusonde collect' with the same options. It counts runs.");
     check_format(format_, {"table", "json", "csv"});
     Level worst = gather() ? Level::kOk : Level::kUnknown;
     const views::Results all = results();

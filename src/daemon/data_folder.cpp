@@ -19,7 +19,7 @@ DataFolder::DataFolder(std::string path) : path_(std::move(path)) {
   }
   if (!lock_)
     throw store::StoreError("Another 'gpusonde serve' is using " + in_quotes(path_) +
-                            ". Stop it, or give this one its own --data-dir.");
+                            ". Stop it, or name another folder with --data-dir.");
 }
 
 std::string DataFolder::admin_token() const {

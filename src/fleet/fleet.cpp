@@ -8,7 +8,7 @@
 #include "fleet/opening.hpp"
 #include "model/limits.hpp"
 #include "model/text.hpp"
-#include "probe/state_file.hpp"
+#include "probe/kept_state.hpp"
 
 namespace gpusonde {
 namespace {
@@ -37,11 +37,8 @@ struct Fleet::Member {
   bool is_busy = false;
   unsigned quick_retries = 0;
   unsigned failures = 0;
+  Deadline resting_until;
 };
-
-std::string view_state_path(const ProbeSettings& settings) {
-  return state_path(settings, settings.state_dir.empty() ? "" : settings.state_dir + "/views");
-}
 
 Fleet::Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options)
     : engine_(engine), options_(options), starting_(engine.loop()) {
@@ -79,6 +76,14 @@ const Result* Fleet::result(size_t host) const {
   return latest ? &*latest : nullptr;
 }
 
+std::vector<const Result*> Fleet::results() const {
+  std::vector<const Result*> all;
+  for (const auto& member : members_) {
+    if (member->result) all.push_back(&*member->result);
+  }
+  return all;
+}
+
 void Fleet::sweep() {
   unfinished_ = members_.size();
   start_from(0);
@@ -89,8 +94,14 @@ void Fleet::sweep() {
 void Fleet::start_from(size_t first) {
   const size_t end = std::min(first + kBatch, members_.size());
   for (size_t host = first; host < end; ++host) {
-    members_[host]->is_in_sweep = true;
-    if (!members_[host]->is_busy) start(*members_[host]);
+    Member& member = *members_[host];
+    member.is_in_sweep = true;
+    if (member.failures > 0 && member.result && now() < member.resting_until) {
+      member.result->time = wall_time();
+      report(member);
+    } else if (!member.is_busy) {
+      start(member);
+    }
   }
   if (end < members_.size()) starting_.soon([this, end] { start_from(end); });
 }
@@ -106,7 +117,8 @@ void Fleet::start(Member& member) {
 }
 
 void Fleet::run(Member& member) {
-  if (!member.stored) load_state(member);
+  // Reading it each time lets `forget` reach a collection that stays running.
+  if (!member.stored || options_.owner == StateOwner::kCollect) load_state(member);
   member.probe->run(std::move(member.state), deadline_in(member.probe->settings().timeout),
                     [this, &member](Result result, ProbeState state) {
                       member.state = std::move(state);
@@ -120,13 +132,20 @@ void Fleet::finish(Member& member, Result result) {
   if (const auto pause = pause_if_shed(result, member.quick_retries, chance())) {
     return member.timer.at(deadline_in(*pause), [this, &member] { start(member); });
   }
-  member.failures = login_failure(result) == nullptr ? 0 : member.failures + 1;
+  const Failure* failure = login_failure(result);
+  member.failures = failure == nullptr ? 0 : member.failures + 1;
+  if (failure != nullptr && failure->reason == "login-refused")
+    member.resting_until = deadline_in(backoff(*failure, member.failures, {}, chance()));
   save_state(member, result);
   result.host = member.name;
   member.result = std::move(result);
   member.is_busy = false;
-  if (std::exchange(member.is_in_sweep, false)) --unfinished_;
   if (interval_) schedule(member, *interval_);
+  report(member);
+}
+
+void Fleet::report(Member& member) {
+  if (std::exchange(member.is_in_sweep, false)) --unfinished_;
   on_result(member.position);
 }
 
@@ -137,31 +156,39 @@ void Fleet::schedule(Member& member, Seconds interval) {
   member.timer.at(deadline_in(pause), [this, &member] { start(member); });
 }
 
-// A view goes on without its state, which only tells it what has vanished.
-void Fleet::load_state(Member& member) {
+void Fleet::load_state(Member& member) const {
   try {
     const ProbeSettings& settings = member.probe->settings();
-    if (settings.keeps_state()) member.state = read_state(view_state_path(settings));
+    if (settings.keeps_state()) member.state = read_state(state_path(settings, options_.owner));
   } catch (const UserError&) {
     member.state = {};  // save_state() reports it.
   }
   member.stored = member.state;
 }
 
-void Fleet::save_state(Member& member, Result& result) {
-  if (!member.probe->settings().keeps_state() || !result.was_reached ||
-      member.stored == member.state)
-    return;
+void Fleet::save_state(Member& member, Result& result) const {
+  const ProbeSettings& settings = member.probe->settings();
+  if (!settings.keeps_state() || !result.was_reached || member.stored == member.state) return;
+  // A view goes on without its state, which only tells it what has vanished.
+  const bool is_view = options_.owner == StateOwner::kViews;
   try {
-    StateFile file(view_state_path(member.probe->settings()), Deadline());
-    file.load(result.notes);
+    StateFile file(state_path(settings, options_.owner),
+                   is_view ? Deadline() : deadline_in(Seconds(1)));
+    std::vector<std::string> damage;
+    file.load(is_view ? result.notes : damage);
+    for (std::string& problem : damage) result.add_problem(std::move(problem));
     file.save(member.state, false);
-  } catch (const LockedStateError&) {
-    return;  // Another view is writing what it has just seen.
+  } catch (const LockedStateError& error) {
+    if (is_view) return;  // Another view is writing what it has just seen.
+    report_unkept_state(settings, error, result);
   } catch (const UserError& error) {
-    result.notes.push_back(printable(
-        std::string("State is not kept, so a GPU that vanishes goes unnoticed: ") + error.what(),
-        limits::kMessageBytes));
+    if (is_view) {
+      result.notes.push_back(printable(
+          std::string("State is not kept, so a GPU that vanishes goes unnoticed: ") + error.what(),
+          limits::kMessageBytes));
+    } else {
+      report_unkept_state(settings, error, result);
+    }
   }
   member.stored = member.state;
 }

@@ -9,6 +9,7 @@
 
 #include "fleet/admission.hpp"
 #include "probe/engine.hpp"
+#include "probe/state_file.hpp"
 
 namespace gpusonde {
 
@@ -16,6 +17,7 @@ class Fleet {
  public:
   struct Options {
     bool keeps_connections = false;
+    StateOwner owner = StateOwner::kViews;
   };
 
   // `probes` are as Engine::compile_own() gives them. A host whose ssh configuration or keys cannot
@@ -23,7 +25,7 @@ class Fleet {
   Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options);
   ~Fleet();
 
-  // Starts one run of every host.
+  // Starts one run of every host. One that has just refused the login repeats that result.
   void sweep();
   // From now on, each run is followed by another after `interval`, or later if its login failed.
   void repeat(Seconds interval);
@@ -34,6 +36,7 @@ class Fleet {
   const std::string& name(size_t host) const;
   // The latest, or nullptr before the first.
   const Result* result(size_t host) const;
+  std::vector<const Result*> results() const;
 
   // Called after every run.
   std::function<void(size_t host)> on_result = [](size_t) {};
@@ -46,8 +49,9 @@ class Fleet {
   void run(Member& member);
   void finish(Member& member, Result result);
   void schedule(Member& member, Seconds interval);
-  static void load_state(Member& member);
-  static void save_state(Member& member, Result& result);
+  void report(Member& member);
+  void load_state(Member& member) const;
+  void save_state(Member& member, Result& result) const;
   double chance() { return std::uniform_real_distribution<>()(random_); }
 
   Engine& engine_;
@@ -59,8 +63,5 @@ class Fleet {
   std::optional<Seconds> interval_;
   std::minstd_rand random_{std::random_device()()};
 };
-
-// Where the views for people keep a probe's state. Throws UserError.
-std::string view_state_path(const ProbeSettings& settings);
 
 }  // namespace gpusonde

@@ -73,8 +73,7 @@ const Failure* login_failure(const Result& result) {
 
 std::optional<Seconds> pause_if_shed(const Result& result, unsigned& retries, double chance) {
   const Failure* failure = login_failure(result);
-  const bool was_shed = failure != nullptr && failure->reason == "disconnected" &&
-                        failure->message.find("during the SSH handshake") != std::string::npos;
+  const bool was_shed = failure != nullptr && failure->was_shed;
   retries = was_shed && retries < kQuickRetries ? retries + 1 : 0;
   return retries == 0 ? std::nullopt : std::optional(Seconds(0.2 * retries * (1 + chance)));
 }

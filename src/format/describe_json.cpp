@@ -13,8 +13,8 @@ Json to_json(const Watch& watch) {
               {"kind", name_of(watch.kind)},
               {"enabled", rule.enabled}};
   if (!watch.output.empty()) object["output"] = watch.output;
-  if (rule.warning) object["warning"] = json_number(*rule.warning);
-  if (rule.critical) object["critical"] = json_number(*rule.critical);
+  if (rule.warning) object["warning"] = json_number(rule.warning->bound());
+  if (rule.critical) object["critical"] = json_number(rule.critical->bound());
   if (watch.kind == WatchKind::kAvoid) object["avoid"] = rule.avoid;
   if (watch.kind == WatchKind::kAvoid || watch.kind == WatchKind::kExpected) {
     object["level"] = name_of(rule.level);

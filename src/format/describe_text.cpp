@@ -20,9 +20,9 @@ std::string defaults_of(const Watch& watch) {
   std::vector<std::string> parts;
   if (!watch.output.empty()) parts.push_back(watch.output);
   if (rule.warning)
-    parts.push_back(fmt::format("warning {} {}", beyond, format_number(*rule.warning)));
+    parts.push_back(fmt::format("warning {} {}", beyond, format_number(rule.warning->bound())));
   if (rule.critical) {
-    parts.push_back(fmt::format("critical {} {}", beyond, format_number(*rule.critical)));
+    parts.push_back(fmt::format("critical {} {}", beyond, format_number(rule.critical->bound())));
   }
   if (watch.kind == WatchKind::kAvoid) {
     parts.push_back(fmt::format("{} on {}", name_of(rule.level), joined(rule.avoid, " or ")));

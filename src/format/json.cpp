@@ -54,7 +54,7 @@ Json to_json(const Alert& alert) {
   object["stale"] = alert.stale;
   object["message"] = alert.message;
   object["action"] = alert.action;
-  if (alert.cause == alert.name.instance) object["gone"] = true;
+  if (alert.is_of_gone_card()) object["gone"] = true;
   for (const auto& [name, values] : alert.identity) object["identity"][name] = values.front();
   if (!alert.affects.empty()) object["affects"] = alert.affects;
   if (alert.caused_by) object["caused_by"] = to_json(*alert.caused_by);

@@ -52,7 +52,7 @@ Collection collection_from(const Json& object, const Manifest& manifest) {
   for (const auto& item : object.at("instances").items()) {
     const std::string instance = printable(item.key(), 128);
     // `free` hands a card's name to a shell.
-    if (manifest.noun == "GPU" && !is_made_of(instance, "-"))
+    if (manifest.is_of_cards() && !is_made_of(instance, "-"))
       throw UserError("it names a card " + in_quotes(instance));
     Record& record = collection.records.emplace_back(Record{instance, instance, instance, {}});
     for (const Output& output : manifest.outputs)

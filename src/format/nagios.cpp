@@ -26,12 +26,7 @@ std::string plugin_text(std::string text) {
 }
 
 std::string label_text(std::string text) {
-  const auto is_odd = [](char c) {
-    return !((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-             c == '.' || c == '-');
-  };
-  std::replace_if(text.begin(), text.end(), is_odd, '_');
-  return text;
+  return with_plain_characters(std::move(text), ".-");
 }
 
 struct Measure {
@@ -54,11 +49,8 @@ std::string thresholds_of(const Collection& collection, const Record& record,
     if (watch.output != output.name || (!is_below && watch.kind != WatchKind::kAbove)) continue;
     const Rule& rule = rule_for(watch, collection, record);
     if (!rule.enabled) continue;
-    const auto range = [&](const std::optional<double>& value) -> std::string {
-      if (!value) return "";
-      const std::string number = format_number(*value * measure_of(output).factor);
-      if (is_below) return number + ":";
-      return *value < 0 ? "~:" + number : number;
+    const auto range = [&](const std::optional<Threshold>& one) {
+      return one ? one->range(measure_of(output).factor) : "";
     };
     return ";" + range(rule.warning) + ";" + range(rule.critical);
   }
@@ -96,8 +88,7 @@ std::vector<std::string> readings_of(const Collection& collection, const Record&
     const Output& output = collection.manifest->column(i);
     if (!(is_first ? is_shown(output) : !output.brief.empty()) || !has_value(record.column(i)))
       continue;
-    parts.push_back((output.brief.empty() ? "" : output.brief + " ") +
-                    shortened(format_cell(record.column(i), output.unit), 40));
+    parts.push_back(brief_reading(output, record.column(i)));
   }
   return parts;
 }

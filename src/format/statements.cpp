@@ -19,17 +19,6 @@ std::string first_sentence(const std::string& text) {
   return sentence;
 }
 
-Statement about(const Alert& alert) {
-  if (!alert.stale) {
-    return {alert.level, upper_case_name(alert.level), alert.name.watch, alert.message,
-            alert.action};
-  }
-  return {Level::kUnknown, "UNKNOWN", alert.name.watch,
-          fmt::format("Not checked in this run, and {} since {}: {}", name_of(alert.level),
-                      format_time(alert.since), alert.message),
-          alert.action};
-}
-
 // "With it: power-brake (7 more), slowdown (8)", by the headline that those are folded under.
 std::map<AlertName, std::string> companions_of(const Result& result) {
   std::map<AlertName, std::map<std::string_view, size_t>> counts;
@@ -54,7 +43,7 @@ void add_headlines(const Result& result, std::vector<Statement>& statements) {
   const auto companions = companions_of(result);
   for (const Alert& alert : result.alerts) {
     if (alert.caused_by || alert.stale) continue;
-    std::string& text = statements.emplace_back(about(alert)).text;
+    std::string& text = statements.emplace_back(statement_about(alert)).text;
     if (const auto found = companions.find(alert.name); found != companions.end()) {
       text += (text.ends_with('.') ? " " : ". ") + found->second;
     }
@@ -83,22 +72,49 @@ void add_failures(const Result& result, std::vector<Statement>& statements) {
 // "8 GPUs, 144 NVLinks, no alerts (not checked: xid)"
 std::string all_is_well(const Result& result) {
   std::vector<std::string> parts;
-  std::vector<std::string> unchecked;
+
   std::set<std::string_view> nouns;
   for (const Collection& collection : result.collections) {
-    if (collection.failure) {
-      unchecked.push_back(collection.manifest->name);
-    } else if ((parts.empty() || !collection.records.empty()) &&
-               nouns.insert(collection.manifest->noun).second) {
+    if (!collection.failure && (parts.empty() || !collection.records.empty()) &&
+        nouns.insert(collection.manifest->noun).second) {
       parts.push_back(counted(collection.records.size(), collection.manifest->noun));
     }
   }
   parts.emplace_back("no alerts");
-  return joined(parts, ", ") +
-         (unchecked.empty() ? "" : " (not checked: " + joined(unchecked, ", ") + ")");
+  return joined(parts, ", ") + unchecked_in(result);
 }
 
 }  // namespace
+
+Statement statement_about(const Alert& alert) {
+  Statement statement{
+      alert.level, upper_case_name(alert.level), alert.name.watch, alert.message, alert.action,
+      false,       alert.name.instance};
+  if (!alert.stale) return statement;
+  statement.level = Level::kUnknown;
+  statement.tag = "UNKNOWN";
+  statement.text = fmt::format("Not checked in this run, and {} since {}: {}", name_of(alert.level),
+                               format_time(alert.since), alert.message);
+  return statement;
+}
+
+void sort_by_gravity(std::vector<Statement>& statements) {
+  std::stable_sort(statements.begin(), statements.end(),
+                   [](const Statement& a, const Statement& b) { return a.level > b.level; });
+}
+
+std::string unchecked_in(const Result& result) {
+  std::vector<std::string> names;
+  for (const Collection& collection : result.collections) {
+    if (collection.failure) names.push_back(collection.manifest->name);
+  }
+  return names.empty() ? "" : " (not checked: " + joined(names, ", ") + ")";
+}
+
+std::string brief_reading(const Output& output, const Cell& cell) {
+  return (output.brief.empty() ? "" : output.brief + " ") +
+         shortened(format_cell(cell, output.unit), 40);
+}
 
 std::string upper_case_name(Level level) {
   return upper_case(name_of(level));
@@ -128,17 +144,16 @@ std::vector<Statement> statements_of(const Result& result) {
     statements.push_back(
         {Level::kOk, "pending",
          fmt::format("{}, run {} of {}", pending.name.watch, pending.run, pending.runs),
-         pending.message, ""});
+         pending.message, "", false, pending.name.instance});
   }
   for (const Collection& collection : result.collections) {
     add_remarks(collection, collection.manifest->name);
   }
   add_remarks(result, "gpusonde");
   for (const Alert& alert : result.alerts) {
-    if (!alert.caused_by && alert.stale) statements.push_back(about(alert));
+    if (!alert.caused_by && alert.stale) statements.push_back(statement_about(alert));
   }
-  std::stable_sort(statements.begin(), statements.end(),
-                   [](const Statement& a, const Statement& b) { return a.level > b.level; });
+  sort_by_gravity(statements);
   return statements;
 }
 
@@ -156,15 +171,18 @@ std::string with_short_uuids(std::string text) {
   return text;
 }
 
-std::string summary_of(const Result& result, const std::vector<Statement>& statements) {
+std::string summary_of_problems(const std::vector<Statement>& statements) {
   const auto count = std::count_if(statements.begin(), statements.end(),
                                    [](const Statement& one) { return one.level != Level::kOk; });
-  if (count > 0) {
-    const Statement& first = statements.front();
-    return shortened(with_short_uuids(first.topic + ": " + first_sentence(first.text)),
-                     kLongestSummary) +
-           (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
-  }
+  if (count == 0) return {};
+  const Statement& first = statements.front();
+  return shortened(with_short_uuids(first.topic + ": " + first_sentence(first.text)),
+                   kLongestSummary) +
+         (count > 1 ? fmt::format(" (+{} more)", count - 1) : "");
+}
+
+std::string summary_of(const Result& result, const std::vector<Statement>& statements) {
+  if (std::string problems = summary_of_problems(statements); !problems.empty()) return problems;
   std::string summary = all_is_well(result);
   if (result.pending.empty()) return summary;
   const Pending& pending = result.pending.front();

@@ -14,7 +14,8 @@ struct Statement {
   std::string topic;         // The watch or the reason.
   std::string text;
   std::string action;
-  bool is_moot = false;  // It only says that the host has none of a thing.
+  bool is_moot = false;       // It only says that the host has none of a thing.
+  std::string instance = {};  // Of the alert or pending breach.
 
   // "CRITICAL hot: GPU 0 ... Check the cooling."
   std::string line() const;
@@ -23,8 +24,20 @@ struct Statement {
 // The gravest first. Alerts that are folded under another are left out.
 std::vector<Statement> statements_of(const Result& result);
 
+Statement statement_about(const Alert& alert);
+void sort_by_gravity(std::vector<Statement>& statements);
+
 // One short line.
 std::string summary_of(const Result& result, const std::vector<Statement>& statements);
+
+// The same from the statements alone. Empty if none of them raises the status.
+std::string summary_of_problems(const std::vector<Statement>& statements);
+
+// " (not checked: xid)", or nothing.
+std::string unchecked_in(const Result& result);
+
+// "temp 54 °C"
+std::string brief_reading(const Output& output, const Cell& cell);
 
 // Shortens each UUID to its first group.
 std::string with_short_uuids(std::string text);

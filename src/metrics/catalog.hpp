@@ -13,6 +13,7 @@ namespace gpusonde::metrics {
 struct HostFamily {
   Family family;
   std::function<void(const HostView&, Lines&)> write;
+  bool is_of_schedule = false;  // It means nothing without a server.
 };
 using Catalog = std::vector<HostFamily>;
 

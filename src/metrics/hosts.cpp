@@ -33,8 +33,7 @@ const std::vector<Record>& cards_in(View view) {
 std::set<std::string_view> gone_cards(View view) {
   std::set<std::string_view> gone;
   for (const Alert& alert : view.result->alerts) {
-    if (alert.cause == alert.name.instance && alert.cause != kHostInstance)
-      gone.insert(alert.cause);
+    if (alert.is_of_gone_card()) gone.insert(alert.cause);
   }
   if (gone.empty()) return gone;
   for (const Record& record : cards_in(view)) gone.erase(record.instance);
@@ -127,10 +126,12 @@ HostFamily of_collectors(const char* name, const char* help,
 }
 
 HostFamily of_host(const char* name, const char* help, std::optional<double> (*value)(View)) {
-  return {{name, help, std::string_view(name).ends_with("_total")},
+  const bool is_counter = std::string_view(name).ends_with("_total");
+  return {{name, help, is_counter},
           [value](View view, Lines& lines) {
             if (const auto number = value(view)) lines.add({{"host", view.result->host}}, *number);
-          }};
+          },
+          is_counter};
 }
 
 std::optional<double> unless_waiting(View view, double value) {

@@ -38,7 +38,7 @@ Family family_of(const Manifest& manifest, const Output& output) {
   const bool is_counter = output.kind == OutputKind::kCounter;
   const std::string help =
       output.label + (output.kind == OutputKind::kState ? ": 1 for the state that it is in" : "");
-  return {label_name("gpusonde_" + (manifest.noun == "GPU" ? "gpu" : manifest.name) + "_" + name) +
+  return {label_name("gpusonde_" + (manifest.is_of_cards() ? "gpu" : manifest.name) + "_" + name) +
               std::string(base_unit_of(output).suffix) + (is_counter ? "_total" : ""),
           help, is_counter};
 }
@@ -46,7 +46,7 @@ Family family_of(const Manifest& manifest, const Output& output) {
 // Which labels name a record of one collector.
 struct Naming {
   explicit Naming(const Manifest& manifest)
-      : is_gpu(manifest.noun == "GPU"), gpu_column(manifest.index_of("gpu")) {
+      : is_gpu(manifest.is_of_cards()), gpu_column(manifest.index_of("gpu")) {
     for (size_t i = 0; i < manifest.outputs.size() && !is_gpu; ++i) {
       // Those that are short enough for a table, and are not measurements.
       const Output& output = manifest.outputs[i];

@@ -27,6 +27,12 @@ struct HeldAlert {
   std::string key() const { return host + '\n' + watch + '\n' + instance; }
 };
 
+inline HeldAlert held_from(const Result& result, const Alert& alert) {
+  return {result.host,  alert.name.watch, alert.name.instance,         alert.level,
+          alert.since,  alert.stale,      alert.caused_by.has_value(), alert.message,
+          alert.action, result.labels};
+}
+
 struct HostView {
   std::shared_ptr<const Result> result;
   bool is_waiting = true;  // No run has ended yet, or none for too long.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/level.hpp"
+#include "model/threshold.hpp"
 
 namespace gpusonde {
 
@@ -34,8 +35,8 @@ struct Rate {
 // The part of a watch that a user can override for a host, a model or an instance.
 struct Rule {
   bool enabled = true;
-  std::optional<double> warning;
-  std::optional<double> critical;
+  std::optional<Threshold> warning;
+  std::optional<Threshold> critical;
   std::vector<std::string> avoid;
   std::vector<std::string> expect;
   std::optional<size_t> expect_count;
@@ -98,6 +99,8 @@ struct Manifest {
   std::vector<DeclaredSetting> settings;
   std::vector<Template> templates;
 
+  // Whether its instances are GPUs, by their UUIDs.
+  bool is_of_cards() const { return noun == "GPU"; }
   // A record's columns are the outputs, followed by the rates.
   size_t column_count() const { return outputs.size() + rates.size(); }
   const Output& column(size_t index) const;

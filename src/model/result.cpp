@@ -82,6 +82,19 @@ const Cell& Result::cell(std::string_view collector, std::string_view instance,
   return absent;
 }
 
+std::string trouble_in(const Result& result) {
+  for (const Collection& collection : result.collections) {
+    if (collection.failure && collection.outcome() != Outcome::kSkipped)
+      return collection.failure->reason + ": " + collection.failure->message;
+    if (!collection.problems.empty()) return collection.problems.front();
+  }
+  return result.problems.empty() ? "" : result.problems.front();
+}
+
+bool is_card_index(std::string_view typed) {
+  return typed.size() < 8 && parse_integer(typed);
+}
+
 bool names_instance(std::string_view typed, std::string_view instance) {
   const std::string part = lower_case(typed);
   const std::string whole = lower_case(instance);

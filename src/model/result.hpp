@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -52,6 +53,7 @@ struct Failure {
   Outcome outcome = Outcome::kFailed;
   std::string reason;
   std::string message;
+  bool was_shed = false;  // The server hung up in the handshake, as a busy sshd does.
 
   bool operator==(const Failure&) const = default;
 };
@@ -99,6 +101,9 @@ struct Alert {
   // By the name of the fact.
   std::map<std::string, std::vector<std::string>> identity;
   std::map<std::string, std::vector<std::string>> affects;
+
+  // Whether its card is lost or has vanished.
+  bool is_of_gone_card() const { return cause == name.instance && cause != kHostInstance; }
 };
 
 // A breach that has not yet lasted its runs.
@@ -135,6 +140,12 @@ struct Collection {
   std::string model_of(std::string_view instance) const;
 };
 
+// Which cards a result tells of, by index or as names_instance() takes them.
+struct Selection {
+  std::vector<std::string> only;  // Empty for all.
+  std::vector<std::string> ignored;
+};
+
 struct Result {
   std::string host;
   std::string via;  // The jump host, if any.
@@ -150,12 +161,19 @@ struct Result {
   std::vector<Pending> pending;
   std::vector<std::string> problems;  // With gpusonde's own state; the status is at least unknown.
   std::vector<std::string> notes;
+  std::set<std::string, std::less<>> left_out;  // The cards that are not selected.
 
   void add_problem(std::string message);
   const Collection* find(std::string_view collector) const;
   const Cell& cell(std::string_view collector, std::string_view instance,
                    std::string_view output) const;
 };
+
+// Why not all of it could be judged. Empty if every collector has done its work, or had none.
+std::string trouble_in(const Result& result);
+
+// Whether what a user typed is an index, and not a part of a UUID.
+bool is_card_index(std::string_view typed);
 
 // Whether what a user typed names the instance: whole, as a pattern, or by 8 or more of its
 // characters in a row, such as the short form of a UUID.

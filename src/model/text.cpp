@@ -204,6 +204,13 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+std::string with_plain_characters(std::string text, std::string_view punctuation) {
+  for (char& c : text) {
+    if (!is_made_of({&c, 1}, punctuation)) c = '_';
+  }
+  return text;
+}
+
 bool is_plain_directory(std::string_view path) {
   return path.starts_with('/') && is_made_of(path, "_./+@-");
 }
@@ -256,6 +263,12 @@ std::string host_in_authority(std::string_view authority) {
     authority = authority.substr(0, colon);
   const bool has_brackets = authority.starts_with('[') && authority.ends_with(']');
   return std::string(has_brackets ? authority.substr(1, authority.size() - 2) : authority);
+}
+
+bool is_loopback_name(std::string_view host) {
+  const bool is_number = host.find_first_not_of("0123456789.") == std::string_view::npos;
+  return (is_number && host.starts_with("127.")) || host == "::1" ||
+         lower_case(host) == "localhost";
 }
 
 std::string url_encoded(std::string_view text) {

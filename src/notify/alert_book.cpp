@@ -19,16 +19,6 @@ const HeldAlert* find(const std::vector<HeldAlert>& alerts, const HeldAlert& lik
   return found == alerts.end() ? nullptr : &*found;
 }
 
-// Empty if every collector has done its work, or had none.
-std::string trouble_in(const Result& result) {
-  for (const Collection& collection : result.collections) {
-    if (collection.failure && collection.outcome() != Outcome::kSkipped)
-      return collection.failure->reason + ": " + collection.failure->message;
-    if (!collection.problems.empty()) return collection.problems.front();
-  }
-  return {};
-}
-
 // What a host that cannot be judged would raise.
 HeldAlert host_alert(const Result& result) {
   const std::optional<Failure>& failure = result.collections.front().failure;
@@ -63,7 +53,8 @@ bool is_of_host_watch(const HeldAlert& alert) {
   return alert.watch == kUnreachableWatch || alert.watch == kUncheckedWatch;
 }
 
-bool is_watched(const HeldAlert& alert, const ProbeSettings& settings) {
+bool is_watched(const HeldAlert& alert, const ProbeSettings& settings, const Result& result) {
+  if (result.left_out.contains(alert.instance)) return false;
   if (is_of_host_watch(alert))
     return (alert.watch == kUnreachableWatch ? settings.unreachable : settings.unchecked)
         .is_enabled;
@@ -141,7 +132,7 @@ void AlertBook::hold_undecided(const Result& result, const ProbeSettings& settin
   const bool is_unseen = !result.was_reached && !forgiven_.contains(result.host);
   if (result.was_reached) forgiven_.erase(result.host);
   for (const HeldAlert& old : of(result.host)) {
-    if (is_of_host_watch(old) || find(alerts, old) != nullptr || !is_watched(old, settings))
+    if (is_of_host_watch(old) || find(alerts, old) != nullptr || !is_watched(old, settings, result))
       continue;
     const auto is_it = [&](const Pending& one) {
       return one.name.watch == old.watch && one.name.instance == old.instance;
@@ -155,9 +146,7 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
                        std::vector<store::StateStore::Change>& changes) {
   std::vector<HeldAlert> alerts;
   for (const Alert& alert : result.alerts) {
-    HeldAlert held{result.host,  alert.name.watch, alert.name.instance,         alert.level,
-                   alert.since,  alert.stale,      alert.caused_by.has_value(), alert.message,
-                   alert.action, result.labels};
+    HeldAlert held = held_from(result, alert);
     // A stale alert has lost the facts in its message, and may fold otherwise.
     if (const HeldAlert* before = alert.stale ? find(of(result.host), held) : nullptr) {
       held.message = before->message;
@@ -167,7 +156,10 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
   }
   hold_undecided(result, settings, alerts);
   add_host_alert(result, settings, now, alerts);
-  if (!replace(result.host, std::move(alerts), &settings)) return;
+  const auto is_still_watched = [&](const HeldAlert& old) {
+    return is_watched(old, settings, result);
+  };
+  if (!replace(result.host, std::move(alerts), is_still_watched)) return;
   Json stored = Json::array();
   for (const HeldAlert& alert : of(result.host)) stored.push_back(to_json(alert));
   changes.push_back(stored.empty() ? store::StateStore::Change{kAlertsKind, result.host, nullptr}
@@ -175,7 +167,7 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
 }
 
 bool AlertBook::replace(const std::string& host, std::vector<HeldAlert> alerts,
-                        const ProbeSettings* settings) {
+                        const std::function<bool(const HeldAlert&)>& is_still_watched) {
   auto old_entry = by_host_.extract(host);
   const std::vector<HeldAlert> before =
       old_entry ? std::move(old_entry.mapped()) : std::vector<HeldAlert>();
@@ -192,8 +184,7 @@ bool AlertBook::replace(const std::string& host, std::vector<HeldAlert> alerts,
     if (--holders_[old.key()] > 0) continue;
     holders_.erase(old.key());
     if (old.instance == kJumpHost) jump_failed_since_.erase(old.host);
-    on_turn(old,
-            settings != nullptr && is_watched(old, *settings) ? Turn::kResolved : Turn::kUnwatched);
+    on_turn(old, is_still_watched && is_still_watched(old) ? Turn::kResolved : Turn::kUnwatched);
   }
   if (!alerts.empty()) by_host_[host] = std::move(alerts);
   return has_changed;

@@ -50,7 +50,7 @@ class AlertBook {
                       std::vector<HeldAlert>& alerts);
   // Returns whether more than words have changed. Without settings, nothing is watched.
   bool replace(const std::string& host, std::vector<HeldAlert> alerts,
-               const ProbeSettings* settings);
+               const std::function<bool(const HeldAlert&)>& is_still_watched);
 
   std::map<std::string, std::vector<HeldAlert>> by_host_;
   std::map<std::string, size_t> holders_;  // By key: the hosts behind one jump host share an alert.

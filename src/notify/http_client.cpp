@@ -54,6 +54,10 @@ HttpAnswer send(const HttpRequest& request) {
     curl_easy_setopt(handle.get(), option, value);
   };
   set(CURLOPT_URL, request.url.c_str());
+  // libcurl would hand even these, and their token, to $http_proxy.
+  const std::string origin = origin_of(request.url);
+  if (is_loopback_name(host_in_authority(origin.substr(origin.find("://") + 3))))
+    set(CURLOPT_PROXY, "");
   set(CURLOPT_HTTPHEADER, lines);
   set(CURLOPT_USERAGENT, "gpusonde");
   set(CURLOPT_ACCEPT_ENCODING, "");

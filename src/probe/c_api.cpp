@@ -7,6 +7,7 @@
 #include "format/json.hpp"
 #include "probe/engine.hpp"
 #include "probe/forget.hpp"
+#include "probe/kept_state.hpp"
 
 struct gpusonde_probe {
   explicit gpusonde_probe(const gpusonde::SettingsTree& tree)
@@ -15,6 +16,7 @@ struct gpusonde_probe {
   gpusonde::Engine engine;
   std::unique_ptr<gpusonde::Probe> probe;
   gpusonde::ProbeState state;
+  bool uses_state_file = false;
 };
 
 namespace {
@@ -67,8 +69,16 @@ char* gpusonde_probe_run(gpusonde_probe* probe, char** error) {
   return guarded<char*>(error, nullptr, [&] {
     gpusonde::Probe& inner = *required(probe, "The probe")->probe;
     const auto deadline = gpusonde::deadline_in(inner.settings().timeout);
-    return copy_of(gpusonde::format_json(inner.run_and_wait(probe->state, deadline)));
+    std::optional<gpusonde::KeptState> kept;
+    if (probe->uses_state_file) kept.emplace(inner.settings(), deadline);
+    gpusonde::Result result = inner.run_and_wait(kept ? kept->state : probe->state, deadline);
+    if (kept) kept->save_and_report(result);
+    return copy_of(gpusonde::format_json(result));
   });
+}
+
+void gpusonde_probe_use_state_file(gpusonde_probe* probe) {
+  if (probe != nullptr) probe->uses_state_file = true;
 }
 
 char* gpusonde_probe_export_state(const gpusonde_probe* probe, char** error) {

@@ -64,7 +64,7 @@ Watch import_watch(const gpusonde_watch& plain, const Manifest& manifest) {
     throw refuse("is on an output that is not declared");
   }
   const auto threshold = [&](const char* text) {
-    const auto value = parse_number(abi::view(text));
+    const auto value = parse_threshold(abi::view(text), watch.kind == WatchKind::kBelow);
     if (text != nullptr && !value) throw refuse("has a threshold that is not a number");
     return value;
   };

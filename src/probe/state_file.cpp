@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 
@@ -12,22 +13,21 @@
 
 namespace gpusonde {
 
-std::string state_path(const ProbeSettings& settings, const std::string& directory) {
-  if (directory.empty()) throw UserError("This user has no home directory to keep state in.");
+std::string state_path(const ProbeSettings& settings, StateOwner owner) {
+  if (settings.state_dir.empty())
+    throw UserError("This user has no home directory to keep state in.");
+  constexpr std::array kFolders{"", "/views", "/collect"};
+  const std::string directory = settings.state_dir + kFolders.at(static_cast<size_t>(owner));
   const Target& target = settings.target;
   std::string key =
       fmt::format("{}@{}:{}", target.ssh.user, lower_case(target.host), target.ssh.port);
   if (target.protocol == Target::Protocol::kLocal) key = "local";
   if (target.protocol == Target::Protocol::kReplay) key = "replay:" + lower_case(target.host);
   if (!settings.name.empty()) key += " " + settings.name;
+  if (!settings.selection.only.empty()) key += " gpu " + joined(settings.selection.only, ",");
 
   // The name is for people; the hash keeps apart what the name runs together.
-  std::string name = key.substr(0, 100);
-  const auto is_odd = [](char c) {
-    return !((c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-             c == '@' || c == '.' || c == '-');
-  };
-  std::replace_if(name.begin(), name.end(), is_odd, '_');
+  const std::string name = with_plain_characters(key.substr(0, 100), "@.-");
   return fmt::format("{}/{}-{:016x}.json", directory, name, stable_hash(key));
 }
 

@@ -10,8 +10,12 @@
 
 namespace gpusonde {
 
-// From the user, host, port and name. Throws UserError if there is no state directory.
-std::string state_path(const ProbeSettings& settings, const std::string& directory);
+// Each keeps its own state, so that none counts another's runs.
+enum class StateOwner { kCheck, kViews, kCollect };
+
+// From the user, host, port, name and chosen cards. Throws UserError if there is no state
+// directory.
+std::string state_path(const ProbeSettings& settings, StateOwner owner);
 
 class LockedStateError : public UserError {
  public:

@@ -20,8 +20,7 @@ bool is_own_name(const std::string& name, const Policy& policy) {
   in6_addr parsed{};
   const bool is_address = inet_pton(AF_INET, name.c_str(), &parsed) == 1 ||
                           inet_pton(AF_INET6, name.c_str(), &parsed) == 1;
-  if (is_address && (!policy.is_on_loopback || name.starts_with("127.") || name == "::1"))
-    return true;
+  if (is_address && (!policy.is_on_loopback || is_loopback_name(name))) return true;
   return name == "localhost" ||
          std::find(policy.names.begin(), policy.names.end(), name) != policy.names.end();
 }

@@ -20,6 +20,10 @@ Response get_metrics(const Call& call) {
   return scrape(call, call.backend.board.all(), call.backend.vitals.get()->metrics);
 }
 
+Response get_own_metrics(const Call& call) {
+  return scrape(call, {}, call.backend.vitals.get()->metrics);
+}
+
 // A scrape starts no run, so any number of them count no runs and cost the host nothing.
 Response get_probe(const Call& call) {
   const std::string target = call.parameter("target");

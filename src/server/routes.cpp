@@ -52,6 +52,7 @@ struct Route {
 constexpr std::array kRoutes{
     Route{"GET", "/healthz", "", get_health, true},
     Route{"GET", "/metrics", "", get_metrics},
+    Route{"GET", "/metrics/server", "", get_own_metrics},
     Route{"GET", "/probe", "target", get_probe},
     Route{"GET", "/sd", "", get_targets},
     Route{"GET", "/api/v1/hosts", "", get_hosts},

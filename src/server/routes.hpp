@@ -23,6 +23,7 @@ struct Call {
 };
 
 Response get_metrics(const Call& call);
+Response get_own_metrics(const Call& call);
 Response get_probe(const Call& call);
 Response get_targets(const Call& call);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/manifest.hpp"
+#include "model/result.hpp"
 #include "model/target.hpp"
 #include "model/time.hpp"
 #include "settings/tree.hpp"
@@ -46,6 +47,7 @@ struct ProbeSettings {
   std::string state_dir;
   bool state_dir_was_given = false;
   std::optional<unsigned> runs;
+  Selection selection;
   std::vector<std::string> collector_names;
   std::vector<std::string> rate_collectors{"system"};
   // Those that are needed come before those that need them. Probes with like settings share it.

@@ -189,7 +189,7 @@ std::vector<SettingHelp> help_of(const Rows& rows) {
 }  // namespace
 
 bool ServerSettings::is_on_loopback() const {
-  return address.starts_with("127.") || address == "::1";
+  return is_loopback_name(address);
 }
 
 ServerSettings compile_server_settings(const SettingsTree& tree) {

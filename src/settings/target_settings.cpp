@@ -1,5 +1,6 @@
 #include "settings/target_settings.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "model/error.hpp"
@@ -53,9 +54,20 @@ Seconds positive_duration(const Value& value) {
   return value.duration();
 }
 
+// An unset variable must not quietly choose all cards, nor a few letters none.
+std::vector<std::string> card_names(const Value& value) {
+  std::vector<std::string> names = split(joined(value.list(), ","), ", ");
+  const auto is_too_short = [](const std::string& name) {
+    return name.size() < 8 && !is_card_index(name) && name.find('*') == std::string::npos;
+  };
+  if (names.empty() || std::any_of(names.begin(), names.end(), is_too_short))
+    value.refuse("indexes, or UUIDs or 8 or more characters of them");
+  return names;
+}
+
 using S = ProbeSettings;
 
-constexpr std::array<CoreSetting, 34> kSettings{{
+constexpr std::array<CoreSetting, 36> kSettings{{
     {"host", "", "The target's name or address",
      [](const Value& v, S& s) { s.target.host = host_name(v); }},
     {"name", "", "Tells apart the states of several probes of one target",
@@ -92,6 +104,10 @@ constexpr std::array<CoreSetting, 34> kSettings{{
      }},
     {"runs", "", "Runs in a row for every watch that counts runs",
      [](const Value& v, S& s) { s.runs = static_cast<unsigned>(v.integer(1, 1'000'000)); }},
+    {"gpu", "all", "Tell only of these cards, by UUID or index",
+     [](const Value& v, S& s) { s.selection.only = card_names(v); }},
+    {"ignore", "", "Leave these cards out, by UUID or index",
+     [](const Value& v, S& s) { s.selection.ignored = card_names(v); }},
     {"state-dir", "~/.local/state/gpusonde", "Where state and first-seen host keys are kept",
      [](const Value& v, S& s) {
        s.state_dir = v.file();

@@ -58,30 +58,29 @@ const Entry* find_plain(const Entries& entries, std::string_view key) {
   return nullptr;
 }
 
-std::optional<double> threshold(const Value& value) {
+std::optional<Threshold> threshold(const Value& value, WatchKind kind) {
   const std::string text = lower_case(value.text());
-  if (text == "none") return std::nullopt;
-  if (!parse_number(text)) value.refuse("a number, or none");
-  return value.number();
+  const auto parsed = parse_threshold(text, kind == WatchKind::kBelow);
+  if (!parsed && text != "none")
+    value.refuse("a number, a range from low to high such as 10:80 or @10:20, or none");
+  return parsed;
 }
 
 // An index or an unset variable here would be a lasting false alarm, or none at all.
 std::vector<std::string> expected_instances(const Value& value) {
   std::vector<std::string> names = split(joined(value.list(), ","), ", ");
-  const auto is_index = [](const std::string& name) {
-    return name.size() < 8 && parse_integer(name);
-  };
-  if (names.empty() || std::any_of(names.begin(), names.end(), is_index)) {
+
+  if (names.empty() || std::any_of(names.begin(), names.end(), is_card_index)) {
     value.refuse("UUIDs, as 'nvidia-smi -L' prints them; for a number of GPUs use expect-count");
   }
   return names;
 }
 
-void apply(const Entry& entry, Rule& rule) {
+void apply(const Entry& entry, WatchKind kind, Rule& rule) {
   const Value& value = entry.value;
   if (entry.key == "enabled") rule.enabled = value.boolean();
-  if (entry.key == "warning") rule.warning = threshold(value);
-  if (entry.key == "critical") rule.critical = threshold(value);
+  if (entry.key == "warning") rule.warning = threshold(value, kind);
+  if (entry.key == "critical") rule.critical = threshold(value, kind);
   if (entry.key == "avoid") rule.avoid = value.list();
   if (entry.key == "expect") rule.expect = expected_instances(value);
   if (entry.key == "expect-count") rule.expect_count = value.integer(0, kMostRuns);
@@ -94,7 +93,7 @@ void apply(const Entry& entry, Rule& rule) {
 }
 
 // Applies the entries of one scope and pattern.
-void apply_all(const Entries& entries, const Entry& like, Rule& rule) {
+void apply_all(const Entries& entries, const Entry& like, WatchKind kind, Rule& rule) {
   const auto is_like = [&](const Entry& entry) {
     return entry.scope == like.scope && entry.pattern == like.pattern;
   };
@@ -102,19 +101,20 @@ void apply_all(const Entries& entries, const Entry& like, Rule& rule) {
     if (is_like(entry) && entry.key.starts_with("expect")) rule.enabled = true;
   }
   for (const Entry& entry : entries) {
-    if (is_like(entry)) apply(entry, rule);
+    if (is_like(entry)) apply(entry, kind, rule);
   }
 }
 
 void check_order(const Watch& watch, const Rule& rule, const std::string& where) {
   if (!rule.warning || !rule.critical) return;
-  const bool is_below = watch.kind == WatchKind::kBelow;
-  if (is_below ? *rule.warning >= *rule.critical : *rule.warning <= *rule.critical) return;
+  if (rule.warning == rule.critical || !rule.critical->covers(*rule.warning)) return;
+  const char* place = rule.warning->low == rule.critical->low ? "above" : "beyond";
+  if (rule.warning->high == rule.critical->high) place = "below";
   throw UserError(fmt::format(
       "The warning threshold of watch '{}'{} ({}) is {} its critical one ({}), so it could never "
       "warn. Change watch:{}:warning or watch:{}:critical.",
-      watch.name, where, format_number(*rule.warning), is_below ? "below" : "above",
-      format_number(*rule.critical), watch.name, watch.name));
+      watch.name, where, rule.warning->range(), place, rule.critical->range(), watch.name,
+      watch.name));
 }
 
 // The paths that a mistyped one may have been meant as.
@@ -144,7 +144,7 @@ void check_paths(const Watch& watch, const Entries& entries, bool is_users_own) 
     if (entry.scope.empty() ? !has(keys, entry.key) : !is_scope || !fits_scope)
       entry.value.refuse_path(paths_like(entry, watch, keys));
     Rule scratch;
-    apply(entry, scratch);  // A value for another host is checked too.
+    apply(entry, watch.kind, scratch);  // A value for another host is checked too.
   }
 }
 
@@ -164,11 +164,12 @@ std::vector<const Entry*> patterns_in(const Entries& entries, std::string_view s
 
 void adjust(Watch& watch, const Entries& entries, const std::string& host,
             std::optional<unsigned> runs) {
-  for (const Entry* plain : patterns_in(entries, "")) apply_all(entries, *plain, watch.rule);
+  for (const Entry* plain : patterns_in(entries, ""))
+    apply_all(entries, *plain, watch.kind, watch.rule);
   if (const Entry* action = find_plain(entries, "action")) watch.action = action->value.text();
   for (const Entry* first : patterns_in(entries, "host")) {
     if (matches_wildcard(lower_case(first->pattern), lower_case(host))) {
-      apply_all(entries, *first, watch.rule);
+      apply_all(entries, *first, watch.kind, watch.rule);
     }
   }
   check_order(watch, watch.rule, "");
@@ -176,7 +177,7 @@ void adjust(Watch& watch, const Entries& entries, const std::string& host,
     for (const Entry* first :
          patterns_in(entries, by == Override::By::kModel ? "model" : "instance")) {
       Override entry{by, first->pattern, watch.rule};
-      apply_all(entries, *first, entry.rule);
+      apply_all(entries, *first, watch.kind, entry.rule);
       check_order(watch, entry.rule, " for " + in_quotes(first->pattern));
       watch.overrides.push_back(std::move(entry));
     }
@@ -219,7 +220,7 @@ const Manifest& define(Watch& watch, const Entries& entries, const Manifests& ma
   watch.title = title == nullptr ? watch.name : title->value.text();
   watch.action = "Check the card and its application.";
   if (watch.kind == WatchKind::kRose && find_plain(entries, "critical") == nullptr) {
-    watch.rule.warning = 0;
+    watch.rule.warning = Threshold::above(0);
   }
 
   const Entry* collector = find_plain(entries, "collector");

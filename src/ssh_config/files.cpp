@@ -123,7 +123,10 @@ void Files::read(const std::string& path, const std::string& include_base, size_
     if (directive.keyword.empty()) continue;
     const bool is_hard_match =
         directive.keyword == "match" && !is_simple_match(directive.arguments);
-    if (reason_for_ssh_.empty() && (is_hard_match || !is_known(directive.keyword))) {
+    // Whether these take tokens and variables depends on the release of OpenSSH.
+    const bool has_tokens = (directive.keyword == "include" || directive.keyword == "user") &&
+                            directive.rest.find_first_of("%$") != std::string::npos;
+    if (reason_for_ssh_.empty() && (is_hard_match || has_tokens || !is_known(directive.keyword))) {
       reason_for_ssh_ = in_quotes(trimmed(line)) + " at " + printable(place, 300);
     }
     take(std::move(directive), include_base, parent, depth);
@@ -206,6 +209,10 @@ Options Files::ask_ssh(const Query& query) const {
         std::string(line.substr(0, space)), std::string(line.substr(space + 1)), {}};
     const std::string& keyword = directive.keyword;
     if (keyword.ends_with("algorithms") || keyword == "ciphers" || keyword == "macs") continue;
+    // It has put in the tokens of this one, so what is left must not be taken for more.
+    for (size_t at = directive.rest.size(); keyword == "hostname" && at-- > 0;) {
+      if (directive.rest[at] == '%') directive.rest.insert(at, "%");
+    }
     directive.arguments = split(directive.rest, keyword.ends_with("knownhostsfile") ? " " : "\n");
     options.add(directive);
   }

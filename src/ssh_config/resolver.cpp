@@ -124,8 +124,9 @@ class Application {
          {std::pair("userknownhostsfile", "~/.ssh/known_hosts"),
           std::pair("globalknownhostsfile", "/etc/ssh/ssh_known_hosts")}) {
       const Directive* files = options_.find(keyword);
-      add_paths(files == nullptr ? Directive{keyword, "", {usual}} : *files,
-                target_.usual_known_hosts);
+      add_paths(
+          files == nullptr ? Directive{keyword, "", {usual, usual + std::string("2")}} : *files,
+          target_.usual_known_hosts);
     }
     const std::string checking = lower_case(options_.value("stricthostkeychecking"));
     const bool is_off = checking == "no" || checking == "off" || checking == "false";

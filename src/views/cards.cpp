@@ -117,7 +117,7 @@ void add_health(const Collection* health, const Positions& positions, std::vecto
 bool add_alerts(const Result& result, Positions& positions, std::vector<Card>& cards) {
   for (const Alert& alert : result.alerts) {
     const std::string& instance = alert.name.instance;
-    if (!alert.stale && alert.cause == instance && instance != kHostInstance &&
+    if (!alert.stale && alert.is_of_gone_card() &&
         positions.try_emplace(instance, cards.size()).second) {
       cards.emplace_back().result = &result;
       cards.back().uuid = instance;

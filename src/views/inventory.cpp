@@ -184,7 +184,7 @@ std::string host_text(const Result& result, const Style& style) {
 std::string inventory_problem(const Result& result) {
   // A card that `gpus` calls lost or gone is missing from the inventory.
   for (const Alert& alert : result.alerts) {
-    if (!alert.stale && alert.cause == alert.name.instance) return alert.message;
+    if (!alert.stale && alert.is_of_gone_card()) return alert.message;
   }
   const Collection* collection = result.find("inventory");
   if (collection == nullptr) return "The collector 'inventory' does not run here.";

@@ -11,6 +11,7 @@
 #include "watch/facts.hpp"
 #include "watch/fold.hpp"
 #include "watch/observe.hpp"
+#include "watch/selection.hpp"
 
 namespace gpusonde {
 namespace {
@@ -19,8 +20,8 @@ namespace {
 constexpr std::chrono::days kUnusedLife{30};
 
 std::string signature_of(const Rule& rule) {
-  const auto threshold = [](const std::optional<double>& value) {
-    return value ? format_number(*value) : "";
+  const auto threshold = [](const std::optional<Threshold>& one) {
+    return one ? one->range() : "";
   };
   return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}", rule.enabled, threshold(rule.warning),
                      threshold(rule.critical), joined(rule.avoid, ","), joined(rule.expect, ","),
@@ -172,8 +173,10 @@ void judge(Collection& collection, const std::string& boot_id, WatchState& state
       state, [&](const auto& entry) { return entry.second.used + kUnusedLife < collection.time; });
 }
 
-void conclude(Result& result) {
+void conclude(Result& result, const Selection& selection) {
+  drop_unselected_alerts(selection, result);
   fold_alerts(result);
+  drop_unselected_records(result);
   add_facts_to_alerts(result);
   result.status = result.problems.empty() ? Level::kOk : Level::kUnknown;
   for (const Alert& alert : result.alerts) {

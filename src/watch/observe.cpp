@@ -19,18 +19,9 @@ Observation about(std::string instance, const Rule& rule, Level level) {
   return observation;
 }
 
-struct Breach {
-  Level level = Level::kOk;
-  double threshold = 0;
-};
-
-Breach breach_of(const Rule& rule, double value, bool below) {
-  const auto beyond = [&](const std::optional<double>& threshold) {
-    return threshold && (below ? value < *threshold : value > *threshold);
-  };
-  if (beyond(rule.critical)) return {Level::kCritical, *rule.critical};
-  if (beyond(rule.warning)) return {Level::kWarning, *rule.warning};
-  return {};
+Level level_at(const Rule& rule, double value) {
+  if (rule.critical && rule.critical->is_breached_by(value)) return Level::kCritical;
+  return rule.warning && rule.warning->is_breached_by(value) ? Level::kWarning : Level::kOk;
 }
 
 // Judges one output of every record.
@@ -117,12 +108,14 @@ class CellObserver {
   }
 
   Level judge_threshold(const Rule& rule, double value, std::string& words) const {
-    const Breach breach = breach_of(rule, value, watch_.kind == WatchKind::kBelow);
-    if (breach.level != Level::kOk) {
-      words = fmt::format("at {}, {} {}", format_cell(value, output_.unit), name_of(watch_.kind),
-                          format_cell(breach.threshold, output_.unit));
+    const Level level = level_at(rule, value);
+    if (level != Level::kOk) {
+      const Threshold& breached =
+          (level == Level::kCritical ? rule.critical : rule.warning).value();
+      words = fmt::format("at {}, {}", format_cell(value, output_.unit),
+                          breached.words_for(value, output_.unit));
     }
-    return breach.level;
+    return level;
   }
 
   Level judge_rise(const Rule& rule, double value, const Track* track, std::string& words) const {
@@ -131,12 +124,12 @@ class CellObserver {
     const bool restarted = track->boot_id != boot_id_ || value < *track->counter;
     if (restarted) return Level::kOk;
     const double rise = value - *track->counter;
-    const Breach breach = breach_of(rule, rise, false);
-    if (breach.level != Level::kOk) {
+    const Level level = level_at(rule, rise);
+    if (level != Level::kOk) {
       words =
           fmt::format("rose by {} to {}", format_number(rise), format_cell(value, output_.unit));
     }
-    return breach.level;
+    return level;
   }
 
   const Watch& watch_;

@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "support/golden.hpp"
 #include "support/ssh_server.hpp"
 #include "system/account.hpp"
 #include "system/files.hpp"
@@ -10,7 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// GPUSONDE_UPDATE_GOLDEN=1 writes the golden files anew.
 TEST(Transcripts, EachScenarioGivesItsGoldenResult) {
   const Workspace workspace;
   size_t scenarios = 0;
@@ -18,9 +18,7 @@ TEST(Transcripts, EachScenarioGivesItsGoldenResult) {
     if (path.extension() != ".transcript") continue;
     const Ended ended = workspace.gpusonde({"check", "--replay", path, "--collector", "gpus"});
     const std::string result = fmt::format("exit {}\n{}{}", ended.code, ended.out, ended.err);
-    path.replace_extension(".golden");
-    if (!environment_variable("GPUSONDE_UPDATE_GOLDEN").empty()) std::ofstream(path) << result;
-    EXPECT_EQ(result, read_file(path, "the golden file", 65536)) << path;
+    expect_golden("transcripts/" + path.stem().string() + ".golden", result);
     ++scenarios;
   }
   EXPECT_GE(scenarios, 20);

@@ -146,10 +146,15 @@ TEST(GpuFault, AResetThatIsAskedForInAnyWay) {
   }
 }
 
+TEST(Fault, TheExitCodesForPowerCablesAndInterruptsAreCritical) {
+  for (const int code : {8, 10})
+    EXPECT_EQ(ScriptedHost().run(printed("", code)).status, Level::kCritical);
+}
+
 TEST(Vanished, NotWhenTheReplyMayBeIncomplete) {
   const std::string inforom = "WARNING: infoROM is corrupted at gpu 0000:00:1E.0\n";
   for (const Reply& reply :
-       {printed(row(0) + inforom, 139), printed(row(0) + inforom, 8),
+       {printed(row(0) + inforom, 139), printed(row(0) + inforom, 13),
         printed(row(0), 0,
                 "Unable to determine the device handle for GPU1: Insufficient Permissions\n")}) {
     ScriptedHost host;

@@ -79,6 +79,26 @@ TEST_F(Login, WithTheAgent) {
             "misconfigured/login-refused");
 }
 
+TEST_F(Login, AKeyThatTheAgentDeclinesIsPassedOver) {
+  const SshServer server(workspace);
+  workspace.environment["SSH_ASKPASS"] = "/bin/false";
+  start_agent({"-c", workspace.path("id")});
+  const Ended declined = check(server);
+  EXPECT_EQ(outcome_of(declined), "misconfigured/login-refused");
+  EXPECT_THAT(message_of(declined), HasSubstr("declined to sign"));
+  workspace.run({"ssh-add", workspace.make_key("second")});
+  workspace.write(".ssh/authorized_keys", workspace.read("id.pub") + workspace.read("second.pub"));
+  EXPECT_EQ(outcome_of(check(server)), "ok");
+}
+
+TEST_F(Login, AnIdentityFileOfWhichOnlyTheAgentHasThePrivateHalf) {
+  const SshServer server(workspace);
+  start_agent({workspace.path("id")});
+  workspace.write("away.pub", workspace.read("id.pub"));
+  workspace.write(".ssh/config", "IdentityFile ~/away\nIdentitiesOnly yes\n");
+  EXPECT_EQ(outcome_of(check(server)), "ok");
+}
+
 TEST_F(Login, AStoppedAgentDoesNotOutlastTheDeadline) {
   const SshServer server(workspace);
   start_agent({workspace.path("id")});

@@ -79,8 +79,8 @@ TEST(Settings, TheSampleConfigurationGivesEachHostItsProbe) {
     EXPECT_EQ(settings.target.ssh.user, "monitor");
     return settings.collectors->at(0).watches.at(0).rule.warning;
   };
-  EXPECT_EQ(warning_for("gpu017"), 78);
-  EXPECT_EQ(warning_for("gpu201"), 80);
+  EXPECT_EQ(warning_for("gpu017"), Threshold::above(78));
+  EXPECT_EQ(warning_for("gpu201"), Threshold::above(80));
 }
 
 TEST(Settings, ConfigurationErrorsNameTheLine) {

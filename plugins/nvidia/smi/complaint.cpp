@@ -81,6 +81,8 @@ std::optional<Complaint> complaint_of_exit_code(int exit_code) {
   switch (exit_code) {
     case 2: return meaning(Kind::kFieldRefused, "it does not accept the query");
     case 6: return meaning(Kind::kNoDevices, "it found no GPU");
+    case 8: return meaning(Kind::kGpuLost, "a GPU's power cables are not attached");
+    case 10: return meaning(Kind::kGpuLost, "the kernel found a fault in a GPU's interrupts");
     case 9: return meaning(Kind::kDriverNotLoaded, "the driver is not loaded");
     case 12: return meaning(Kind::kDriverNotLoaded, "the NVML library is missing");
     case 14: return meaning(Kind::kInforomCorrupt, "an infoROM is corrupt");

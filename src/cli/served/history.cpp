@@ -3,6 +3,7 @@
 
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
+#include "daemon/data_folder.hpp"
 #include "model/text.hpp"
 #include "settings/config_file.hpp"
 #include "settings/value.hpp"
@@ -39,7 +40,7 @@ class HistoryCommand : public Command {
     return own;
   }
 
-  store::Database open(Access access) const {
+  std::string data_folder() const {
     std::string folder = data_dir_;
     if (folder.empty())
       folder = compile_server_settings(config_file_.empty() ? SettingsTree()
@@ -50,14 +51,14 @@ class HistoryCommand : public Command {
           "There is no history in " + in_quotes(folder) +
           " that this user can see. Name the server's folder with --data-dir or --config.");
     }
-    return store::open_history(folder, access);
+    return folder;
   }
 
   template <typename Ask>
   int print_answer(Seconds span, Ask ask) const {
     check_format(format_, {"table", "csv", "json"});
     const store::Question asked = store::Question::of(words_, span);
-    store::Database history = open(Access::kRead);
+    store::Database history = store::open_history(data_folder(), Access::kRead);
     const Sheet::Format format = format_ == "csv" ? Sheet::Format::kCsv : Sheet::Format::kJson;
     Sheet sheet(format_ == "table" ? Sheet::Format::kTable : format,
                 format_ == "table" ? kMostTableRows : SIZE_MAX, print);
@@ -111,7 +112,9 @@ class History final : public HistoryCommand {
     if (before > wall_time())
       throw UserError(format_time(before) +
                       " has not come yet, so all history would go. For that, delete history.db.");
-    store::Database history = open(Access::kWrite);
+    // Before 3.51.3, SQLite can damage a WAL database that two processes write at once.
+    const daemon::DataFolder folder(data_folder());
+    store::Database history = store::open_history(folder.path(), Access::kWrite);
     const int64_t bytes = store::used_bytes(history);
     store::prune_before(history, before);
     print("Deleted what was before " + format_time(before) + ", which was " +

@@ -24,7 +24,7 @@ class Serve final : public Command {
                          "Where state and history are kept (~/.local/state/gpusonde/server)",
                          "server:data-dir"),
          settings.single("--interval", "SECONDS", "Between runs (60)", "interval"),
-         settings.single("--runs", "N", "Runs in a row for watches that count (3)", "runs"),
+         settings.runs_flag(),
          settings.single("--shard", "I/N", "Watch only this part of the hosts", "server:shard")});
   }
 

@@ -16,7 +16,7 @@ daemon::Configuration configuration_of(HostFlags& flags, const SettingsTree& ser
   const bool has_home = !default_state_directory().empty();
   std::vector<ProbeSettings> probes;
   for (const HostList list = flags.hosts(); const ListedHost& host : list.hosts()) {
-    SettingsTree tree = flags.tree_for(host);
+    SettingsTree tree = flags.settings.tree_for(host);
     const Setting* given = tree.find("collectors");
     const Setting chosen =
         given == nullptr ? Setting{"default,processes,inventory", "serve"} : *given;

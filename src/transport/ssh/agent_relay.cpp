@@ -16,6 +16,8 @@ namespace gpusonde::ssh {
 namespace {
 
 constexpr char kIdentitiesAnswer = 12;
+constexpr char kSignRequest = 13;
+constexpr char kSignAnswer = 14;
 constexpr size_t kLongestMessage = 262144;  // As in OpenSSH's agent.
 
 }  // namespace
@@ -47,6 +49,7 @@ void AgentRelay::pass_on(const Descriptor& from, Readiness& readiness, std::stri
   if (length > 0) pending.append(chunk.data(), static_cast<size_t>(length));
   std::string_view rest = pending;
   if (const auto message = take_string(rest)) {
+    note(*message, &from == &agent_);
     std::string bytes = &from == &agent_ ? arranged(*message) : std::string(*message);
     bytes.insert(0, wire_number(bytes.size()));
     pending.erase(0, pending.size() - rest.size());
@@ -55,6 +58,15 @@ void AgentRelay::pass_on(const Descriptor& from, Readiness& readiness, std::stri
   }
   if (works) return readiness.await_readable();
   ::shutdown(near_end_.get(), SHUT_RDWR);
+}
+
+void AgentRelay::note(std::string_view message, bool is_answer) {
+  const std::string asked = std::exchange(signing_key_, {});
+  if (is_answer && !asked.empty() && !message.starts_with(kSignAnswer))
+    has_refused_ = declined_keys_.insert(asked).second;
+  if (is_answer || !message.starts_with(kSignRequest)) return;
+  message.remove_prefix(1);
+  signing_key_ = take_string(message).value_or("");
 }
 
 std::string AgentRelay::arranged(std::string_view message) const {
@@ -70,7 +82,7 @@ std::string AgentRelay::arranged(std::string_view message) const {
     const bool is_wanted = std::any_of(wanted.begin(), wanted.end(), [&](const std::string& key) {
       return is_of_key(*blob, from_base64(key));
     });
-    if (!is_wanted && credentials_.agent_keys_only) continue;
+    if ((!is_wanted && credentials_.agent_keys_only) || declined_keys_.contains(*blob)) continue;
     (is_wanted ? first : others).append(entry.substr(0, entry.size() - message.size()));
     ++count;
   }

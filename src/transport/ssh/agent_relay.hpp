@@ -3,7 +3,9 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
+#include <utility>
 
 #include "loop/event_loop.hpp"
 #include "system/descriptor.hpp"
@@ -19,7 +21,11 @@ class AgentRelay {
 
   Descriptor take_libssh_end() { return std::move(libssh_end_); }
 
+  // Whether the agent has declined to sign since the last call. It is not asked for that key again.
+  bool take_refusal() { return std::exchange(has_refused_, false); }
+
  private:
+  void note(std::string_view message, bool is_answer);
   void pass_on(const Descriptor& from, Readiness& readiness, std::string& pending,
                const Descriptor& to);
   std::string arranged(std::string_view message) const;
@@ -30,6 +36,9 @@ class AgentRelay {
   Descriptor libssh_end_;
   std::string request_;
   std::string reply_;
+  std::string signing_key_;
+  std::set<std::string, std::less<>> declined_keys_;
+  bool has_refused_ = false;
   std::unique_ptr<Readiness> from_agent_;
   std::unique_ptr<Readiness> from_libssh_;
 };

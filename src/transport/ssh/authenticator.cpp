@@ -108,13 +108,19 @@ int Authenticator::try_agent() {
   }
   note_offer("the agent's keys");
   agent_is_busy_ = true;
-  session_.call_aside([](ssh_session session) { return ssh_userauth_agent(session, nullptr); },
-                      [this](int result) {
-                        agent_is_busy_ = false;
-                        if (result == SSH_AUTH_AGAIN) return;
-                        agent_result_ = result;
-                        session_.wake();
-                      });
+  session_.call_aside(
+      [](ssh_session session) { return ssh_userauth_agent(session, nullptr); },
+      [this](int result) {
+        agent_is_busy_ = false;
+        if (result == SSH_AUTH_AGAIN) return;
+        // libssh calls that an error, and tries no further key.
+        if (result == SSH_AUTH_ERROR && agent_->take_refusal()) {
+          obstacles_.emplace_back("The agent declined to sign with one of its keys.");
+        } else {
+          agent_result_ = result;
+        }
+        session_.wake();
+      });
   return SSH_AUTH_AGAIN;
 }
 

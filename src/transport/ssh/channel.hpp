@@ -24,6 +24,10 @@ class Channel {
 
   ssh_channel get() const { return channel_; }
 
+  void ignore_input() {
+    receiver_ = [](std::string_view, bool) {};
+  }
+
   void queue(std::string_view bytes) { unsent_.append(bytes); }
   // Sends as much as the peer has room for. Returns false if the channel takes no more.
   bool flush();

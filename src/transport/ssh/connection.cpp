@@ -12,6 +12,14 @@
 #include "transport/ssh/proxy_command.hpp"
 
 namespace gpusonde::ssh {
+namespace {
+
+Failure as_shed(Failure failure) {
+  failure.was_shed = failure.reason == "disconnected";
+  return failure;
+}
+
+}  // namespace
 
 Connection::Connection(Client& client, std::shared_ptr<const Destination> destination,
                        std::function<void(std::optional<Failure>)> done)
@@ -55,7 +63,7 @@ void Connection::on_handshake(int status) {
   // A server that greets and then hangs up has no key of the other types.
   const bool lacks_type = ssh_get_serverbanner(session_->get()) != nullptr;
   finish(first_refusal_ && lacks_type ? *first_refusal_
-                                      : disconnection("during the SSH handshake"));
+                                      : as_shed(disconnection("during the SSH handshake")));
 }
 
 void Connection::check_host_key() {

@@ -95,6 +95,9 @@ std::vector<std::string> usual_paths(const SshTarget& target) {
     paths = {folder + "id_ed25519", folder + "id_ecdsa", folder + "id_rsa"};
   }
   paths.insert(paths.end(), target.spare_identities.begin(), target.spare_identities.end());
+  for (std::string& path : paths) {
+    if (::access(path.c_str(), F_OK) != 0) path += ".pub";  // The agent may have the private half.
+  }
   std::erase_if(paths, [](const std::string& path) {
     return ::access(path.c_str(), R_OK) != 0 || ::access((path + "/").c_str(), F_OK) == 0;
   });

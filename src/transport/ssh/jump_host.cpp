@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <list>
 #include <set>
 #include <utility>
 
@@ -38,6 +39,8 @@ class JumpHost {
   void remove(Tunnel& tunnel);
   // Has the tunnel served on the next turn of the loop.
   void stir(Tunnel& tunnel);
+  // libssh forgets a channel that is freed while it opens, and the jump host would keep its socket.
+  void close_once_open(std::unique_ptr<Channel> channel);
 
   EventLoop& loop() { return client_.loop(); }
   const std::string& name() const { return destination_->target.name; }
@@ -58,6 +61,7 @@ class JumpHost {
   bool is_watching_ = false;
   ssh_counter_struct packets_{};
   std::unique_ptr<Connection> connection_;
+  std::list<std::unique_ptr<Channel>> abandoned_;
   bool is_up_ = false;
   std::set<Tunnel*> tunnels_;
   std::set<Tunnel*> stirred_;
@@ -77,6 +81,7 @@ class Tunnel final : public Dial {
 
   ~Tunnel() override {
     if (readiness_ && channel_) move_bytes();  // The session's goodbye.
+    if (!readiness_ && channel_) jump_->close_once_open(std::move(channel_));
     channel_.reset();
     jump_->remove(*this);
   }
@@ -96,7 +101,7 @@ class Tunnel final : public Dial {
     if (has_ended_) return false;
     if (is_open()) return move_bytes();
     if (!channel_) {
-      channel_.emplace(session.get(), [this](std::string_view bytes, bool) {
+      channel_ = std::make_unique<Channel>(session.get(), [this](std::string_view bytes, bool) {
         if (inbound_.size() <= limits::kReplyBytes) inbound_.append(bytes);
         jump_->stir(*this);
       });
@@ -173,7 +178,7 @@ class Tunnel final : public Dial {
   const SshTarget& target_;
   std::function<void(Dialed)> done_;
   Timer finishing_;
-  std::optional<Channel> channel_;
+  std::unique_ptr<Channel> channel_;
   Descriptor socket_;
   Descriptor far_end_;
   std::unique_ptr<Readiness> readiness_;
@@ -220,6 +225,11 @@ void JumpHost::stir(Tunnel& tunnel) {
   if (is_up_) connection_->session().wake();
 }
 
+void JumpHost::close_once_open(std::unique_ptr<Channel> channel) {
+  channel->ignore_input();
+  abandoned_.push_back(std::move(channel));
+}
+
 void JumpHost::on_login(const std::optional<Failure>& failure) {
   if (failure) return fail(*failure);
   is_up_ = true;
@@ -236,6 +246,11 @@ void JumpHost::serve() {
   for (Tunnel* tunnel : std::exchange(stirred_, {})) {
     if (session.is_alive() && tunnel->serve(session)) stirred_.insert(tunnel);
   }
+  // For a channel that is opening, the call only asks how that has gone.
+  abandoned_.remove_if([&](const std::unique_ptr<Channel>& channel) {
+    return session.is_alive() &&
+           ssh_channel_open_forward(channel->get(), "", 0, "", 0) != SSH_AGAIN;
+  });
   if (!session.is_alive()) return fail(connection_->disconnection("while it was in use"));
   // Any libssh call takes in packets, which may be for a tunnel that has already had its turn.
   if (packets_.in_packets != packets_before) session.wake();
@@ -254,6 +269,7 @@ void JumpHost::fail(const Failure& cause) {
   watchdog_.cancel();
   for (Tunnel* tunnel : std::exchange(tunnels_, {})) tunnel->end(failure_);
   stirred_.clear();
+  abandoned_.clear();
   connection_.reset();
 }
 

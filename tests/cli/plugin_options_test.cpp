@@ -1,0 +1,116 @@
+// What check_gpusonde shares with other Monitoring Plugins.
+#include "cli/extra_opts.hpp"
+#include "model/error.hpp"
+#include "support/golden.hpp"
+#include "support/property.hpp"
+#include "support/ssh_server.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+TEST(ExtraOpts, ComeFromASectionOfAFileAndLoseToTheCommandLine) {
+  Workspace workspace;
+  const std::string file = workspace.write(
+      "plugins.ini",
+      "\xef\xbb\xbf; made up\r\n[check_other]\r\nnonsense\r\n[check_gpusonde]\r\nlocal=\r\nruns = "
+      "1\r\n"
+      "set=watch:hot:warning=40\r\n\r\n[strict]\r\nlocal = yes\r\nruns=1\r\nw=30\r\nc=40\r\n");
+  const auto code_of = [&](const Words& more) {
+    return workspace.gpusonde(Words{"check"} + kOnlyGpus + more).code;
+  };
+  EXPECT_EQ(code_of({"--extra-opts=@" + file}), 1);
+  EXPECT_EQ(code_of({"-w", "60", "--extra-opts", "@" + file}), 0);
+  EXPECT_EQ(code_of({"--extra-opts=strict@" + file}), 2);
+  workspace.environment["NAGIOS_CONFIG_PATH"] = "/nonexistent:" + workspace.path();
+  EXPECT_EQ(code_of({"--extra-opts"}), 1);
+  workspace.environment["MP_CONFIG_FILE"] = workspace.write("other", "[strict]\nlocal\n");
+  EXPECT_EQ(code_of({"--extra-opts=strict"}), 0);
+}
+
+TEST(ExtraOpts, NameTheLineOfAMistake) {
+  const Workspace workspace;
+  for (const auto& [text, words] :
+       Environment{{"[check_gpusonde]\n\nwarnin=3", "line 3 of"},
+                   {"[check_gpusond]\n", "Did you mean 'check_gpusond'"},
+                   {"local\n", "must be a section"},
+                   {"[check_gpusonde]\nlocal=maybe", "true or false"},
+                   {"[check_gpusonde]\nextra-opts=", "no option"}}) {
+    const Ended ended = workspace.check_local({"--extra-opts=@" + workspace.write("ini", text)});
+    EXPECT_THAT(ended.out, testing::AllOf(StartsWith("GPU UNKNOWN - "), HasSubstr(words)));
+    EXPECT_EQ(ended.code, 3);
+  }
+}
+
+TEST(ExtraOpts, ThatAreDamagedGiveOptionsOrAnError) {
+  EXPECT_TRUE(holds([] {
+    try {
+      for (const auto& option :
+           cli::options_in_section(damaged("[a]\nuser = x\n; b\n[c]\nd=\n"), "a", "f"))
+        RC_ASSERT(option.flag.starts_with('-') && option.value.find('\n') == std::string::npos);
+    } catch (const UserError& error) {
+      RC_ASSERT(std::string(error.what()).find("section") != std::string::npos);
+    }
+  }));
+}
+
+TEST(Unreachable, IsTheStateThatWasChosenButHidesNoSickCard) {
+  const Workspace workspace;
+  std::optional<SshServer> server(std::in_place, workspace);
+  const Words command = server->command() + server->login_flags() + Words{"--format", "nagios"};
+  const auto check = [&](const std::string& name, const std::string& state) {
+    return workspace.run(command + Words{"--name", name, "--runs", "1", "--unreachable", state});
+  };
+  workspace.set_rows(row(0, 95));
+  EXPECT_EQ(check("sick", "ok").code, 2);
+  workspace.write(".ssh/authorized_keys", "");
+  EXPECT_EQ(check("refused", "ok").code, 3);
+  server.reset();
+  EXPECT_EQ(check("sick", "ok").code, 3);
+  EXPECT_EQ(check("new", "ok").code, 0);
+  EXPECT_EQ(check("new", "warning").code, 1);
+  EXPECT_THAT(check("new", "critical").out, StartsWith("GPU CRITICAL - connection-refused"));
+  EXPECT_THAT(check("new", "red").out, HasSubstr("must be one of"));
+}
+
+TEST(OneServiceForEachCard, CountsItsOwnRuns) {
+  const Workspace workspace;
+  workspace.set_rows(row(0, 85) + row(1, 85));
+  for (const int code : {0, 0, 1}) {
+    for (const char* card : {"0", "1"})
+      EXPECT_EQ(workspace.check_local({"--gpu", card}).code, code);
+  }
+}
+
+TEST(HostFormats, MatchTheirGoldenOutputAndExitZero) {
+  const Workspace workspace;
+  for (const std::string format : {"zabbix", "checkmk", "influx", "prometheus"}) {
+    std::string printed;
+    for (const std::string scenario : {"healthy-driver-465", "hot-and-slowed", "gpu-lost-only-card",
+                                       "alert-stale-while-unreachable"}) {
+      const Ended ended =
+          workspace.gpusonde({"check", "--format", format, "--replay",
+                              SOURCE_DIR "/fixtures/transcripts/" + scenario + ".transcript"});
+      EXPECT_EQ(ended.code, 0);
+      EXPECT_EQ(ended.err, "");
+      printed += "== " + scenario + "\n" +
+                 workspace.run({"sed", "/duration_seconds{/d; /^# /d"}, ended.out).out;
+    }
+    expect_golden("formats/" + format + ".golden", printed);
+  }
+}
+
+TEST(HostFormats, TellAUsageErrorWhereEachHostShowsIt) {
+  const Workspace workspace;
+  const Ended zabbix = workspace.gpusonde({"check", "--format", "zabbix", "--nonsense"});
+  EXPECT_EQ(zabbix.json()["ok"], 0);
+  EXPECT_EQ(zabbix.err, "");
+  for (const char* format : {"checkmk", "influx", "prometheus"}) {
+    const Ended ended = workspace.gpusonde({"check", "--format", format, "--nonsense"});
+    EXPECT_EQ(ended.out, "");
+    EXPECT_THAT(ended.err, HasSubstr("no option"));
+    EXPECT_EQ(ended.code, 3);
+  }
+}
+
+}  // namespace
+}  // namespace gpusonde::test

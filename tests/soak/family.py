@@ -50,7 +50,7 @@ class Family:
         return [process for process in found if process.state != "Z"]
 
     def bury_orphans(self) -> None:
-        """The rig waits for its own, each of which leads a session."""
+        """The rig waits for its own. Each of those leads a session, and none stays a shell."""
         for child in self.children:
             with contextlib.suppress(OSError):
                 if child.state == "Z" and (child.name == "sh" or os.getsid(child.id) != child.id):

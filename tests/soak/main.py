@@ -52,7 +52,7 @@ def sanitizer_reports(campaign: Campaign) -> list[Violation]:
         Violation(time.monotonic(), "sanitizer", f"{log}: {line}")
         for log in ("serve.log", "simulator.log")
         for line in campaign.read(log).splitlines()
-        if "ThreadSanitizer" in line and not line.startswith("WARNING")
+        if "ThreadSanitizer" in line
     ]
 
 

@@ -12,23 +12,26 @@ from resources import LEAK, Held, Resources
 
 # A campaign as long as this has room for every kind of fault.
 FULL_MINUTES = 30
+# In a shorter life, memory is still rising to its working size.
+LEAST_SECONDS_FOR_MEMORY = 600
 
 
 class Report:
     def __init__(self, campaign: Campaign, is_sanitized: bool) -> None:
         self._campaign = campaign
-        self._is_sanitized = is_sanitized
         self._downtimes = self._spans_of("kill-9")
         self._notices = without_resends(campaign.receiver.notices, self._downtimes)
         self._expected = Oracle(campaign.faults).expectations()
         self._resources = Resources(campaign.samples, campaign.early, campaign.late)
+        # ThreadSanitizer's own records grow.
+        is_long = self._resources.life_seconds >= LEAST_SECONDS_FOR_MEMORY
+        self._judges_memory = is_long and not is_sanitized
         judge = Judge(self._expected, self._notices)
         self.violations = sorted(
             judge.wrong_notices()
             + judge.absent_notices(campaign.ended)
             + judge.wrong_listings(campaign.readers.listings)
-            # ThreadSanitizer's own records grow.
-            + self._resources.violations(judges_memory=not is_sanitized)
+            + self._resources.violations(self._judges_memory)
             + self._other_violations()
         )
 
@@ -57,10 +60,8 @@ class Report:
             f"{max(campaign.readers.answer_times, default=math.nan):.1f} s; "
             f"{len(campaign.readers.listings)} lists of alerts compared",
         }
-        lines = [
-            textwrap.fill(f"{topic:10}{words}", 100, subsequent_indent=10 * " ")
-            for topic, words in topics.items()
-        ]
+        page = textwrap.TextWrapper(100, subsequent_indent=10 * " ", break_on_hyphens=False)
+        lines = [page.fill(f"{topic:10}{words}") for topic, words in topics.items()]
         return "\n".join([*lines, "", *self._resource_lines()])
 
     def _resource_lines(self) -> list[str]:
@@ -69,12 +70,13 @@ class Report:
 
         used = self._resources
         return [
+            "Memory is the median of each period, and a count is its least.",
             f"{'':32}{'Heap, MiB':>10}{'Descriptors':>13}{'Threads':>9}{'On targets':>12}",
             line("Calm, before the faults", used.early),
             *(line(f"Longest life, quarter {n + 1}", one) for n, one in enumerate(used.quarters)),
             line("Calm, at the end of that life", used.late),
             f"That life lasted {used.life_seconds / 60:.1f} minutes, at {used.cpu_share:.0%} of a "
-            "core." + " Memory is not judged under ThreadSanitizer." * self._is_sanitized,
+            "core." + ("" if self._judges_memory else " Memory is not judged in this run."),
             f"One target had at most {used.most_on_one_target} processes and "
             f"{used.most_hung.hung_programs} hung nvidia-smi. After the server's exit, all had "
             f"{len(self._campaign.left_on_targets)}.",
@@ -90,6 +92,8 @@ class Report:
         if campaign.left_on_targets:
             words = "after the server's exit: " + ", ".join(campaign.left_on_targets)
             found.append(Violation(campaign.ended, LEAK, words))
+        if status := campaign.server.process.returncode:
+            found.append(Violation(campaign.ended, "bad exit", f"status {status} after SIGTERM"))
         untried = set(KINDS) - {fault.kind for fault in campaign.faults}
         if not (self._fills_with("History") and self._fills_with("State")):
             untried.add("a disk so full that both history and state fail")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from family import Family
-from faults import Span
+from faults import BEHIND, Span
 from judge import Violation
 from machines import Machine
 from server import Server
@@ -21,6 +21,8 @@ MEMORY_SLACK_MIB = 2
 DESCRIPTOR_SLACK = 3
 # A stuck one, and one more for a kill that came before its process id was saved.
 MOST_HUNG_PROGRAMS = 2
+# For about half a minute, an old login to a jump host may last beside the new one.
+SAMPLES_OF_TWO_LOGINS = 14
 
 
 class Sample(NamedTuple):
@@ -86,11 +88,13 @@ class Resources:
         quarter = len(life) // 4
         self.life_seconds = life[-1].time - longest
         self.cpu_share = life[-1].cpu_seconds / self.life_seconds
-        self.early = Held.over([sample for sample in samples if early.has(sample.time)])
         self.late = Held.over([sample for sample in samples if late.has(sample.time)])
         self.quarters = [Held.over(life[n * quarter : (n + 1) * quarter]) for n in range(4)]
         self.most_hung = max(samples, key=lambda sample: sample.hung_programs)
         self.most_on_one_target = max(max(sample.on_targets.values()) for sample in samples)
+        self._samples = samples
+        self._early_samples = [sample for sample in samples if early.has(sample.time)]
+        self.early = Held.over(self._early_samples)
         self._end = late.end
 
     def violations(self, judges_memory: bool) -> list[Violation]:
@@ -109,4 +113,15 @@ class Resources:
         if self.most_hung.hung_programs > MOST_HUNG_PROGRAMS:
             words = f"{self.most_hung.hung_programs} hung nvidia-smi on one target"
             violations.append(Violation(self.most_hung.time, LEAK, words))
-        return violations
+        return violations + [one for jump in BEHIND for one in self._extra_logins(jump)]
+
+    def _extra_logins(self, jump: str) -> list[Violation]:
+        """The next kill of the jump host would hide them from the last samples."""
+        usual = min(sample.on_targets[jump] for sample in self._early_samples)
+        in_a_row = 0
+        for sample in self._samples:
+            in_a_row = in_a_row + 1 if sample.on_targets[jump] > usual else 0
+            if in_a_row > SAMPLES_OF_TWO_LOGINS:
+                words = f"{jump} keeps {sample.on_targets[jump]} processes, where {usual} did"
+                return [Violation(sample.time, LEAK, words)]
+        return []

@@ -55,8 +55,6 @@ class Server:
         self.process.terminate()
         if not eventually(lambda: self.process.poll() is not None):
             raise RuntimeError("the server did not end on SIGTERM")
-        if self.process.returncode != 0:
-            raise RuntimeError(f"the server's status after SIGTERM is {self.process.returncode}")
 
     def _start(self) -> None:
         before = self._rig.read(LOG).count("is serving at")

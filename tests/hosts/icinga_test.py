@@ -15,11 +15,15 @@ USER, GROUP = pwd.getpwuid(os.geteuid()).pw_name, grp.getgrgid(os.getegid()).gr_
 
 
 class Polling:
-    """The host writes one line for each check: host, state, state type, output and perfdata."""
+    """The host writes a record of each check: host, state, state type, output and perfdata."""
 
     def checks(self, host):
-        lines = [line.split("\t") for line in self.results().splitlines()]
-        return [line[1:] for line in lines if line[0] == host and len(line) == 5]
+        return [
+            list(found)
+            for found in re.findall(
+                rf"^{host}" + r"\t([^\t]*)" * 3 + r"\t(.*)\n", self.results(), re.M
+            )
+        ]
 
     def reaches(self, host, state):
         last = eventually(
@@ -93,7 +97,6 @@ class Icinga(Polling, Installation):
 
     def test_with_the_ha_template_icinga_alone_counts(self):
         (hot,) = self.add_hosts("hot")
-        hot.heat(60)
         ini = self.rig.write("plugins.ini", manual.blocks("icinga.md", "ini")[0])
         self.start(
             [],
@@ -103,8 +106,11 @@ class Icinga(Polling, Installation):
             ' vars.gpusonde_unreachable = "critical"\n'
             ' vars.gpusonde_set = ["watch:hot:warning=55", "labels:a=b"]\n}\n',
         )
+        self.reaches("hot", "OK")
+        hot.heat(60)
         self.assertIn("above 55", self.reaches("hot", "WARNING")[2])
-        self.assertEqual([one[0] for one in self.checks("hot")[:3]], ["WARNING"] * 3)
+        kinds = [one[1] for one in self.checks("hot") if one[0] == "WARNING"]
+        self.assertEqual(kinds[:3], ["SOFT", "SOFT", "HARD"])
         self.rig.stop(hot.sshd)
         self.reaches("hot", "CRITICAL")
 
@@ -136,7 +142,8 @@ class Nagios(Polling, Installation):
             "define contact {\n contact_name nobody\n host_notification_commands check_gpusonde\n"
             " service_notification_commands check_gpusonde\n}\n"
         )
-        fields = ("HOSTNAME",
+        fields = (
+            "HOSTNAME",
             "SERVICESTATE",
             "SERVICESTATETYPE",
             "SERVICEOUTPUT",

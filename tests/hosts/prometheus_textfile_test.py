@@ -10,6 +10,7 @@ from manual import blocks, localized
 from prometheus_stack import SHIPPED, Prometheus, comes_to, node_exporter, run_shell
 from rig import AWKWARD_MODEL, GpuHost, Rig, eventually, row, uuid
 
+HOSTS = "'gpu[01-12]' --config /etc/gpusonde/gpusonde.toml"
 FOLDER = "/var/lib/prometheus/node-exporter"
 
 
@@ -37,7 +38,7 @@ class Textfile(unittest.TestCase):
         command = line.split(maxsplit=6)[6]
         hosts = " ".join([*names, self.flags])
         ended = run_shell(
-            self.rig, localized(command, {"'gpu[01-12]'": hosts, FOLDER: self.folder})
+            self.rig, localized(command, {HOSTS: hosts, FOLDER: self.folder})
         )
         # cron mails whatever a job prints.
         self.assertEqual((ended.returncode, ended.stdout, ended.stderr), (0, "", ""))

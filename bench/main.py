@@ -7,11 +7,12 @@ import one_check
 import real_fleet
 import serving
 import simulated_fleet
-from rig import ROOT, Rig
+from measuring import MeasuringRig
+from rig import TREE
 
 
-def collector_costs(_: Rig) -> bool:
-    return subprocess.run([ROOT / "build/release/bin/collector_costs"], check=False).returncode == 0
+def collector_costs(_: MeasuringRig) -> bool:
+    return subprocess.run([TREE / "bin/collector_costs"], check=False).returncode == 0
 
 
 PARTS = {
@@ -30,7 +31,7 @@ def main(names: list[str]) -> int:
         return 3
     verdicts = []
     for name in names or PARTS:
-        with Rig() as rig:
+        with MeasuringRig() as rig:
             verdicts.append(PARTS[name](rig))
     return 0 if all(verdicts) else 1
 

@@ -2,14 +2,15 @@
 
 import itertools
 
-from rig import GPUSONDE, HELP, QUERY, SERVERS, Cost, Rig, free_port, median, report
+from measuring import HELP, QUERY, Cost, MeasuringRig, median, report
+from rig import GPUSONDE, free_port, unpacked
 
 ROUNDS = 40
 
 
-def run(rig: Rig) -> bool:
+def run(rig: MeasuringRig) -> bool:
     port = free_port()
-    rig.start_sshd(["127.0.0.1"], port)
+    rig.start_targets(["127.0.0.1"], port)
     target = ["-H", "127.0.0.1", "-p", str(port), "-l", "monitor", "-i", rig.key]
     states = itertools.count()
 
@@ -19,7 +20,7 @@ def run(rig: Rig) -> bool:
         return [GPUSONDE, "check", *target, *flags]
 
     # Both commands in one session, with the help left on the target: the best case for the peer.
-    peer = [str(SERVERS / "usr/lib/nagios/plugins/check_by_ssh"), *target, "-F", "/dev/null"]
+    peer = [unpacked("usr/lib/nagios/plugins/check_by_ssh"), *target, "-F", "/dev/null"]
     peer += ["-o", f"UserKnownHostsFile={rig.known_hosts}", "-C", f"{HELP} >/dev/null; {QUERY}"]
     tuned = [*peer, "-o", "KexAlgorithms=curve25519-sha256"]
 

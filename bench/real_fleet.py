@@ -4,7 +4,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from rig import GPUS, GPUSONDE, HELP, QUERY, Cost, Rig, free_port, median, report
+from measuring import GPUS, HELP, QUERY, Cost, MeasuringRig, median, report
+from rig import GPUSONDE, free_port
 
 HOSTS = [f"127.78.0.{n}" for n in range(1, 201)]
 FANOUT = "32"
@@ -30,7 +31,7 @@ def pdsh(config: str, command: str) -> list[str]:
     return [*through_ssh, "-f", FANOUT, "-t", "60", "-w", ",".join(HOSTS), command]
 
 
-def cold(rig: Rig, config: str, hosts_file: str) -> list[bool]:
+def cold(rig: MeasuringRig, config: str, hosts_file: str) -> list[bool]:
     both = f"{HELP} >/dev/null; {QUERY}"
     rows = len(HOSTS) * GPUS
     clush = ["clush", "-o", f"-F {config}", "-f", FANOUT, "-t", "60", "-w", ",".join(HOSTS), both]
@@ -51,7 +52,7 @@ def cold(rig: Rig, config: str, hosts_file: str) -> list[bool]:
     ]
 
 
-def pdsh_over_masters(rig: Rig, config: str) -> tuple[Cost, float]:
+def pdsh_over_masters(rig: MeasuringRig, config: str) -> tuple[Cost, float]:
     """A sweep's cost with that of the masters, and their megabytes for each host."""
     text = f"ControlPath {rig.home}/m-%h\nKexAlgorithms curve25519-sha256\n"
     shared = rig.write("shared_config", text + Path(config).read_text())
@@ -73,7 +74,7 @@ def pdsh_over_masters(rig: Rig, config: str) -> tuple[Cost, float]:
             master.wait()
 
 
-def warm(rig: Rig, config: str, hosts_file: str) -> list[bool]:
+def warm(rig: MeasuringRig, config: str, hosts_file: str) -> list[bool]:
     peer, peer_megabytes = pdsh_over_masters(rig, config)
     ours = rig.sweeps("fleet_sweeps", config, hosts_file)
     megabytes = ours["peak_mb"] / len(HOSTS)
@@ -88,10 +89,9 @@ def warm(rig: Rig, config: str, hosts_file: str) -> list[bool]:
     ]
 
 
-def run(rig: Rig) -> bool:
+def run(rig: MeasuringRig) -> bool:
     port = free_port()
-    for start in range(0, len(HOSTS), 16):
-        rig.start_sshd(HOSTS[start : start + 16], port)
+    rig.start_targets(HOSTS, port)
     config = rig.write(
         "ssh_config",
         f"Port {port}\nUser monitor\nIdentityFile {rig.key}\nBatchMode yes\n"

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from rig import GPUSONDE, GPUS, Rig, free_port, report
+from measuring import GPUS, MeasuringRig, report
+from rig import GPUSONDE, free_port
 from simulated_fleet import simulator
 
 DAY = 86400
@@ -53,7 +54,7 @@ class Server:
 
 
 @contextmanager
-def serve(rig: Rig, fleet: Path, *settings: str) -> Iterator[Server]:
+def serve(rig: MeasuringRig, fleet: Path, *settings: str) -> Iterator[Server]:
     port = free_port()
     command = [GPUSONDE, "serve", "-F", f"{fleet}/ssh_config", "--hosts-file", f"{fleet}/hosts"]
     command += ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{fleet}/data"]
@@ -61,7 +62,7 @@ def serve(rig: Rig, fleet: Path, *settings: str) -> Iterator[Server]:
     log = rig.home / "log"
     command += ["--set", f"server:log-file={log}"]
     log.write_text("")
-    with subprocess.Popen(command, env=rig.client_environment()) as process:
+    with subprocess.Popen(command, env=rig.client_environment) as process:
         try:
             while "is serving at" not in log.read_text():
                 if process.poll() is not None:
@@ -72,7 +73,7 @@ def serve(rig: Rig, fleet: Path, *settings: str) -> Iterator[Server]:
             process.terminate()
 
 
-def run_at_scale(rig: Rig) -> bool:
+def run_at_scale(rig: MeasuringRig) -> bool:
     hosts, seconds, interval = 10_000, 300, 10
     settings = ("collectors=gpus", f"interval={interval}", "server:history:enabled=false")
     with simulator(rig, hosts) as fleet, serve(rig, fleet, *settings) as server:
@@ -128,7 +129,7 @@ def chart_milliseconds(server: Server, host: str) -> float:
     return statistics.median(times) * 1e3
 
 
-def run_with_history(rig: Rig) -> bool:
+def run_with_history(rig: MeasuringRig) -> bool:
     hosts = 1_000
     every_collector = "collectors=default,processes,inventory,system"
     with simulator(rig, hosts) as fleet:

@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from rig import GPUSONDE, Rig, report
+from measuring import MeasuringRig, report
+from rig import GPUSONDE
 
 SIZES = (100, 1_000, 10_000)
 
 
 @contextmanager
-def simulator(rig: Rig, size: int) -> Iterator[Path]:
+def simulator(rig: MeasuringRig, size: int) -> Iterator[Path]:
     directory = rig.home / f"sim{size}"
     command = [GPUSONDE, "simulate", "--hosts", str(size), "--dir", str(directory)]
-    with subprocess.Popen(command, env=rig.client_environment(), stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(command, env=rig.client_environment, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout is not None
             server.stdout.readline()
@@ -33,7 +34,7 @@ def hashed(line: str, suffix: str = "") -> str:
     return f"|1|{base64.b64encode(salt).decode()}|{base64.b64encode(digest).decode()} {key}\n"
 
 
-def sweeps(rig: Rig, directory: Path, name: str, known: str, *more: str) -> dict[str, float]:
+def sweeps(rig: MeasuringRig, directory: Path, name: str, known: str, *more: str) -> dict[str, float]:
     return rig.sweeps(
         "fleet_sweeps",
         str(directory / "ssh_config"),
@@ -44,7 +45,7 @@ def sweeps(rig: Rig, directory: Path, name: str, known: str, *more: str) -> dict
     )
 
 
-def run(rig: Rig) -> bool:
+def run(rig: MeasuringRig) -> bool:
     print("For each simulated host of 8 GPUs, with a hashed known_hosts of as many lines")
     print("   hosts  login ms  first contact ms  warm us      kB")
     series = []

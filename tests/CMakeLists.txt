@@ -37,15 +37,15 @@ target_link_libraries(example_host PRIVATE gpusonde)
 target_link_libraries(threaded_host PRIVATE gpusonde Threads::Threads)
 add_dependencies(gpusonde_tests gpusonde_program gpusonde-serve example_host threaded_host)
 
-# Real monitoring hosts, and the package. Nothing of ours is in the hosts' processes but the collectd
-# module, so only its test is run again under the sanitizers.
+# These drive the built programs from outside. The sanitizers add little to what the other tests give
+# them, except for the collectd module.
 find_program(python_PROGRAM python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
-file(GLOB host_tests CONFIGURE_DEPENDS hosts/*_test.py)
-foreach(file IN LISTS host_tests)
-  cmake_path(GET file STEM name)
-  if(NOT GPUSONDE_SANITIZE OR name STREQUAL collectd_test)
-    add_test(NAME hosts/${name} COMMAND ${python_PROGRAM} -B ${file})
-    set_tests_properties(hosts/${name} PROPERTIES TIMEOUT 900 COST 100 ENVIRONMENT
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.py)
+foreach(script IN LISTS scripts)
+  string(REPLACE .py "" name ${script})
+  if(NOT GPUSONDE_SANITIZE OR name STREQUAL hosts/collectd_test)
+    add_test(NAME ${name} COMMAND ${python_PROGRAM} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 COST 100 ENVIRONMENT
       "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;GPUSONDE_TREE=${PROJECT_BINARY_DIR}")
   endif()
 endforeach()

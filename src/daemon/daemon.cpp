@@ -63,10 +63,8 @@ Daemon::Daemon(Engine& engine, Configuration configuration)
   backend_.has_tls = !configuration.http.key.empty();
   backend_.forget = [this](const std::string& host, const std::string& instance) {
     using Task = std::packaged_task<std::optional<std::vector<std::string>>()>;
-    const auto task = std::make_shared<Task>([this, host, instance] {
-      book_.forgive(host);
-      return schedule_.forget(host, instance);
-    });
+    const auto task =
+        std::make_shared<Task>([this, host, instance] { return schedule_.forget(host, instance); });
     auto ended = task->get_future();
     engine_.loop().post([task] { (*task)(); });
     if (ended.wait_for(std::chrono::seconds(5)) != std::future_status::ready)

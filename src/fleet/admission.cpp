@@ -21,12 +21,12 @@ Admission::Ticket::Ticket(Admission& admission, EventLoop& loop, const SshTarget
       (target.jump ? target.jump->name : target.proxy_command) + " " + target.place();
   gates_.push_back(&admission.servers_.try_emplace(server, kHandshakesPerServer).first->second);
   if (target.jump) {
-    gates_.push_back(&admission.jump_hosts_.try_emplace(target.jump.get(), kHandshakesPerJumpHost)
-                          .first->second);
+    gates_.push_back(
+        &admission.jump_hosts_.try_emplace(target.jump->place(), kHandshakesPerJumpHost)
+             .first->second);
   } else if (!target.proxy_command.empty()) {
     // Most such commands log in to one and the same host.
-    gates_.push_back(
-        &admission.jump_hosts_.try_emplace(nullptr, kHandshakesPerServer).first->second);
+    gates_.push_back(&admission.jump_hosts_.try_emplace("", kHandshakesPerServer).first->second);
   }
   gates_.push_back(&admission.handshakes_);
 }

@@ -40,7 +40,7 @@ class Admission {
   Gate runs_;
   Gate handshakes_{64};
   std::map<std::string, Gate> servers_;
-  std::map<const SshTarget*, Gate> jump_hosts_;
+  std::map<std::string, Gate> jump_hosts_;
 };
 
 }  // namespace gpusonde

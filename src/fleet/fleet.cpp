@@ -42,6 +42,7 @@ struct Fleet::Member {
 
 Fleet::Fleet(Engine& engine, std::vector<ProbeSettings> probes, Options options)
     : engine_(engine), options_(options), starting_(engine.loop()) {
+  merge_freed_memory_at_once();
   std::map<size_t, std::string> errors = complete_targets(engine, probes);
   std::vector<std::string> names = names_of(probes);
   admission_.emplace(room_for_logins(probes, options.keeps_connections, kSpareDescriptors));
@@ -138,7 +139,8 @@ void Fleet::finish(Member& member, Result result) {
     member.resting_until = deadline_in(backoff(*failure, member.failures, {}, chance()));
   save_state(member, result);
   result.host = member.name;
-  member.result = std::move(result);
+  // A copy reuses the last result's memory. Freeing that, long out of the cache, costs more.
+  member.result = result;
   member.is_busy = false;
   if (interval_) schedule(member, *interval_);
   report(member);

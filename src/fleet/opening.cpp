@@ -1,5 +1,7 @@
 #include "fleet/opening.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 
 #include "model/text.hpp"
@@ -63,6 +65,10 @@ size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_conn
         ". Raise it (ulimit -Hn, or nofile in /etc/security/limits.conf), or name fewer hosts.");
   }
   return std::min((limit - kept - spare) / kDescriptorsPerLogin, kMostLoginsAtOnce);
+}
+
+void merge_freed_memory_at_once() {
+  mallopt(M_MXFAST, 0);
 }
 
 // The first collector fails as all do when there is no login.

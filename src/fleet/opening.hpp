@@ -20,6 +20,10 @@ std::vector<std::string> names_of(const std::vector<ProbeSettings>& probes);
 size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections,
                        size_t spare);
 
+// Among thousands of hosts, most of the heap is out of the processor's cache. glibc's fast bins put
+// off merging freed blocks until they are too, which costs a sixth of a sweep.
+void merge_freed_memory_at_once();
+
 const Failure* login_failure(const Result& result);
 
 // How long to wait before trying again at once, if a busy sshd has shed the connection.

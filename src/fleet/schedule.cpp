@@ -7,6 +7,7 @@
 #include "fleet/opening.hpp"
 #include "fleet/slots.hpp"
 #include "probe/forget.hpp"
+#include "watch/judge.hpp"
 
 namespace gpusonde {
 namespace {
@@ -62,7 +63,9 @@ struct Schedule::Member {
   std::vector<std::string> to_forget;
 };
 
-Schedule::Schedule(Engine& engine) : engine_(engine) {}
+Schedule::Schedule(Engine& engine) : engine_(engine) {
+  merge_freed_memory_at_once();
+}
 
 Schedule::~Schedule() = default;
 
@@ -114,6 +117,10 @@ void Schedule::apply(std::vector<ProbeSettings> probes,
 void Schedule::take_over(Member& member) {
   std::unique_ptr<Probe> successor = std::move(member.successor);
   member.last = nullptr;
+  for (const CollectorPlan& plan : *successor->settings().collectors) {
+    const auto kept = member.state.collectors.find(plan.manifest->name);
+    if (kept != member.state.collectors.end()) carry_over(plan.watches, kept->second.watches);
+  }
   member.resting_until = {};  // The reload may be the fix.
   if (member.keeps_connection) return member.probe->replace_settings(successor->settings());
   member.probe = std::move(successor);

@@ -126,22 +126,6 @@ void AlertBook::add_host_alert(const Result& result, const ProbeSettings& settin
   alerts.push_back(std::move(alert));
 }
 
-// A watch whose settings have changed counts anew, which must not look like a recovery.
-void AlertBook::hold_undecided(const Result& result, const ProbeSettings& settings,
-                               std::vector<HeldAlert>& alerts) {
-  const bool is_unseen = !result.was_reached && !forgiven_.contains(result.host);
-  if (result.was_reached) forgiven_.erase(result.host);
-  for (const HeldAlert& old : of(result.host)) {
-    if (is_of_host_watch(old) || find(alerts, old) != nullptr || !is_watched(old, settings, result))
-      continue;
-    const auto is_it = [&](const Pending& one) {
-      return one.name.watch == old.watch && one.name.instance == old.instance;
-    };
-    if (is_unseen || std::any_of(result.pending.begin(), result.pending.end(), is_it))
-      alerts.emplace_back(old).is_stale = is_unseen;
-  }
-}
-
 void AlertBook::update(const Result& result, const ProbeSettings& settings, Deadline now,
                        std::vector<store::StateStore::Change>& changes) {
   std::vector<HeldAlert> alerts;
@@ -154,7 +138,7 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
     }
     alerts.push_back(std::move(held));
   }
-  hold_undecided(result, settings, alerts);
+
   add_host_alert(result, settings, now, alerts);
   const auto is_still_watched = [&](const HeldAlert& old) {
     return is_watched(old, settings, result);

@@ -25,8 +25,6 @@ class AlertBook {
   // Adds to `changes` what has to be stored with the probe's own state.
   void update(const Result& result, const ProbeSettings& settings, Deadline now,
               std::vector<store::StateStore::Change>& changes);
-  // After `forget`: what the host's runs no longer raise ends, though they do not reach it.
-  void forgive(const std::string& host) { forgiven_.insert(host); }
   // Drops the alerts of all other hosts.
   void keep_only(const std::set<std::string>& hosts,
                  std::vector<store::StateStore::Change>& changes);
@@ -46,9 +44,7 @@ class AlertBook {
 
   void add_host_alert(const Result& result, const ProbeSettings& settings, Deadline now,
                       std::vector<HeldAlert>& alerts);
-  void hold_undecided(const Result& result, const ProbeSettings& settings,
-                      std::vector<HeldAlert>& alerts);
-  // Returns whether more than words have changed. Without settings, nothing is watched.
+  // Returns whether more than words have changed. Without the function, nothing is watched.
   bool replace(const std::string& host, std::vector<HeldAlert> alerts,
                const std::function<bool(const HeldAlert&)>& is_still_watched);
 
@@ -56,7 +52,6 @@ class AlertBook {
   std::map<std::string, size_t> holders_;  // By key: the hosts behind one jump host share an alert.
   std::map<std::string, Time> jump_failed_since_;
   std::map<std::string, Trouble> troubled_since_;
-  std::set<std::string> forgiven_;
 };
 
 }  // namespace gpusonde::notify

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -65,7 +66,8 @@ Seconds Value::duration() const {
   for (const auto& [unit, seconds] : kUnits) {
     if (!words.ends_with(unit)) continue;
     const auto value = parse_number(trimmed(words.substr(0, words.size() - unit.size())));
-    if (value && *value >= 0 && *value * seconds <= kYear) return Seconds(*value * seconds);
+    if (value && *value >= 0 && *value * seconds <= kYear)
+      return Seconds(std::round(*value * seconds * 1e6) / 1e6);
   }
   refuse("a time such as 30, 30s or 5m");
 }

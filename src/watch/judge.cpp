@@ -141,6 +141,16 @@ std::string state_key(const Watch& watch) {
   return fmt::format("{}/{:016x}", watch.name, stable_hash(signature));
 }
 
+void carry_over(const std::vector<Watch>& watches, WatchState& state) {
+  const WatchState before = std::exchange(state, {});
+  for (const auto& [key, tracks] : before) {
+    for (const Watch& watch : watches) {
+      if (key.starts_with(watch.name + "/") && is_enabled(watch))
+        state.try_emplace(state_key(watch), tracks);
+    }
+  }
+}
+
 void share_models(Result& result) {
   const auto has_overrides = [](const Watch& watch) { return !watch.overrides.empty(); };
   for (Collection& collection : result.collections) {

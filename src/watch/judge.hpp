@@ -14,6 +14,10 @@ bool is_enabled(const Watch& watch);
 // The watch's name with the settings that its counts depend on.
 std::string state_key(const Watch& watch);
 
+// For a state that has one user: what a watch has raised stays raised when its settings change, so
+// that an edit does not look like a recovery. What belongs to no enabled watch is dropped.
+void carry_over(const std::vector<Watch>& watches, WatchState& state);
+
 // Gives each collection the models that its watches' overrides need. Call it before judge().
 void share_models(Result& result);
 

@@ -93,6 +93,47 @@ TEST_F(Daemon, AnEditedWatchIsNoRecoveryAndNorIsOneThatIsTurnedOff) {
   EXPECT_THAT(served.process.output_so_far(), Not(HasSubstr("RESOLVED")));
 }
 
+TEST_F(Daemon, AWatchThatIsEditedWhileItsCollectorFailsIsNoRecovery) {
+  const Inbox inbox;
+  put("bin/rows", row(0, 85));
+  const Served served(workspace, config(webhook(inbox.url())));
+  ASSERT_TRUE(inbox.comes_to({"firing ws01 hot"}));
+  put("bin/behaviour", "echo 'Failed to initialize NVML: Insufficient Permissions'; exit 4\n");
+  ASSERT_TRUE(served.polls());
+  config("watch.hot.critical = 99\n" + webhook(inbox.url()));
+  served.process.signal(SIGHUP);
+  ASSERT_TRUE(served.logs("reloaded") && served.polls(6));
+  EXPECT_EQ(served.alerts(), Words{"ws01 hot warning"});
+  put("bin/behaviour", "");
+  ASSERT_TRUE(served.polls(6));
+  config("watch.hot.critical = 99\nignore = '" + uuid(0) + "'\n" + webhook(inbox.url()));
+  served.process.signal(SIGHUP);
+  EXPECT_TRUE(inbox.comes_to({"firing ws01 hot", "unwatched ws01 hot"}));
+}
+
+TEST_F(Daemon, ReloadsLeaveNoLoginToAJumpHostBehind) {
+  const SshServer bastion(workspace, {.name = "bastion"});
+  workspace.write(".ssh/config",
+                  fmt::format("Host bastion\nHostName 127.0.0.1\nPort {}\nUser "
+                              "monitor\nIdentityFile ~/id\nStrictHostKeyChecking accept-new\n",
+                              bastion.port()) +
+                      workspace.read(".ssh/config"));
+  const auto with_new_login = [&](size_t number) {
+    return config(
+        fmt::format("protocol.search-path = '/opt/{}'\nprotocol.ssh.jump = 'bastion'", number));
+  };
+  const Served served(workspace, with_new_login(0));
+  for (size_t logins = 1; logins <= 3; ++logins) {
+    ASSERT_TRUE(eventually([&] { return sshd.count_in_log("Accepted publickey") == logins; }));
+    with_new_login(logins);
+    served.process.signal(SIGHUP);
+  }
+  EXPECT_TRUE(eventually([&] {
+    return bastion.count_in_log("Accepted publickey") == 4 &&
+           bastion.count_in_log("Disconnected from user") == 3;
+  })) << bastion.log();
+}
+
 TEST_F(Daemon, AHostThatIsTakenOutJustBeforeARestartIsNotCalledResolved) {
   const Inbox inbox;
   put("bin/rows", row(0, 95));

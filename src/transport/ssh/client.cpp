@@ -12,9 +12,13 @@ std::shared_ptr<const Destination> Client::destination_of(const SshTarget& targe
   trust_.check_files(target);
   std::shared_ptr<JumpHost> jump;
   if (target.jump) {
-    std::shared_ptr<JumpHost>& shared = jump_hosts_[target.jump];
-    if (!shared) shared = make_jump_host(*this, destination_of(*target.jump));
-    jump = shared;
+    jump = jump_hosts_[target.jump].lock();
+    if (!jump) {
+      jump = make_jump_host(*this, destination_of(*target.jump));
+      // A login ends with the last target that uses it, as after a reload.
+      std::erase_if(jump_hosts_, [](const auto& entry) { return entry.second.expired(); });
+      jump_hosts_[target.jump] = jump;
+    }
   }
   return std::make_shared<const Destination>(
       Destination{target, keyring_.credentials_for(target), jump});

@@ -42,7 +42,7 @@ class Client {
   Prompter prompter_;
   HostTrust trust_;
   Keyring keyring_;
-  std::map<std::shared_ptr<const SshTarget>, std::shared_ptr<JumpHost>> jump_hosts_;
+  std::map<std::shared_ptr<const SshTarget>, std::weak_ptr<JumpHost>> jump_hosts_;
 };
 
 }  // namespace gpusonde::ssh

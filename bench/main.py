@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import limits
 import one_check
 import real_fleet
 import serving
@@ -22,6 +23,7 @@ PARTS = {
     "scale": simulated_fleet.run,
     "serve": serving.run_at_scale,
     "history": serving.run_with_history,
+    "limits": limits.run,
 }
 
 

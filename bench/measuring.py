@@ -20,6 +20,12 @@ class Cost:
     cpu_seconds: float  # Of the client and its children.
 
 
+@dataclass
+class Footprint:
+    cpu_seconds: float
+    peak_megabytes: float
+
+
 def median(costs: list[Cost]) -> Cost:
     return Cost(
         statistics.median(cost.wall_seconds for cost in costs),
@@ -48,8 +54,7 @@ class MeasuringRig(Rig):
         for start in range(0, len(addresses), 16):
             self.start_sshd(addresses[start : start + 16], port, config="LogLevel QUIET")
 
-    def measure(self, command: list[str], must_print: str, times: int = 1) -> Cost:
-        """Fails unless the output has `must_print` at least that many times."""
+    def _run(self, command: list[str]) -> tuple[Cost, str]:
         with tempfile.TemporaryFile("w+") as output:
             started = time.perf_counter()
             client = subprocess.Popen(
@@ -59,10 +64,14 @@ class MeasuringRig(Rig):
             wall_seconds = time.perf_counter() - started
             client.returncode = 0
             output.seek(0)
-            text = output.read()
+            return Cost(wall_seconds, usage.ru_utime + usage.ru_stime), output.read()
+
+    def measure(self, command: list[str], must_print: str, times: int = 1) -> Cost:
+        """Fails unless the output has `must_print` at least that many times."""
+        cost, text = self._run(command)
         if text.count(must_print) < times:
             raise RuntimeError(f"{command[0]} did not do the work: {text[:500]}")
-        return Cost(wall_seconds, usage.ru_utime + usage.ru_stime)
+        return cost
 
     def sweeps(self, program: str, *arguments: str) -> dict[str, float]:
         """Runs one of the programs built from this folder."""
@@ -70,13 +79,8 @@ class MeasuringRig(Rig):
         printed = subprocess.check_output(command, env=self.client_environment, text=True)
         return {name: float(value) for name, value in map(str.split, printed.splitlines())}
 
-    def peak_megabytes(self, command: list[str]) -> float:
-        """Through GNU time, since a child of Python starts with Python's own peak."""
-        report_file = self.home / "peak"
-        subprocess.run(
-            ["/usr/bin/time", "-f", "%M", "-o", report_file, *command],
-            env=self.client_environment,
-            stdout=subprocess.DEVNULL,
-            check=False,
-        )
-        return int(report_file.read_text().split()[-1]) * 1024 / 1e6
+    def footprint(self, command: list[str]) -> tuple[Footprint, str]:
+        """With its output. Through GNU time, since a child of Python starts with Python's peak."""
+        timed = ["/usr/bin/time", "-f", "%M", "-o", f"{self.home}/peak", *command]
+        cost, text = self._run(timed)
+        return Footprint(cost.cpu_seconds, int(self.read("peak").split()[-1]) * 1024 / 1e6), text

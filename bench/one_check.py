@@ -24,7 +24,8 @@ def run(rig: MeasuringRig) -> bool:
     peer += ["-o", f"UserKnownHostsFile={rig.known_hosts}", "-C", f"{HELP} >/dev/null; {QUERY}"]
     tuned = [*peer, "-o", "KexAlgorithms=curve25519-sha256"]
 
-    costs: dict[str, list[Cost]] = {"gpusonde check": [], "check_by_ssh": [], "  with curve25519": []}
+    names = ("gpusonde check", "check_by_ssh", "  with curve25519")
+    costs: dict[str, list[Cost]] = {name: [] for name in names}
     for _ in range(ROUNDS):
         costs["gpusonde check"].append(rig.measure(gpusonde(), "GPU OK - 8 GPUs"))
         costs["check_by_ssh"].append(rig.measure(peer, "A100"))
@@ -33,12 +34,16 @@ def run(rig: MeasuringRig) -> bool:
     print(f"One check of 8 GPUs from a cold state, median of {ROUNDS} interleaved runs")
     ours, default, fast = medians = [median(series) for series in costs.values()]
     for name, cost in zip(costs, medians):
-        print(f"  {name:20}{cost.wall_seconds * 1e3:7.1f} ms wall{cost.cpu_seconds * 1e3:7.1f} ms CPU")
+        wall, cpu = cost.wall_seconds * 1e3, cost.cpu_seconds * 1e3
+        print(f"  {name:20}{wall:7.1f} ms wall{cpu:7.1f} ms CPU")
+    footprint, _ = rig.footprint(gpusonde())
     return all(
         [
             report("times less wall time", default.wall_seconds / ours.wall_seconds, 4),
             report("times less CPU", default.cpu_seconds / ours.cpu_seconds, 6),
-            report("times less wall time than curve25519", fast.wall_seconds / ours.wall_seconds, 2.5),
-            report("peak memory in MB", rig.peak_megabytes(gpusonde()), 16, at_least=False),
+            report(
+                "times less wall time than curve25519", fast.wall_seconds / ours.wall_seconds, 2.5
+            ),
+            report("peak memory in MB", footprint.peak_megabytes, 16, at_least=False),
         ]
     )

@@ -4,6 +4,7 @@ import base64
 import hmac
 import os
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,9 +16,9 @@ SIZES = (100, 1_000, 10_000)
 
 
 @contextmanager
-def simulator(rig: MeasuringRig, size: int) -> Iterator[Path]:
-    directory = rig.home / f"sim{size}"
-    command = [GPUSONDE, "simulate", "--hosts", str(size), "--dir", str(directory)]
+def simulator(rig: MeasuringRig, size: int, *flags: str) -> Iterator[Path]:
+    directory = Path(tempfile.mkdtemp(dir=rig.home))
+    command = [GPUSONDE, "simulate", "--hosts", str(size), "--dir", str(directory), *flags]
     with subprocess.Popen(command, env=rig.client_environment, stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout is not None
@@ -34,7 +35,9 @@ def hashed(line: str, suffix: str = "") -> str:
     return f"|1|{base64.b64encode(salt).decode()}|{base64.b64encode(digest).decode()} {key}\n"
 
 
-def sweeps(rig: MeasuringRig, directory: Path, name: str, known: str, *more: str) -> dict[str, float]:
+def sweeps(
+    rig: MeasuringRig, directory: Path, name: str, known: str, *more: str
+) -> dict[str, float]:
     return rig.sweeps(
         "fleet_sweeps",
         str(directory / "ssh_config"),
@@ -59,7 +62,8 @@ def run(rig: MeasuringRig) -> bool:
         kilobytes = (ours["peak_mb"] - ours["empty_mb"]) * 1e3 / size
         series.append((ours["cold_cpu"] * 1e3 / size, ours["warm_cpu"] * 1e6 / size, kilobytes))
         login, warm, _ = series[-1]
-        print(f"{size:8}{login:10.2f}{first['cold_cpu'] * 1e3 / size:18.2f}{warm:9.1f}{kilobytes:8.1f}")
+        contact = first["cold_cpu"] * 1e3 / size
+        print(f"{size:8}{login:10.2f}{contact:18.2f}{warm:9.1f}{kilobytes:8.1f}")
 
     print(f"Warm sweep of {SIZES[-1]} hosts; the cold one took {ours['cold_wall']:.1f} s")
     for name, cost in {"gpusonde": ours, "bare libssh loop": bare}.items():

@@ -69,7 +69,8 @@ def one_host(runner: Runner, recording: str) -> Iterator[Series]:
         hosts = {n: replay(LargeHost(n, is_sick), f"{health}{n}") for n in GPU_COUNTS}
         # Where the output is not cut short, it must reach the last card or process.
         proofs = {("check", "--runs", "1", "--format", name): "{card}" for name in FORMATS}
-        proofs[("check", "--runs", "1", "--format", "nagios")] = "GPU CRITICAL" if is_sick else "{n} GPUs"
+        headline = "GPU CRITICAL" if is_sick else "{n} GPUs"
+        proofs[("check", "--runs", "1", "--format", "nagios")] = headline
         proofs[("status",)] = "{n} GPUs: .* {n} sick" if is_sick else "{n} busy"
         proofs[("who",)] = "user{user}"
         proofs[("collect", "--runs", "1")] = "{card}"

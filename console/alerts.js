@@ -53,12 +53,18 @@ async function forget(alert) {
 
 /** @type {(alerts: Alert[]) => HTMLElement[]} */
 export function alertCards(alerts) {
+  const hasHeadline = alerts.some((alert) => !alert.folded);
+  // On a card's own page, the alert that one of its own folds under may be missing.
   return alerts
-    .filter((alert) => !alert.folded)
+    .filter((alert) => !alert.folded || !hasHeadline)
     .slice(0, MOST_SHOWN)
     .map((alert) => {
       const folded = alerts.filter(
-        (other) => other.folded && other.host === alert.host && other.instance === alert.instance,
+        (other) =>
+          hasHeadline &&
+          other.folded &&
+          other.host === alert.host &&
+          other.instance === alert.instance,
       );
       // The label makes each button differ, so that an update never leaves one with another's action.
       const about = `${alert.watch} of ${alert.instance} on ${alert.host}`;
@@ -122,8 +128,8 @@ export const eventTable = (events) =>
       ["Host", (event) => html("a", { href: hostLink(String(event.host)) }, event.host)],
       ["Event", (event) => event.name],
       [
-        "Level",
-        (event) => event.level && html("span", { class: `tag ${event.level}` }, event.level),
+        "State",
+        (event) => event.state && html("span", { class: `tag ${event.state}` }, event.state),
       ],
       ["Message", (event) => withShortUuids(String(event.message)), "prose"],
     ],

@@ -12,7 +12,7 @@ import { ask, html } from "./dom.js";
  * @typedef {{host: string, watch: string, instance: string, level: string, since: string, stale: boolean,
  *   folded: boolean, message: string, action: string, silenced_until?: string}} Alert
  * @typedef {Record<string, string | number | undefined>} Row
- * @typedef {{link: number, "remote-address": string, "remote-gpu"?: string}} Link
+ * @typedef {{link: number, remote_address: string, remote_gpu?: string}} Link
  * @typedef {Host & {notes: string[], result: {collectors: Record<string, {outcome: string, instances: Record<string, Row>}>},
  *   inventory: {driver?: string, gpus?: {uuid: string, vbios?: string, nvlinks: Link[]}[]}}} HostDetail
  */

@@ -32,11 +32,14 @@ let pageKey = "";
 let heardAt = Date.now();
 let serverFailure = "";
 let pageFailure = "";
+/** @type {Promise<boolean> | undefined} */
+let signingIn;
+let isPaused = false; // The reader has declined to give a token.
 
 function showFreshness() {
   const silence = Date.now() - heardAt;
   const isStale = serverFailure !== "" || silence > STALE_MILLISECONDS;
-  document.body.classList.toggle("is-stale", isStale);
+  document.body.classList.toggle("is-stale", isStale || pageFailure !== "");
   part("live").textContent = isStale ? "Stale" : live ? "Live" : "Connecting";
   const old = live ? ` What is shown is ${duration(silence / 1000)} old.` : "";
   const words = isStale
@@ -83,31 +86,31 @@ function navigate() {
   void showPage();
 }
 
-/** @returns {Promise<boolean>} Whether to go on asking. */
 async function refresh() {
   try {
     const [fleet, alerts] = await Promise.all([get("hosts"), get("alerts")]);
     live = { fleet, alerts };
     heardAt = Date.now();
     serverFailure = "";
+    isPaused = false;
     await showPage();
   } catch (error) {
     serverFailure = error instanceof Refusal ? error.message : "The server does not answer.";
     showFreshness();
-    if (error instanceof Refusal && error.status === 401) return (await signIn()) && refresh();
+    if (error instanceof Refusal && error.status === 401) {
+      signingIn ??= signIn().finally(() => (signingIn = undefined));
+      isPaused = !(await signingIn);
+      if (!isPaused) await refresh();
+    }
   }
-  return true;
 }
 
 async function poll() {
   const started = performance.now();
-  const goesOn = document.hidden || (await refresh());
+  if (!document.hidden && !isPaused) await refresh();
   // A large fleet is asked for less often, so that the page stays quick.
-  if (goesOn)
-    setTimeout(
-      poll,
-      Math.min(8000, Math.max(POLL_MILLISECONDS, 6 * (performance.now() - started))),
-    );
+
+  setTimeout(poll, Math.min(8000, Math.max(POLL_MILLISECONDS, 6 * (performance.now() - started))));
 }
 
 /** @param {string} theme */

@@ -173,6 +173,7 @@ export class Charts {
     const isPointedAt = this.element.querySelector(".plot:hover") !== null;
     if (wanted === this.shown && (Date.now() < this.dueAt || isPointedAt)) return;
     this.shown = wanted;
+    this.dueAt = 0;
     const response = await request("history", { ...this.subject, ...rangeQuery() });
     /** @type {Row[]} */
     const rows = await response.json();

@@ -26,7 +26,7 @@ function facts(host, gpu) {
     [
       "PCIe",
       health["pcie-width"] &&
-        `generation ${health["pcie-generation"]}, ${health["pcie-width"]} lanes`,
+        `generation ${health["pcie-generation"] ?? "?"}, ${health["pcie-width"]} lanes`,
     ],
     ["Uncorrected ECC errors", host.result.collectors.gpus?.instances[gpu.uuid]?.["ecc-errors"]],
     ["Rows remapped for them", health["remapped-rows-uncorrectable"]],

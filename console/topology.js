@@ -27,17 +27,21 @@ export function topology(host) {
     ...new Set(
       links
         .flat()
-        .filter((link) => !link["remote-gpu"])
-        .map((link) => link["remote-address"]),
+        .filter((link) => !link.remote_gpu)
+        .map((link) => link.remote_address),
     ),
   ].sort();
   const cardTop = switches.length > 0 ? 170 : 130;
 
   const paths = host.gpus.flatMap((gpu, position) =>
-    [...new Set(links[position].map((link) => link["remote-address"]))].map((address) => {
-      const bundle = links[position].filter((link) => link["remote-address"] === address);
+    [...new Set(links[position].map((link) => link.remote_address))].map((address) => {
+      const bundle = links[position].filter((link) => link.remote_address === address);
       const down = bundle.filter((link) => states[`${gpu.uuid}/${link.link}`]?.state === "down");
-      const peer = host.gpus.findIndex((other) => other.uuid === bundle[0]["remote-gpu"]);
+      const isKnown = bundle.every((link) => states[`${gpu.uuid}/${link.link}`]);
+      const count = isKnown
+        ? `${bundle.length - down.length} of ${bundle.length} links up`
+        : "not known";
+      const peer = host.gpus.findIndex((other) => other.uuid === bundle[0].remote_gpu);
       const from = centre(position, host.gpus.length);
       const to =
         peer < 0
@@ -52,14 +56,10 @@ export function topology(host) {
         "path",
         {
           d,
-          class: down.length > 0 ? "down" : undefined,
+          class: down.length > 0 ? "down" : isKnown ? undefined : "unknown",
           "stroke-width": Math.min(5, 0.5 + bundle.length / 2),
         },
-        svg(
-          "title",
-          {},
-          `${gpuName(gpu)} to ${address}: ${bundle.length - down.length} of ${bundle.length} links up`,
-        ),
+        svg("title", {}, `${gpuName(gpu)} to ${address}: ${count}`),
       );
     }),
   );

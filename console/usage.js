@@ -100,6 +100,7 @@ export function usagePage() {
       return update(body, "This server keeps no history, so it does not know the usage.");
     if (shown === JSON.stringify(asked) && Date.now() < dueAt) return;
     shown = JSON.stringify(asked);
+    dueAt = 0;
     /** @type {Row[]} */
     const rows = await get("usage", asked);
     if (shown !== JSON.stringify(asked)) return;

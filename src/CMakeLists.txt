@@ -36,9 +36,10 @@ add_layer(cli PUBLIC gpusonde_fleet gpusonde_metrics gpusonde_views gpusonde_sim
 
 # These are linked only into gpusonde-serve.
 add_layer(log PUBLIC gpusonde_model PRIVATE spdlog::spdlog Threads::Threads)
-add_layer(store PUBLIC gpusonde_log gpusonde_views PRIVATE SQLite::SQLite3 fmt::fmt)
+add_layer(store PUBLIC gpusonde_log gpusonde_format PRIVATE SQLite::SQLite3 fmt::fmt)
 add_layer(notify PUBLIC gpusonde_store nlohmann_json::nlohmann_json PRIVATE CURL::libcurl fmt::fmt)
-add_layer(server PUBLIC gpusonde_metrics gpusonde_notify PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)
+add_layer(server PUBLIC gpusonde_metrics gpusonde_notify gpusonde_views
+                 PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)
 add_layer(daemon PUBLIC gpusonde_fleet gpusonde_server PRIVATE fmt::fmt)
 add_layer(cli/served PUBLIC gpusonde_cli gpusonde_daemon)
 

@@ -48,7 +48,7 @@ typedef struct gpusonde_output {
   size_t size;
   const char* name;
   const char* label;
-  const char* unit; /* NULL for none. */
+  const char* unit; /* NULL for none. Metrics convert %, MiB, B, °C, W, s, MHz, GB/s and Gb/s. */
   gpusonde_output_kind kind;
   const char* brief; /* Up to 10 characters, for perfdata and table heads. NULL leaves it out. */
   const char* note;
@@ -160,7 +160,8 @@ typedef struct gpusonde_finding {
   const char* action; /* NULL for the watch's own. */
   /* Alerts with one cause fold under the gravest. For an instance that is gone, give its name. */
   const char* cause;
-  unsigned runs; /* Runs in a row that this finding needs, if more than its watch does. */
+  unsigned runs;     /* Runs in a row that this finding needs, if more than its watch does. */
+  unsigned reserved; /* Zero. Without it `size` would count padding, where a later field goes. */
 } gpusonde_finding;
 
 typedef enum gpusonde_remark {
@@ -239,7 +240,9 @@ typedef struct gpusonde_collector {
   size_t size;
   const char* name;
   const char* title;
-  const char* noun; /* What one instance is called: "GPU". */
+  /* What one instance is called: "port". Exactly "GPU" says that the instances are the UUIDs of
+   * cards. Other collectors tie a record to a card with an output named "gpu". */
+  const char* noun;
   unsigned memo_version;
   const char* needs; /* Collectors, separated by commas, that run first. NULL for none. */
   const gpusonde_output* outputs;

@@ -121,7 +121,8 @@ class Step {
                                  finding.message.c_str(),
                                  finding.action,
                                  finding.cause.c_str(),
-                                 finding.runs};
+                                 finding.runs,
+                                 0};
     step_->finding(step_, &plain);
   }
 

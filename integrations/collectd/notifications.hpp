@@ -21,7 +21,12 @@ class Notifier {
  private:
   using Name = std::pair<std::string, std::string>;  // The instance and the watch.
 
-  std::map<Name, int> told_;  // The severity.
+  struct Told {
+    int severity = 0;
+    std::string collector;
+  };
+
+  std::map<Name, Told> told_;
 };
 
 }  // namespace collectd

@@ -54,11 +54,12 @@ void dispatch_readings(const Json& result, const std::string& collector, const J
 
 void dispatch_levels(const Json& result) {
   const Json listed = result.value("/collectors/gpus/instances"_json_pointer, Json::object());
+  const bool is_judged = trouble_in(result).empty();
   std::map<std::string, int> levels;
   for (const auto& card : listed.items()) {
     dispatch_value(result, card.key(), {"bool"}, "present", 1);
     // Zero would call well what has not been judged.
-    if (trouble_in(result).empty()) levels[card.key()] = 0;
+    if (is_judged) levels[card.key()] = 0;
   }
   std::map<std::string, bool> gone;
   for (const Json& alert : result.at("alerts")) {

@@ -81,7 +81,8 @@ class Collect final : public Command {
     return "  gpusonde collect 'gpu[01-12]' --format checkmk\n"
            "  gpusonde collect 'gpu[01-12]' --format prometheus --output gpusonde.prom\n"
            "  gpusonde collect --config gpusonde.toml --format influx --execd\n\n"
-           "Exits 0 whatever the hosts' status, and 3 for bad usage.\n";
+           "Exits 0 whatever the hosts' status, and 3 for bad usage. If one account runs\n"
+           "several collections of a host, give each its own --name.\n";
   }
 
   int run() override {
@@ -101,7 +102,7 @@ class Collect final : public Command {
     fleet.sweep();
     engine.loop().run_until([&] { return fleet.unfinished() == 0; });
     const std::string text = formatted(fleet.results(), engine);
-    output_.empty() ? print(text) : publish_file(output_, "the output", text);
+    output_.empty() || output_ == "-" ? print(text) : publish_file(output_, "the output", text);
     return 0;
   }
 

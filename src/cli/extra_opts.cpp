@@ -39,6 +39,14 @@ std::string default_ini_file() {
       "--extra-opts=@FILE.");
 }
 
+std::string_view without_comment(std::string_view line) {
+  for (size_t at = 0; at < line.size(); ++at) {
+    const bool starts_word = at == 0 || line[at - 1] == ' ' || line[at - 1] == '\t';
+    if (starts_word && (line[at] == '#' || line[at] == ';')) return line.substr(0, at);
+  }
+  return line;
+}
+
 std::vector<ExtraOption> options_at(const std::string& locator) {
   const size_t at = std::min(locator.find('@'), locator.size());
   const std::string file = at + 1 < locator.size() ? locator.substr(at + 1) : default_ini_file();
@@ -55,8 +63,8 @@ std::vector<ExtraOption> options_in_section(std::string_view ini, const std::str
   size_t number = 0;
   for (const std::string_view whole_line : lines_of(ini)) {
     ++number;
-    const std::string_view line = trimmed(whole_line);
-    if (line.empty() || line.front() == '#' || line.front() == ';') continue;
+    const std::string_view line = trimmed(without_comment(whole_line));
+    if (line.empty()) continue;
     const auto origin = [&] { return "line " + std::to_string(number) + " of " + in_quotes(file); };
     if (line.front() == '[' && line.find(']') != std::string_view::npos) {
       sections.emplace_back(trimmed(line.substr(1, line.find(']') - 1)));

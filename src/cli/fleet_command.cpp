@@ -122,9 +122,9 @@ bool FleetCommand::sweep() {
   return false;
 }
 
-views::Results FleetCommand::results() const {
+Results FleetCommand::results() const {
   if (fleet_) return fleet_->results();
-  views::Results all;
+  Results all;
   for (const Result& result : served_) all.push_back(&result);
   return all;
 }

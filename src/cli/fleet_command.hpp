@@ -10,7 +10,7 @@
 #include "cli/server_flags.hpp"
 #include "fleet/fleet.hpp"
 
-#include "views/cards.hpp"
+#include "model/cards.hpp"
 #include "views/style.hpp"
 
 namespace gpusonde::cli {
@@ -31,7 +31,7 @@ class FleetCommand : public Command {
   // it early, and then this returns false.
   bool gather();
 
-  views::Results results() const;
+  Results results() const;
   views::Style style() const;
   Engine& engine() { return *engine_; }
 

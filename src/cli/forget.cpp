@@ -10,6 +10,7 @@
 
 #include "format/json_value.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "probe/engine.hpp"
 #include "probe/forget.hpp"
 #include "probe/state_file.hpp"

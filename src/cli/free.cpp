@@ -38,7 +38,7 @@ class Free final : public FleetCommand {
   int run() override {
     check_format(format_, {"lines", "devices", "json"});
     const bool is_complete = gather();
-    const views::Results all = results();
+    const Results all = results();
     if (all.size() > 1 && format_ == "devices")
       throw UserError("--format devices does not name the host, so give only one.");
     const views::Offers offers = views::find_free(all, wish_);

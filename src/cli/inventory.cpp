@@ -23,7 +23,7 @@ class Inventory final : public FleetCommand {
     if (format_.empty()) format_ = file_.empty() ? "table" : format_of_file();
     check_format(format_, {"table", "json", "csv"});
     const bool is_complete = gather();
-    const views::Results all = results();
+    const Results all = results();
     std::string text;
     if (format_ == "table")
       text = views::inventory_table(all, file_.empty() ? style() : views::Style());

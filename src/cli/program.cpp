@@ -80,6 +80,10 @@ int run_command(const Entry& entry, const std::string& shown_name,
     if (!help) return command->run();
     print(*help);
     return help_code;
+  } catch (const std::bad_alloc&) {
+    command->report_error(
+        "Out of memory. Check that each file is the one you mean, or name fewer hosts.", arguments);
+    return kExitUnknown;
   } catch (const std::exception& error) {
     command->report_error(error.what(), arguments);
     return kExitUnknown;

@@ -2,6 +2,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "system/account.hpp"
 #include "system/secrets.hpp"
 

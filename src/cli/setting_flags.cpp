@@ -40,7 +40,7 @@ Flag SettingFlags::fixed(const std::string& names, std::string help, std::string
 void SettingFlags::add_target(std::vector<Flag>& flags) {
   flags.insert(
       flags.end(),
-      {single("-H,--hostname", "HOST", "The target's name or address", "host"),
+      {single("-H,--hostname,--host", "HOST", "The target's name or address", "host"),
        fixed("--local", "This machine, in place of -H", "protocol:local", "true"),
        single("--replay", "FILE", "Play a transcript, in place of -H", "protocol:replay")});
 }

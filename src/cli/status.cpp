@@ -24,7 +24,7 @@ class Status final : public FleetCommand {
                       ", use 'gpusonde collect' with the same options. It counts runs.");
     check_format(format_, {"table", "json", "csv"});
     Level worst = gather() ? Level::kOk : Level::kUnknown;
-    const views::Results all = results();
+    const Results all = results();
     for (const Result* result : all) worst = std::max(worst, result->status);
     if (format_ == "table") print(views::status_table(all, style(), only_problems_));
     if (format_ == "json") print(views::status_json(all, only_problems_));

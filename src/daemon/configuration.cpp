@@ -10,6 +10,7 @@
 #include "model/host_range.hpp"
 #include "model/limits.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "system/files.hpp"
 #include "system/secrets.hpp"
 
@@ -52,8 +53,8 @@ server::Policy policy_of(const ServerSettings& settings) {
   for (const std::string& other : settings.names)
     policy.names.push_back(host_in_authority(lower_case(other)));
   if (settings.url.empty()) return policy;
-  policy.origin = lower_case(notify::origin_of(settings.url));
-  policy.names.push_back(host_in_authority(policy.origin.substr(policy.origin.find("://") + 3)));
+  policy.origin = lower_case(origin_of(settings.url));
+  policy.names.push_back(host_of(policy.origin));
   return policy;
 }
 

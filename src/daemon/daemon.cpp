@@ -5,8 +5,8 @@
 #include <csignal>
 #include <future>
 
+#include "daemon/host_views.hpp"
 #include "daemon/systemd.hpp"
-#include "daemon/views.hpp"
 #include "format/statements.hpp"
 #include "model/text.hpp"
 #include "server/routes.hpp"

@@ -52,11 +52,11 @@ server::Vitals take_vitals(const Tallies& tallies, const store::StateStore& stat
                            const std::vector<notify::Deliveries>& deliveries) {
   Page page;
   page.add("gpusonde_build_info", "The release", 1, {"version", GPUSONDE_VERSION});
-  page.add("gpusonde_start_timestamp_seconds", "When the server started",
+  page.add("process_start_time_seconds", "When the server started",
            tallies.started.time_since_epoch().count());
-  page.add("gpusonde_cpu_seconds_total", "The server's CPU time",
+  page.add("process_cpu_seconds_total", "The server's CPU time",
            static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
-  page.add("gpusonde_resident_memory_bytes", "The server's memory", resident_bytes());
+  page.add("process_resident_memory_bytes", "The server's memory", resident_bytes());
   page.add("gpusonde_hosts", "The hosts that it watches", tallies.hosts);
   page.add("gpusonde_runs_total", "Runs that have ended", tallies.runs);
   page.add("gpusonde_skipped_runs_total", "Runs left out, since the one before had not ended",

@@ -87,6 +87,7 @@ std::vector<const Result*> Fleet::results() const {
 
 void Fleet::sweep() {
   unfinished_ = members_.size();
+  for (const auto& member : members_) member->is_in_sweep = true;
   start_from(0);
 }
 
@@ -96,7 +97,7 @@ void Fleet::start_from(size_t first) {
   const size_t end = std::min(first + kBatch, members_.size());
   for (size_t host = first; host < end; ++host) {
     Member& member = *members_[host];
-    member.is_in_sweep = true;
+    if (!member.is_in_sweep) continue;  // Its run of an earlier sweep has just ended.
     if (member.failures > 0 && member.result && now() < member.resting_until) {
       member.result->time = wall_time();
       report(member);

@@ -30,6 +30,7 @@ class HostList {
  private:
   std::vector<ListedHost> hosts_;
   std::set<std::string> keys_;
+  size_t namings_ = 0;
 };
 
 std::vector<ListedHost> read_ansible_inventory(std::string_view text, const std::string& name);

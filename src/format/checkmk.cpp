@@ -60,7 +60,10 @@ std::string checkmk_service(const std::string& name, const std::string& metrics,
 }  // namespace
 
 std::string format_checkmk(const Result& result) {
-  const Verdicts verdicts = verdicts_of(result);
+  Verdicts verdicts = verdicts_of(result);
+  // As --unreachable has chosen.
+  if (result.collections.front().outcome() == Outcome::kUnreachable)
+    verdicts.host.status = result.status;
   std::string text = std::string(kSection) +
                      checkmk_service("GPU host", "-", verdicts.host,
                                      counted(verdicts.cards.size(), "GPU") +

@@ -103,6 +103,7 @@ std::string influx_card(const Result& result, const CardVerdict& card) {
 std::string influx_record(const Result& result, const Collection& collection,
                           const Record& record) {
   Point point(result, collection.manifest->name);
+  point.tag("uuid", format_cell(collection.cell(record, "gpu")));
   point.tag("id", record.instance);
   for (size_t i = 0; i < collection.manifest->column_count(); ++i)
     point.reading(collection.manifest->column(i), record.column(i));

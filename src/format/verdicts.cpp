@@ -55,7 +55,7 @@ class Divider {
 
   void add_cards_of_alerts() {
     for (const Alert& alert : result_.alerts) {
-      if (!alert.is_of_gone_card() && !alert.name.instance.starts_with("GPU-")) continue;
+      if (!alert.is_of_card()) continue;
       CardVerdict& own = card(alert.name.instance);
       if (!own.present && !alert.stale && alert.is_of_gone_card()) own.present = false;
     }

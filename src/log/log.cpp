@@ -1,6 +1,6 @@
 #include "log/log.hpp"
 
-#include <spdlog/logger.h>
+#include <spdlog/async.h>
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/basic_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -16,9 +16,13 @@ namespace gpusonde::log {
 namespace {
 
 constexpr size_t kLongestLine = 4000;
+constexpr size_t kMostWaitingLines = 8192;
 constexpr double kRepeatSeconds = 600;
 
 struct Shared {
+  // Its thread does the writing, so that a full pipe or a slow disk holds up no other.
+  std::shared_ptr<spdlog::details::thread_pool> writer =
+      std::make_shared<spdlog::details::thread_pool>(kMostWaitingLines, 1);
   std::mutex mutex;
   std::shared_ptr<spdlog::logger> logger;
   bool is_json = false;
@@ -50,7 +54,8 @@ void open(const Options& options) {
   } catch (const spdlog::spdlog_ex& failure) {
     throw UserError(std::string(failure.what()) + ". Name another server:log-file.");
   }
-  auto logger = std::make_shared<spdlog::logger>("gpusonde", sink);
+  auto logger = std::make_shared<spdlog::async_logger>(
+      "gpusonde", sink, shared().writer, spdlog::async_overflow_policy::overrun_oldest);
   logger->set_pattern(options.is_json
                           ? R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":"%v"})"
                           : "%Y-%m-%dT%H:%M:%SZ %l: %v",

@@ -1,4 +1,4 @@
-// The server's log. Any thread may write to it. Only log.cpp includes spdlog.
+// The server's log. Any thread may write to it.
 #pragma once
 
 #include <string>

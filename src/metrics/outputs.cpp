@@ -36,8 +36,9 @@ Family family_of(const Manifest& manifest, const Output& output) {
   std::string name = output.name;
   if (name.ends_with("-percent")) name.resize(name.rfind('-'));
   const bool is_counter = output.kind == OutputKind::kCounter;
-  const std::string help =
-      output.label + (output.kind == OutputKind::kState ? ": 1 for the state that it is in" : "");
+  const std::string help = output.label + (output.kind == OutputKind::kState
+                                               ? ": 1 or 0, or 1 for the state that its label names"
+                                               : "");
   return {label_name("gpusonde_" + (manifest.is_of_cards() ? "gpu" : manifest.name) + "_" + name) +
               std::string(base_unit_of(output).suffix) + (is_counter ? "_total" : ""),
           help, is_counter};
@@ -93,8 +94,13 @@ struct OutputWriter {
     lines.open();
     lines.label({"host", host});
     naming.write(record, lines);
-    if (is_state) lines.label({"state", format_cell(cell)});
-    lines.close(is_state ? 1 : *number * factor);
+    if (!is_state) return lines.close(*number * factor);
+    // With a label for "no", the plain rule `metric == 1` would fire for every healthy card.
+    const std::string word = format_cell(cell);
+    const bool is_yes = word == "yes" || (word == "active" && naming.is_gpu);
+    const bool is_no = word == "no" || word == "not-active";
+    if (!is_yes && !is_no) lines.label({"state", word});
+    lines.close(is_no ? 0 : 1);
   }
 
   const Manifest* manifest;

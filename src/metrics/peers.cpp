@@ -66,6 +66,7 @@ constexpr std::array kSmiExporter{
     Alias{"clocks_current_video_clock_hz", "health", "clock-video", 1e6},
     Alias{"clocks_max_graphics_clock_hz", "health", "clock-graphics-max", 1e6},
     Alias{"clocks_max_memory_clock_hz", "health", "clock-memory-max", 1e6},
+    Alias{"clocks_event_reasons_hw_slowdown", "gpus", "slowdown", 1, kActive},
     Alias{"clocks_event_reasons_gpu_idle", "health", "slowdown-idle", 1, kActive},
     Alias{"clocks_event_reasons_applications_clocks_setting", "health", "slowdown-clocks-setting",
           1, kActive},
@@ -111,7 +112,9 @@ HostFamily family_of(const std::string& prefix, const Alias& alias, Labeller add
 
 // As nvidia-smi writes it.
 std::string bus_id_of(const Result& result, const std::string& uuid) {
-  const std::string address = upper_case(format_cell(result.cell("health", uuid, "pci-address")));
+  const Cell& read_now = result.cell("health", uuid, "pci-address");
+  const std::string address = upper_case(
+      format_cell(has_value(read_now) ? read_now : result.cell("inventory", uuid, "pci-address")));
   return address.empty() ? ""
                          : std::string(16 - std::min<size_t>(address.size(), 16), '0') + address;
 }

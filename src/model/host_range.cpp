@@ -65,6 +65,7 @@ void append_numbers(std::string_view range, std::string_view expression,
 
 std::vector<std::string> bracket_choices(std::string_view inside, std::string_view expression) {
   if (std::count(inside.begin(), inside.end(), ':') >= 2) return {"[" + std::string(inside) + "]"};
+  check_count(static_cast<size_t>(std::count(inside.begin(), inside.end(), ',')), expression);
   std::vector<std::string> numbers;
   for (const std::string& range : split(inside, ",")) append_numbers(range, expression, numbers);
   if (numbers.empty()) refuse(expression, "has empty brackets");

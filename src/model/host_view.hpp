@@ -11,6 +11,9 @@
 
 namespace gpusonde {
 
+// The instance of the alert that the hosts behind a dead jump host share.
+inline constexpr const char* kJumpHost = "jump-host";
+
 // An alert as a server keeps it: a result's own, or one about the host not answering.
 struct HeldAlert {
   std::string host;  // A jump host's name, if it is about that.

@@ -104,6 +104,7 @@ struct Alert {
 
   // Whether its card is lost or has vanished.
   bool is_of_gone_card() const { return cause == name.instance && cause != kHostInstance; }
+  bool is_of_card() const { return is_of_gone_card() || name.instance.starts_with("GPU-"); }
 };
 
 // A breach that has not yet lasted its runs.

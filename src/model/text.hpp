@@ -57,12 +57,6 @@ std::string with_plain_characters(std::string text, std::string_view punctuation
 // Whether the path is absolute and needs no quoting.
 bool is_plain_directory(std::string_view path);
 
-bool is_http_url(std::string_view text);
-// "monitor" for "monitor:9840", and "::1" for "[::1]:9840".
-std::string host_in_authority(std::string_view authority);
-bool is_loopback_name(std::string_view host);
-std::string url_encoded(std::string_view text);
-
 // As Prometheus allows it: "_" for what is not a letter or digit, and "label_" before a bad start.
 std::string label_name(std::string_view text);
 

@@ -10,7 +10,6 @@ namespace gpusonde::notify {
 namespace {
 
 constexpr const char* kAlertsKind = "alerts";
-constexpr const char* kJumpHost = "jump-host";
 
 const HeldAlert* find(const std::vector<HeldAlert>& alerts, const HeldAlert& like) {
   const auto found = std::find_if(alerts.begin(), alerts.end(), [&](const HeldAlert& one) {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "system/account.hpp"
 
 namespace gpusonde::notify {
@@ -55,9 +56,8 @@ HttpAnswer send(const HttpRequest& request) {
   };
   set(CURLOPT_URL, request.url.c_str());
   // libcurl would hand even these, and their token, to $http_proxy.
-  const std::string origin = origin_of(request.url);
-  if (is_loopback_name(host_in_authority(origin.substr(origin.find("://") + 3))))
-    set(CURLOPT_PROXY, "");
+
+  if (is_loopback_name(host_of(request.url))) set(CURLOPT_PROXY, "");
   set(CURLOPT_HTTPHEADER, lines);
   set(CURLOPT_USERAGENT, "gpusonde");
   set(CURLOPT_ACCEPT_ENCODING, "");
@@ -77,12 +77,6 @@ HttpAnswer send(const HttpRequest& request) {
   HttpAnswer answer{0, std::move(transfer.body), ""};
   curl_easy_getinfo(handle.get(), CURLINFO_RESPONSE_CODE, &answer.status);
   return answer;
-}
-
-std::string origin_of(const std::string& url) {
-  const size_t start = url.find("://") + 3;
-  const std::string authority = url.substr(start, url.find_first_of("/?#", start) - start);
-  return url.substr(0, start) + authority.substr(authority.rfind('@') + 1);
 }
 
 }  // namespace gpusonde::notify

@@ -31,7 +31,4 @@ struct HttpAnswer {
 // It follows no redirect, so a token goes only where it was meant to.
 HttpAnswer send(const HttpRequest& request);
 
-// The scheme, host and port alone.
-std::string origin_of(const std::string& url);
-
 }  // namespace gpusonde::notify

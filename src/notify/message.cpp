@@ -8,6 +8,7 @@
 #include "format/statements.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "notify/alert_json.hpp"
 #include "system/secrets.hpp"
 
@@ -22,7 +23,7 @@ constexpr size_t kMostChatLines = 15;
 std::string link_to(const Receiver& receiver, const HeldAlert& alert) {
   if (receiver.console_url.empty()) return {};
   return receiver.console_url +
-         (alert.instance == "jump-host" ? "/#/alerts" : "/#/host/" + url_encoded(alert.host));
+         (alert.instance == kJumpHost ? "/#/alerts" : "/#/host/" + url_encoded(alert.host));
 }
 
 Json plain_body(const Message& message, const Receiver* receiver) {

@@ -33,6 +33,14 @@ Pointer required(Pointer pointer, const char* name) {
   return pointer;
 }
 
+template <typename Probe>
+auto& state_of(Probe* probe) {
+  if (required(probe, "The probe")->uses_state_file)
+    throw gpusonde::UserError(
+        "This probe keeps its state in a file. Use 'gpusonde forget' on that.");
+  return probe->state;
+}
+
 template <typename Value, typename Function>
 Value guarded(char** error, Value on_failure, const Function& function) noexcept {
   if (error != nullptr) *error = nullptr;
@@ -82,17 +90,16 @@ void gpusonde_probe_use_state_file(gpusonde_probe* probe) {
 }
 
 char* gpusonde_probe_export_state(const gpusonde_probe* probe, char** error) {
-  return guarded<char*>(error, nullptr, [&] {
-    return copy_of(gpusonde::state_to_json(required(probe, "The probe")->state));
-  });
+  return guarded<char*>(error, nullptr,
+                        [&] { return copy_of(gpusonde::state_to_json(state_of(probe))); });
 }
 
 int gpusonde_probe_import_state(gpusonde_probe* probe, const char* state, char** error) {
   return guarded(error, -1, [&] {
-    required(probe, "The probe");
+    gpusonde::ProbeState& own = state_of(probe);
     required(state, "The state");
     try {
-      probe->state = gpusonde::state_from_json(state);
+      own = gpusonde::state_from_json(state);
     } catch (const gpusonde::UserError& failure) {
       throw gpusonde::UserError(std::string("Cannot import the state: ") + failure.what() + ".");
     }
@@ -102,9 +109,9 @@ int gpusonde_probe_import_state(gpusonde_probe* probe, const char* state, char**
 
 int gpusonde_probe_forget(gpusonde_probe* probe, const char* instance, char** error) {
   return guarded(error, -1, [&] {
-    required(probe, "The probe");
-    const char* name = instance == nullptr ? "" : instance;
-    return gpusonde::forget(probe->engine.plugins(), probe->state, name) ? 1 : 0;
+    gpusonde::ProbeState& state = state_of(probe);
+    const std::string name = gpusonde::instance_named(state, instance == nullptr ? "" : instance);
+    return gpusonde::forget(probe->engine.plugins(), state, name) ? 1 : 0;
   });
 }
 

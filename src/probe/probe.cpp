@@ -203,7 +203,7 @@ void Probe::finish() {
     ordered.push_back(std::move(collection));
   }
   result.collections = std::move(ordered);
-  conclude(result, settings_.selection);
+  conclude(result, settings_.selection, run_->state.indexed_cards);
   run_->state.stuck = transport_->stuck();
 
   // Not from within the transport's callback, as `done` may destroy the transport.

@@ -112,6 +112,7 @@ std::string state_to_json(const ProbeState& state) {
   json root{{"format", kFormat}, {"version", kVersion}, {"collectors", json::object()}};
   for (const auto& [name, collector] : state.collectors)
     root["collectors"][name] = write(collector);
+  if (!state.indexed_cards.empty()) root["indexed_cards"] = state.indexed_cards;
   if (state.stuck) {
     root["stuck"] = {{"process", state.stuck->id},
                      {"boot_id", state.stuck->boot_id},
@@ -135,6 +136,7 @@ ProbeState state_from_json(std::string_view text) {
     for (const auto& [name, collector] : members(root, "collectors")) {
       state.collectors[name] = read_collector(collector);
     }
+    if (root.contains("indexed_cards")) root.at("indexed_cards").get_to(state.indexed_cards);
     if (root.contains("stuck")) {
       const json& stuck = root.at("stuck");
       state.stuck = {read_count(stuck, "process"), read_text(stuck, "boot_id"),

@@ -24,6 +24,7 @@ struct CollectorState {
 struct ProbeState {
   std::map<std::string, CollectorState> collectors;
   std::optional<StuckProcess> stuck;
+  IndexedCards indexed_cards = {};
 
   bool operator==(const ProbeState&) const = default;
 };

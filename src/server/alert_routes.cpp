@@ -1,6 +1,7 @@
 // Alerts, and the two ways to make them stop: a silence, and forgetting.
 #include <algorithm>
 
+#include "format/json.hpp"
 #include "format/sheet.hpp"
 #include "log/log.hpp"
 #include "model/text.hpp"
@@ -40,11 +41,10 @@ std::string alerts_csv(const std::vector<HeldAlert>& alerts) {
 }  // namespace
 
 Response get_alerts(const Call& call) {
-  const std::string host = call.parameter("host");
-  const HostViews hosts = call.backend.board.all();
+  const HostViews hosts = call.chosen_hosts();
+  if (hosts.empty() && !call.parameter("host").empty()) return unknown_host(call.parameter("host"));
   std::vector<const HeldAlert*> held;
   for (const auto& view : hosts) {
-    if (!host.empty() && view->result->host != host) continue;
     for (const HeldAlert& alert : view->alerts) held.push_back(&alert);
   }
   std::vector<HeldAlert> alerts = notify::merged(held);
@@ -53,14 +53,14 @@ Response get_alerts(const Call& call) {
   });
   if (call.wants_csv()) return csv_answer(alerts_csv(alerts), "alerts");
   const std::vector<notify::Silence> silences = call.backend.silences.active(wall_time());
-  std::string list;
+  JsonLines list;
   for (const HeldAlert& alert : alerts) {
     Json object = notify::to_json(alert);
     if (const notify::Silence* silence = notify::silence_for(silences, alert))
       object["silenced_until"] = format_time(silence->until);
-    list += (list.empty() ? "\n" : ",\n") + json_text(object);
+    list.add(json_text(object));
   }
-  return json_answer("[" + list + "\n]\n");
+  return json_answer(list.text());
 }
 
 Response get_silences(const Call& call) {

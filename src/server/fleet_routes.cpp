@@ -14,17 +14,6 @@
 namespace gpusonde::server {
 namespace {
 
-const char* state_of(const views::Card& card) {
-  switch (card.state) {
-    case views::CardState::kFree: return "free";
-    case views::CardState::kBusy: return "busy";
-    case views::CardState::kIdle: return "idle";
-    case views::CardState::kSick: return "sick";
-    case views::CardState::kUnknown: break;
-  }
-  return "unknown";
-}
-
 const char* state_of(const HostView& view) {
   const Result& result = *view.result;
   if (view.is_waiting) return "waiting";
@@ -33,8 +22,8 @@ const char* state_of(const HostView& view) {
   return failure->outcome == Outcome::kUnreachable ? "unreachable" : "failed";
 }
 
-Json to_json(const views::Card& card) {
-  Json object{{"uuid", card.uuid}, {"state", state_of(card)}, {"model", card.model}};
+Json to_json(const Card& card) {
+  Json object{{"uuid", card.uuid}, {"state", name_of(card.state)}, {"model", card.model}};
   for (const auto& [key, value] :
        {std::pair("index", card.index), std::pair("utilization_percent", card.utilization),
         std::pair("memory_used_mib", card.memory_used_mib),
@@ -42,13 +31,13 @@ Json to_json(const views::Card& card) {
         std::pair("temperature_celsius", card.temperature), std::pair("power_watts", card.power)}) {
     if (value) object[key] = json_number(*value);
   }
-  if (card.state == views::CardState::kSick)
+  if (card.state == CardState::kSick)
     object.update({{"watch", card.watch}, {"level", name_of(card.level)}});
   object["users"] = split(card.users(), ",");
   return object;
 }
 
-Json summary_of(const HostView& view, const std::vector<views::Card>& cards) {
+Json summary_of(const HostView& view, const std::vector<Card>& cards) {
   const Result& result = *view.result;
   Json object{{"host", result.host},
               {"state", state_of(view)},
@@ -59,7 +48,7 @@ Json summary_of(const HostView& view, const std::vector<views::Card>& cards) {
   if (result.status != Level::kOk)
     object["message"] = gpusonde::summary_of(result, statements_of(result));
   Json gpus = Json::array();
-  for (const views::Card& card : cards) gpus.push_back(to_json(card));
+  for (const Card& card : cards) gpus.push_back(to_json(card));
   object["gpus"] = std::move(gpus);
   return object;
 }
@@ -68,12 +57,12 @@ std::string hosts_text(Backend& backend) {
   std::map<std::string, size_t> gpus{
       {"free", 0}, {"busy", 0}, {"idle", 0}, {"sick", 0}, {"unknown", 0}};
   std::map<std::string, size_t> hosts{{"up", 0}, {"unreachable", 0}, {"failed", 0}, {"waiting", 0}};
-  std::string list;
+  JsonLines list;
   for (const auto& view : backend.board.all()) {
-    const std::vector<views::Card> cards = views::cards_of(*view->result);
-    for (const views::Card& card : cards) ++gpus[state_of(card)];
+    const std::vector<Card> cards = cards_of(*view->result);
+    for (const Card& card : cards) ++gpus[std::string(name_of(card.state))];
     ++hosts[state_of(*view)];
-    list += (list.empty() ? "\n" : ",\n") + json_text(summary_of(*view, cards));
+    list.add(json_text(summary_of(*view, cards)));
   }
   std::string head = json_text({{"schema", kJsonSchema},
                                 {"time", format_time(wall_time())},
@@ -81,20 +70,11 @@ std::string hosts_text(Backend& backend) {
                                 {"problems", backend.vitals.get()->problems},
                                 {"counts", {{"gpus", gpus}, {"hosts", hosts}}}});
   head.pop_back();
-  return head + R"(,"hosts":[)" + list + "\n]}\n";
+  return head + R"(,"hosts":)" + list.text() + "}\n";
 }
 
-// Those that the parameter "host" names, or all.
-HostViews chosen_hosts(const Call& call) {
-  const std::string host = call.parameter("host");
-  if (host.empty()) return call.backend.board.all();
-  const auto view = call.backend.board.find(host);
-  if (!view) throw UserError("This server does not watch " + in_quotes(host) + ".");
-  return {view};
-}
-
-views::Results results_of(const HostViews& hosts) {
-  views::Results results;
+Results results_of(const HostViews& hosts) {
+  Results results;
   results.reserve(hosts.size());
   for (const auto& view : hosts) results.push_back(view->result.get());
   return results;
@@ -117,7 +97,7 @@ Response get_hosts(const Call& call) {
 Response get_host(const Call& call) {
   const auto view = call.backend.board.find(call.name);
   if (!view) return unknown_host(call.name);
-  Json object = summary_of(*view, views::cards_of(*view->result));
+  Json object = summary_of(*view, cards_of(*view->result));
   object["notes"] = Json::array();
   for (const Statement& statement : statements_of(*view->result)) {
     if (statement.action.empty() && !statement.is_moot) object["notes"].push_back(statement.line());
@@ -128,7 +108,8 @@ Response get_host(const Call& call) {
 }
 
 Response get_gpus(const Call& call) {
-  const HostViews hosts = chosen_hosts(call);
+  const HostViews hosts = call.chosen_hosts();
+  if (hosts.empty() && !call.parameter("host").empty()) return unknown_host(call.parameter("host"));
   const std::string state = call.parameter("state");
   if (!state.empty() && std::string_view(" free busy idle sick unknown ").find(" " + state + " ") ==
                             std::string_view::npos) {
@@ -138,22 +119,22 @@ Response get_gpus(const Call& call) {
   if (call.wants_csv() && !state.empty())
     throw UserError("CSV has every state. Leave out 'state'.");
   if (call.wants_csv()) return csv_answer(views::status_csv(results_of(hosts), false), "gpus");
-  std::string list;
+  JsonLines list;
   for (const auto& view : hosts) {
-    for (const views::Card& card : views::cards_of(*view->result)) {
-      if (!state.empty() && state != state_of(card)) continue;
+    for (const Card& card : cards_of(*view->result)) {
+      if (!state.empty() && state != name_of(card.state)) continue;
       Json object{{"host", view->result->host}};
       object.update(to_json(card));
-      list += (list.empty() ? "\n" : ",\n") + json_text(object);
+      list.add(json_text(object));
     }
   }
-  return json_answer("[" + list + "\n]\n");
+  return json_answer(list.text());
 }
 
 Response get_gpu(const Call& call) {
   Json found;
   for (const auto& view : call.backend.board.all()) {
-    for (const views::Card& card : views::cards_of(*view->result)) {
+    for (const Card& card : cards_of(*view->result)) {
       // A card that has moved may still be missed where it was.
       if (card.uuid != call.name || (!found.is_null() && card.model.empty())) continue;
       found = {{"host", view->result->host}};
@@ -185,7 +166,8 @@ Response get_results(const Call& call) {
 }
 
 Response get_inventory(const Call& call) {
-  const HostViews hosts = chosen_hosts(call);
+  const HostViews hosts = call.chosen_hosts();
+  if (hosts.empty() && !call.parameter("host").empty()) return unknown_host(call.parameter("host"));
   if (call.wants_csv()) return csv_answer(views::inventory_csv(results_of(hosts)), "inventory");
   return json_answer(views::inventory_json(results_of(hosts)));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "server/answers.hpp"
 #include "system/secrets.hpp"
 

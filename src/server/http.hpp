@@ -29,7 +29,7 @@ struct Response {
   std::string type;
   std::string body;
   std::map<std::string, std::string> headers = {};
-  std::function<std::string()> pieces = nullptr;  // In place of a body, until it gives nothing.
+  std::function<std::string()> pieces = nullptr;  // After the body, until it gives nothing.
 };
 
 class ListenError : public UserError {

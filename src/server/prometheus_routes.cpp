@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "format/json.hpp"
 #include "format/json_value.hpp"
 #include "model/text.hpp"
 #include "server/answers.hpp"
@@ -42,7 +43,7 @@ Response get_probe(const Call& call) {
 
 // Each target has all that a scrape needs, so Prometheus needs no relabelling.
 Response get_targets(const Call& call) {
-  std::string text;
+  JsonLines list;
   for (const auto& view : call.backend.board.all()) {
     const Result& result = *view->result;
     Json labels = Json::object();
@@ -53,10 +54,10 @@ Response get_targets(const Call& call) {
                    {"__param_target", result.host},
                    {"__metrics_path__", "/probe"}});
     if (call.backend.has_tls) labels["__scheme__"] = "https";
-    text += (text.empty() ? "\n" : ",\n") +
-            json_text({{"targets", {call.request.header("host")}}, {"labels", std::move(labels)}});
+    list.add(
+        json_text({{"targets", {call.request.header("host")}}, {"labels", std::move(labels)}}));
   }
-  return json_answer("[" + text + "\n]\n");
+  return json_answer(list.text());
 }
 
 }  // namespace gpusonde::server

@@ -124,6 +124,13 @@ std::string Call::parameter(const std::string& key) const {
   return found == request.query.end() ? "" : found->second;
 }
 
+HostViews Call::chosen_hosts() const {
+  const std::string host = parameter("host");
+  if (host.empty()) return backend.board.all();
+  const auto view = backend.board.find(host);
+  return view ? HostViews{view} : HostViews();
+}
+
 bool Call::wants_csv() const {
   const std::string format = parameter("format");
   if (!format.empty() && format != "json" && format != "csv")

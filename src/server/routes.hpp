@@ -20,6 +20,8 @@ struct Call {
   // Empty if it was not given.
   std::string parameter(const std::string& key) const;
   bool wants_csv() const;
+  // Those that the parameter "host" names, or all. Empty if it names none that is watched.
+  HostViews chosen_hosts() const;
 };
 
 Response get_metrics(const Call& call);

@@ -7,6 +7,7 @@
 
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "model/url.hpp"
 #include "settings/value.hpp"
 #include "system/account.hpp"
 
@@ -66,7 +67,8 @@ int64_t size_in(const Value& value) {
 }
 
 Seconds retention_in(const Value& value) {
-  if (value.duration() < Seconds(3600)) value.refuse("an hour or more, such as 2d");
+  if (parse_number(value.text()) || value.duration() < Seconds(3600))
+    value.refuse("an hour or more with its unit, such as 2d");
   return value.duration();
 }
 
@@ -115,11 +117,11 @@ constexpr std::array<TableRow<ServerSettings>, 19> kServer{{
      }},
     {"server:history:enabled", "true", "Keep history; alerts and counts are kept without it",
      [](const Value& v, ServerSettings& s) { s.history.is_enabled = v.boolean(); }},
-    {"server:history:samples", "2d", "How long every sample is kept",
+    {"server:history:keep-samples", "2d", "How long every sample is kept",
      [](const Value& v, ServerSettings& s) { s.history.samples = retention_in(v); }},
-    {"server:history:five-minutes", "14d", "How long means over 5 minutes are kept",
+    {"server:history:keep-five-minute-means", "14d", "How long means over 5 minutes are kept",
      [](const Value& v, ServerSettings& s) { s.history.five_minutes = retention_in(v); }},
-    {"server:history:hours", "365d", "How long hourly means, events and usage are kept",
+    {"server:history:keep-hourly-means", "365d", "How long hourly means, events and usage are kept",
      [](const Value& v, ServerSettings& s) { s.history.hours = retention_in(v); }},
     {"server:history:max-size", "8G", "Beyond this the oldest and finest data goes first",
      [](const Value& v, ServerSettings& s) { s.history.max_bytes = size_in(v); }},

@@ -62,6 +62,7 @@ std::vector<std::string> card_names(const Value& value) {
   };
   if (names.empty() || std::any_of(names.begin(), names.end(), is_too_short))
     value.refuse("indexes, or UUIDs or 8 or more characters of them");
+  std::sort(names.begin(), names.end());  // They are part of the state's name.
   return names;
 }
 

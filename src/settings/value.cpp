@@ -61,15 +61,15 @@ int64_t Value::integer(int64_t least, int64_t most) const {
 Seconds Value::duration() const {
   constexpr std::array<std::pair<std::string_view, double>, 6> kUnits{
       {{"ms", 0.001}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}, {"", 1}}};
-  constexpr double kYear = 366 * 86400.0;
+  constexpr double kLongest = 20 * 366 * 86400.0;
   const std::string words = lower_case(trimmed(setting_.value));
   for (const auto& [unit, seconds] : kUnits) {
     if (!words.ends_with(unit)) continue;
     const auto value = parse_number(trimmed(words.substr(0, words.size() - unit.size())));
-    if (value && *value >= 0 && *value * seconds <= kYear)
+    if (value && *value >= 0 && *value * seconds <= kLongest)
       return Seconds(std::round(*value * seconds * 1e6) / 1e6);
   }
-  refuse("a time such as 30, 30s or 5m");
+  refuse("a time such as 30, 30s or 5m, of 20 years at most");
 }
 
 Time Value::moment(Time now) const {

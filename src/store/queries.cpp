@@ -22,15 +22,15 @@ std::function<void(const Row&)> into(Sheet& sheet) {
   };
 }
 
-struct Card {
+struct StoredCard {
   int64_t id;
   std::string host;
   std::string uuid;
   std::string model;
 };
 
-std::vector<Card> cards_asked_for(Database& history, const Question& question) {
-  std::vector<Card> cards;
+std::vector<StoredCard> cards_asked_for(Database& history, const Question& question) {
+  std::vector<StoredCard> cards;
   history.run(
       "SELECT id, host, uuid, model FROM cards WHERE ?1 IN ('', host) AND instr(lower(uuid), "
       "lower(?2)) > 0 ORDER BY uuid, id",
@@ -55,7 +55,8 @@ std::vector<int64_t> spans_of(Database& history, const Tier& tier, const Questio
 }
 
 // The finest that gives a chart no more than a few thousand points, and reaches as far back as any.
-const Tier& tier_for(Database& history, const Question& question, const std::vector<Card>& cards) {
+const Tier& tier_for(Database& history, const Question& question,
+                     const std::vector<StoredCard>& cards) {
   constexpr std::array<int64_t, 2> kLongestRanges{6L * 3600, 8L * 86400};
   const auto first_time = [&](const Tier& tier) {
     const std::vector<int64_t> spans = spans_of(history, tier, question);
@@ -135,11 +136,11 @@ int64_t ask_samples(Database& history, const Question& question, Sheet& sheet) {
       ", round(coalesce(hottest, temperature / n) * 0.1, 1) FROM samples WHERE step = ?1 AND span "
       "= ?2 AND card = ?3 AND time > ?4 - ?1 AND time < ?5";
 
-  const std::vector<Card> cards = cards_asked_for(history, question);
+  const std::vector<StoredCard> cards = cards_asked_for(history, question);
   const Tier& tier = tier_for(history, question, cards);
   const std::vector<int64_t> spans = spans_of(history, tier, question);
   sheet.begin(names);
-  for (const Card& card : cards) {
+  for (const StoredCard& card : cards) {
     for (const int64_t span : spans) {
       history.run(sql,
                   {tier.step, span, card.id, seconds_of(question.from), seconds_of(question.to),
@@ -151,7 +152,7 @@ int64_t ask_samples(Database& history, const Question& question, Sheet& sheet) {
 }
 
 void ask_events(Database& history, const Question& question, Sheet& sheet) {
-  sheet.begin({"time", "host", "instance", "kind", "name", "level", "message"});
+  sheet.begin({"time", "host", "instance", "kind", "name", "state", "message"});
   // Written out, so that the index on the host is used.
   const char* of_host = question.host.empty() ? "?3 = ''" : "host = ?3";
   history.run(fmt::format("SELECT {}, host, instance, kind, name, level, message FROM events WHERE "

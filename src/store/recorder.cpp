@@ -6,9 +6,9 @@
 #include <cmath>
 #include <set>
 
+#include "model/cards.hpp"
 #include "model/text.hpp"
 #include "store/history_schema.hpp"
-#include "views/cards.hpp"
 
 namespace gpusonde::store {
 namespace {
@@ -63,9 +63,9 @@ void add_usage(Database& history, const Result& result, Seconds weight) {
     double joules = 0;
   };
   std::map<std::pair<std::string, std::string>, Amount> amounts;
-  for (const views::Card& card : views::cards_of(result)) {
+  for (const Card& card : cards_of(result)) {
     std::set<std::pair<std::string, std::string>> holders;
-    for (const views::Holder& holder : card.holders) holders.emplace(holder.user, holder.job);
+    for (const Holder& holder : card.holders) holders.emplace(holder.user, holder.job);
     for (const auto& holder : holders) {
       const double seconds = weight.count() / static_cast<double>(holders.size());
       Amount& amount = amounts[holder];

@@ -177,6 +177,11 @@ class RunnerTransport final : public Transport, LinkListener {
                     "why.",
                     awaited_.empty() ? "The login shell" : subject_of(awaited_[0].request),
                     limits::kReplyBytes / limits::kMebibyte)};
+    if (run_bytes_ > kRunBytes) {
+      failure.message = fmt::format(
+          "The replies of this run passed the limit of {} MiB. Use -v to see which were asked for.",
+          kRunBytes / limits::kMebibyte);
+    }
     if (!awaited_.empty()) end_first_awaited(Reply::Status::kTooLong, failure.message);
     abort(std::move(failure));
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "views/cards.hpp"
+#include "model/cards.hpp"
 
 namespace gpusonde::views {
 

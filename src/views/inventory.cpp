@@ -6,8 +6,10 @@
 #include <map>
 
 #include "format/grid.hpp"
+#include "format/json.hpp"
 #include "format/json_value.hpp"
 #include "format/sheet.hpp"
+#include "format/verdicts.hpp"
 #include "model/text.hpp"
 
 namespace gpusonde::views {
@@ -20,7 +22,11 @@ struct Inventory {
     for (const Record& record : collection->records) {
       const std::string kind = text(record, "kind");
       if (kind == "host") host = &record;
-      if (kind == "gpu") gpus.push_back(&record);
+      if (kind == "gpu") {
+        gpus.push_back(&record);
+        for (const char* output : {"index", "pci-address"})
+          by_name.try_emplace({output, text(record, output)}, &record);
+      }
       if (kind == "switch") switches.push_back(&record);
     }
   }
@@ -45,21 +51,21 @@ struct Inventory {
   }
 
   const Record* gpu_with(std::string_view output, const std::string& value) const {
-    const auto found = std::find_if(gpus.begin(), gpus.end(),
-                                    [&](const Record* gpu) { return text(*gpu, output) == value; });
-    return found == gpus.end() ? nullptr : *found;
+    const auto found = by_name.find({output, value});
+    return found == by_name.end() ? nullptr : found->second;
   }
 
   const Collection* collection;
   const Record* host = nullptr;
   std::vector<const Record*> gpus;
   std::vector<const Record*> switches;
+  std::map<std::pair<std::string_view, std::string>, const Record*> by_name;
 };
 
 void copy_cells(const Inventory& inventory, const Record& record,
                 std::initializer_list<const char*> outputs, Json& object) {
   for (const char* output : outputs)
-    add_cell(object, output, inventory.collection->cell(record, output));
+    add_cell(object, field_name(output), inventory.collection->cell(record, output));
 }
 
 Json links_of(const Inventory& inventory, const Record& gpu) {
@@ -67,25 +73,26 @@ Json links_of(const Inventory& inventory, const Record& gpu) {
   for (const auto& [link, end] : inventory.pairs(gpu, "nvlinks")) {
     const size_t slash = std::min(end.find('/'), end.size());
     Json object{{"link", parse_integer(link).value_or(0)},
-                {"remote-address", end.substr(0, slash)}};
+                {"remote_address", end.substr(0, slash)}};
     if (slash < end.size())
-      object["remote-link"] = parse_integer(end.substr(slash + 1)).value_or(0);
+      object["remote_link"] = parse_integer(end.substr(slash + 1)).value_or(0);
     if (const Record* peer = inventory.gpu_with("pci-address", end.substr(0, slash)))
-      object["remote-gpu"] = peer->instance;
+      object["remote_gpu"] = peer->instance;
     links.push_back(std::move(object));
   }
   return links;
 }
 
 Json peers_of(const Inventory& inventory, const Record& gpu) {
-  Json peers = Json::object();
+  std::map<const Record*, Json> found;  // In the order of the records.
   for (const auto& [output, key] :
-       {std::pair("topology", "path"), std::pair("peer-access", "peer-access")}) {
+       {std::pair("topology", "path"), std::pair("peer-access", "peer_access")}) {
     for (const auto& [index, value] : inventory.pairs(gpu, output)) {
-      if (const Record* peer = inventory.gpu_with("index", index))
-        peers[peer->instance][key] = value;
+      if (const Record* peer = inventory.gpu_with("index", index)) found[peer][key] = value;
     }
   }
+  Json::object_t peers;
+  for (auto& [peer, ways] : found) peers.emplace_back(peer->instance, std::move(ways));
   return peers;
 }
 
@@ -110,7 +117,7 @@ Json to_json(const Result& result) {
   }
   for (const Record* one : inventory.switches) {
     root["switches"].push_back(
-        {{"pci-address", one->instance}, {"gpus", split(inventory.text(*one, "gpus"), " ")}});
+        {{"pci_address", one->instance}, {"gpus", split(inventory.text(*one, "gpus"), " ")}});
   }
   return root;
 }
@@ -201,7 +208,7 @@ std::string inventory_table(const Results& results, const Style& style) {
 std::string inventory_csv(const Results& results) {
   std::string text =
       "host,hostname,chassis_serial,driver,uuid,index,model,pci_address,serial,minor_number,vbios,"
-      "numa_node,nvlinks,topology,peer_access,problem\n";
+      "numa_node,nvlinks,topology,peer_access,error\n";
   for (const Result* result : results) {
     const Inventory inventory(*result);
     std::string head = csv_text(result->host) + ",";
@@ -226,10 +233,9 @@ std::string host_inventory_json(const Result& result) {
 }
 
 std::string inventory_json(const Results& results) {
-  std::string text;
-  for (const Result* result : results)
-    text += (text.empty() ? "\n" : ",\n") + host_inventory_json(*result);
-  return "[" + text + "\n]\n";
+  JsonLines list;
+  for (const Result* result : results) list.add(host_inventory_json(*result));
+  return list.text();
 }
 
 }  // namespace gpusonde::views

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "views/cards.hpp"
+#include "model/cards.hpp"
 #include "views/style.hpp"
 
 namespace gpusonde::views {

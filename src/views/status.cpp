@@ -48,18 +48,18 @@ std::string status_table(const Results& results, const Style& style, bool only_p
 }
 
 std::string status_json(const Results& results, bool only_problems) {
-  std::string text;
+  JsonLines list;
   for (const Result* result : results) {
     if (only_problems && result->status == Level::kOk) continue;
-    text += (text.empty() ? "\n" : ",\n") + format_json(*result);
+    list.add(format_json(*result));
   }
-  return "[" + text + "\n]\n";
+  return list.text();
 }
 
 std::string status_csv(const Results& results, bool only_problems) {
   std::string text =
       "host,status,index,uuid,model,state,utilization_percent,memory_used_mib,memory_total_mib,"
-      "temperature_celsius,power_watts,users,problem\n";
+      "temperature_celsius,power_watts,users,watch,problem\n";
   for (const Result* result : results) {
     if (only_problems && result->status == Level::kOk) continue;
     const std::string head =
@@ -68,17 +68,17 @@ std::string status_csv(const Results& results, bool only_problems) {
     for (const Card& card : cards_of(*result)) {
       if (only_problems && card.level == Level::kOk) continue;
       is_explained = is_explained || card.level == result->status;
-      text +=
-          head +
-          joined({csv_number(card.index), csv_text(card.uuid), csv_text(card.model),
-                  card.state_word(), csv_number(card.utilization), csv_number(card.memory_used_mib),
-                  csv_number(card.memory_total_mib), csv_number(card.temperature),
-                  csv_number(card.power), csv_text(card.users()), csv_text(alerts_on(card))},
-                 ",") +
-          "\n";
+      text += head +
+              joined({csv_number(card.index), csv_text(card.uuid), csv_text(card.model),
+                      std::string(name_of(card.state)), csv_number(card.utilization),
+                      csv_number(card.memory_used_mib), csv_number(card.memory_total_mib),
+                      csv_number(card.temperature), csv_number(card.power), csv_text(card.users()),
+                      csv_text(card.watch), csv_text(alerts_on(card))},
+                     ",") +
+              "\n";
     }
     if (!is_explained)
-      text += head + ",,,,,,,,,," + csv_text(summary_of(*result, statements_of(*result))) + "\n";
+      text += head + ",,,,,,,,,,," + csv_text(summary_of(*result, statements_of(*result))) + "\n";
   }
   return text;
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "views/cards.hpp"
+#include "model/cards.hpp"
 
 namespace gpusonde::views {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "views/cards.hpp"
+#include "model/cards.hpp"
 #include "views/style.hpp"
 
 namespace gpusonde::views {

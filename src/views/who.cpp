@@ -41,6 +41,13 @@ void add_card(const Card& card, std::map<std::string, Holdings>& by_user) {
   }
 }
 
+// "job 812", "pod 1a2b3c4d"
+std::string job_words(const std::string& job) {
+  const size_t colon = job.find(':');
+  if (colon == std::string::npos) return "job " + job;
+  return job.substr(0, job.find('-')).replace(colon, 1, " ");
+}
+
 std::vector<Holdings> holdings_in(const Results& results) {
   std::map<std::string, Holdings> by_user;
   for (const Result* result : results) {
@@ -63,7 +70,7 @@ std::string who_table(const Results& results, const Style& style) {
   grid.add({"USER", "GPUS", "IDLE", "MEM GiB", "OLDEST", "HOSTS", "PROGRAMS"});
   for (const Holdings& one : all) {
     std::vector<std::string> what(one.programs.begin(), one.programs.end());
-    what.insert(what.end(), one.jobs.begin(), one.jobs.end());
+    for (const std::string& job : one.jobs) what.push_back(job_words(job));
     grid.add({one.user, std::to_string(one.gpus),
               style.paint(one.idle_gpus > 0 ? Level::kWarning : Level::kOk,
                           std::to_string(one.idle_gpus)),
@@ -84,7 +91,7 @@ std::string who_table(const Results& results, const Style& style) {
 std::string who_json(const Results& results) {
   Json users = Json::array();
   for (const Holdings& one : holdings_in(results)) {
-    users.push_back({{"user", one.user == "?" ? Json() : Json(one.user)},
+    users.push_back({{"user", one.user},
                      {"gpus", one.gpus},
                      {"idle_gpus", one.idle_gpus},
                      {"memory_mib", json_number(one.memory_mib)},

@@ -58,6 +58,18 @@ void fold_shortfall(Alert& shortfall, const Result& result) {
 
 }  // namespace
 
+void join_names_of_gone_cards(Result& result) {
+  for (Alert& expected : result.alerts) {
+    if (!expected.is_of_gone_card() || watch_of(result, expected).kind != WatchKind::kExpected)
+      continue;
+    for (const Alert& other : result.alerts) {
+      if (other.name.watch != expected.name.watch && other.is_of_gone_card() &&
+          names_instance(expected.name.instance, other.cause))
+        expected.cause = other.cause;
+    }
+  }
+}
+
 void fold_alerts(Result& result) {
   // Among equals, the watch that explains the other comes first, and then the collector's own
   // finding.

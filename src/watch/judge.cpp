@@ -183,8 +183,9 @@ void judge(Collection& collection, const std::string& boot_id, WatchState& state
       state, [&](const auto& entry) { return entry.second.used + kUnusedLife < collection.time; });
 }
 
-void conclude(Result& result, const Selection& selection) {
-  drop_unselected_alerts(selection, result);
+void conclude(Result& result, const Selection& selection, IndexedCards& indexed) {
+  join_names_of_gone_cards(result);
+  drop_unselected_alerts(selection, indexed, result);
   fold_alerts(result);
   drop_unselected_records(result);
   add_facts_to_alerts(result);

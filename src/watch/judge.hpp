@@ -26,6 +26,6 @@ void share_models(Result& result);
 void judge(Collection& collection, const std::string& boot_id, WatchState& state);
 
 // Orders and folds the alerts of all collections, and sets the status.
-void conclude(Result& result, const Selection& selection = {});
+void conclude(Result& result, const Selection& selection, IndexedCards& indexed);
 
 }  // namespace gpusonde

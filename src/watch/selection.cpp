@@ -8,96 +8,90 @@
 namespace gpusonde {
 namespace {
 
-struct KnownCard {
-  std::string index;  // Empty if it is not known.
-  bool is_listed = false;
-};
-using KnownCards = std::map<std::string, KnownCard, std::less<>>;
+// Each card that has a record or an alert, with its index if that is known.
+using KnownCards = std::map<std::string, std::string, std::less<>>;
 
 KnownCards known_cards(const Result& result) {
   KnownCards cards;
   for (const Alert& alert : result.alerts) {
-    if (alert.is_of_gone_card()) cards.try_emplace(alert.name.instance);
+    if (alert.is_of_card()) cards.try_emplace(alert.name.instance);
   }
   for (const Collection& collection : result.collections) {
     for (const Fact& fact : collection.facts) {
       const auto card = cards.find(fact.instance);
-      if (card != cards.end() && fact.name == "index") card->second.index = fact.value;
+      if (card != cards.end() && fact.name == "index") card->second = fact.value;
     }
-  }
-  for (const Collection& collection : result.collections) {
     if (!collection.manifest->is_of_cards()) continue;
     for (const Record& record : collection.records) {
-      KnownCard& card = cards[record.instance];
-      card.is_listed = true;
-      if (const Cell& index = collection.cell(record, "index"); has_value(index))
-        card.index = format_cell(index);
+      std::string& index = cards[record.instance];
+      if (index.empty()) index = format_cell(collection.cell(record, "index"));
     }
   }
   return cards;
 }
 
-bool names_card(const std::string& name, const KnownCards::value_type& card) {
-  return is_card_index(name) ? name == card.second.index : names_instance(name, card.first);
-}
-
-bool is_ignored(const Selection& selection, const KnownCards& cards,
-                const KnownCards::value_type& card) {
-  for (const std::string& name : selection.ignored) {
-    if (!names_card(name, card)) continue;
-    // When a card vanishes, the next one takes its index.
-    const auto had_index = [&](const auto& other) {
-      return !other.second.is_listed && other.second.index == name;
-    };
-    if (!card.second.is_listed || std::none_of(cards.begin(), cards.end(), had_index)) return true;
+// When a card goes, the later ones change their index, so an index stays with the card that had it
+// first. A chosen index passes to a card that replaces it, and an ignored one does not.
+void pin_indexes(const Selection& selection, const KnownCards& cards, bool are_all_listed,
+                 IndexedCards& indexed) {
+  const auto has = [](const std::vector<std::string>& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  };
+  std::erase_if(indexed, [&](const auto& pin) {
+    const bool is_replaced = are_all_listed && !cards.contains(pin.second);
+    return !has(selection.ignored, pin.first) && (!has(selection.only, pin.first) || is_replaced);
+  });
+  for (const auto& [card, index] : cards) {
+    if (has(selection.only, index) || has(selection.ignored, index))
+      indexed.try_emplace(index, card);
   }
-  return false;
 }
 
-bool may_be_chosen(const Selection& selection, const KnownCards::value_type& card) {
-  const bool has_uuid = card.second.is_listed || card.first.starts_with("GPU-");
-  for (const std::string& name : selection.only) {
-    if (names_card(name, card) || (is_card_index(name) ? card.second.index.empty() : !has_uuid))
-      return true;
-  }
-  return selection.only.empty();
+bool names_card(const std::string& name, const std::string& card, const IndexedCards& indexed) {
+  if (!is_card_index(name)) return names_instance(name, card);
+  const auto pin = indexed.find(name);
+  return pin != indexed.end() && pin->second == card;
 }
 
-void report_absent_choices(const Selection& selection, const KnownCards& cards, Result& result) {
-  if (result.collections.front().failure) return;
+void report_empty_choices(const Selection& selection, const KnownCards& cards,
+                          const IndexedCards& indexed, Result& result) {
   for (const std::string& name : selection.only) {
-    const auto is_named = [&](const auto& card) { return names_card(name, card); };
+    const auto is_named = [&](const auto& card) { return names_card(name, card.first, indexed); };
     if (std::none_of(cards.begin(), cards.end(), is_named))
-      result.add_problem("There is no GPU " + in_quotes(name) +
-                         ". Correct --gpu, or find the card.");
+      return result.add_problem("There is no GPU " + in_quotes(name) +
+                                ". Correct --gpu, or find the card.");
   }
+  if (!cards.empty() && result.left_out.size() == cards.size())
+    result.add_problem("Every GPU is left out, so nothing is checked. Correct --ignore.");
 }
 
 }  // namespace
 
-void drop_unselected_alerts(const Selection& selection, Result& result) {
-  if (selection.only.empty() && selection.ignored.empty()) return;
+void drop_unselected_alerts(const Selection& selection, IndexedCards& indexed, Result& result) {
+  if (selection.only.empty() && selection.ignored.empty()) return indexed.clear();
   const KnownCards cards = known_cards(result);
-  report_absent_choices(selection, cards, result);
+  const Collection& first = result.collections.front();
+  pin_indexes(selection, cards, !first.failure && !first.partial, indexed);
   std::vector<std::string> ignored;
-  for (const auto& card : cards) {
-    if (is_ignored(selection, cards, card)) ignored.push_back(card.first);
-    if (!may_be_chosen(selection, card)) result.left_out.insert(card.first);
+  for (const auto& known : cards) {
+    const std::string& card = known.first;
+    const auto is_among = [&](const std::vector<std::string>& names) {
+      return std::any_of(names.begin(), names.end(),
+                         [&](const std::string& name) { return names_card(name, card, indexed); });
+    };
+    if (is_among(selection.ignored)) {
+      result.left_out.insert(ignored.emplace_back(card));
+    } else if (!selection.only.empty() && card.starts_with("GPU-") && !is_among(selection.only)) {
+      result.left_out.insert(card);
+    }
   }
-  // An alert that is held while the host is down may be about a card that no record shows.
-  for (const Alert& alert : result.alerts) {
-    const KnownCards::value_type card{alert.name.instance, {}};
-    if (cards.contains(card.first) || !card.first.starts_with("GPU-")) continue;
-    if (is_ignored(selection, cards, card) || !may_be_chosen(selection, card))
-      result.left_out.insert(card.first);
-  }
-  result.left_out.insert(ignored.begin(), ignored.end());
+  if (!first.failure) report_empty_choices(selection, cards, indexed, result);
   if (!ignored.empty()) result.notes.push_back("Ignored: " + joined(ignored, ", "));
-  const auto is_left_out = [&](const auto& one) {
-    return result.left_out.contains(one.name.instance);
-  };
-  std::erase_if(result.alerts, is_left_out);
-  std::erase_if(result.pending, is_left_out);
+  std::erase_if(result.alerts, [&](const Alert& alert) {
+    return result.left_out.contains(alert.name.instance) || result.left_out.contains(alert.cause);
+  });
+  std::erase_if(result.pending,
+                [&](const Pending& one) { return result.left_out.contains(one.name.instance); });
 }
 
 void drop_unselected_records(Result& result) {

@@ -2,12 +2,13 @@
 #pragma once
 
 #include "model/result.hpp"
+#include "watch/state.hpp"
 
 namespace gpusonde {
 
 // Sets `left_out`, and drops those cards' alerts. Call it before the alerts are folded, so that
-// none hides behind one that is dropped. A card that may or may not be meant is kept.
-void drop_unselected_alerts(const Selection& selection, Result& result);
+// none hides behind one that is dropped. A lost card whose UUID is not known may be a chosen one.
+void drop_unselected_alerts(const Selection& selection, IndexedCards& indexed, Result& result);
 
 // Drops their records. Call it after folding, which counts them.
 void drop_unselected_records(Result& result);

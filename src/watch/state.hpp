@@ -30,6 +30,9 @@ struct WatchTracks {
   bool operator==(const WatchTracks&) const = default;
 };
 
+// The UUID that each index of --gpu and --ignore stands for.
+using IndexedCards = std::map<std::string, std::string>;
+
 // By state_key(), so that checks with different thresholds keep their own counts.
 using WatchState = std::map<std::string, WatchTracks, std::less<>>;
 

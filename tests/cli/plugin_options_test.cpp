@@ -14,7 +14,8 @@ TEST(ExtraOpts, ComeFromASectionOfAFileAndLoseToTheCommandLine) {
       "plugins.ini",
       "\xef\xbb\xbf; made up\r\n[check_other]\r\nnonsense\r\n[check_gpusonde]\r\nlocal=\r\nruns = "
       "1\r\n"
-      "set=watch:hot:warning=40\r\n\r\n[strict]\r\nlocal = yes\r\nruns=1\r\nw=30\r\nc=40\r\n");
+      "set=watch:hot:warning=40\r\n\r\n[strict]\r\nlocal = yes\r\nruns=1 # at "
+      "once\r\nw=30\r\nc=40\r\n");
   const auto code_of = [&](const Words& more) {
     return workspace.gpusonde(Words{"check"} + kOnlyGpus + more).code;
   };
@@ -69,6 +70,9 @@ TEST(Unreachable, IsTheStateThatWasChosenButHidesNoSickCard) {
   EXPECT_EQ(check("new", "ok").code, 0);
   EXPECT_EQ(check("new", "warning").code, 1);
   EXPECT_THAT(check("new", "critical").out, StartsWith("GPU CRITICAL - connection-refused"));
+  EXPECT_THAT(
+      workspace.run(command + Words{"--format", "checkmk", "--unreachable", "critical"}).out,
+      HasSubstr("\n2 \"GPU host\""));
   EXPECT_THAT(check("new", "red").out, HasSubstr("must be one of"));
 }
 

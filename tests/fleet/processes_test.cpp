@@ -33,7 +33,7 @@ class Processes : public testing::Test {
 
   static Strings states(const Result& result) {
     Strings words;
-    for (const views::Card& card : views::cards_of(result)) words.push_back(card.state_word());
+    for (const Card& card : cards_of(result)) words.push_back(card.state_word());
     return words;
   }
 

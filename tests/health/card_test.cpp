@@ -1,8 +1,8 @@
 // The watches of `health` on single cards.
 #include "format/json.hpp"
 #include "format/nagios.hpp"
+#include "model/cards.hpp"
 #include "support/machine.hpp"
-#include "views/cards.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -53,7 +53,7 @@ TEST(Health, EachSignOfTheDriverRaisesItsWatchAtOnceAndClears) {
     const Result result = machine.run();
     ASSERT_EQ(alerts_of(result), on(1, one.watch, one.level));
     EXPECT_THAT(result.alerts[0].action, HasSubstr(one.advice));
-    EXPECT_EQ(views::cards_of(result).at(1).state, views::CardState::kSick);
+    EXPECT_EQ(cards_of(result).at(1).state, CardState::kSick);
     machine.cards[1] = before;
     EXPECT_THAT(machine.alerts(), IsEmpty());
   }
@@ -352,8 +352,8 @@ TEST(Health, ACardOnWhichNoJobMayStartIsNotFree) {
   machine.set_all("memory.used", "0");
   machine.cards[1]["compute_mode"] = "Prohibited";
   const Result result = machine.run();
-  EXPECT_EQ(views::cards_of(result).at(0).state, views::CardState::kFree);
-  EXPECT_EQ(views::cards_of(result).at(1).state, views::CardState::kUnknown);
+  EXPECT_EQ(cards_of(result).at(0).state, CardState::kFree);
+  EXPECT_EQ(cards_of(result).at(1).state, CardState::kUnknown);
 }
 
 }  // namespace

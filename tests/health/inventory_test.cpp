@@ -35,18 +35,18 @@ class Inventory : public testing::Test {
 TEST_F(Inventory, HasCardsLinksPathsAndSwitches) {
   const json host = json::parse(views::host_inventory_json(machine.run()));
   EXPECT_EQ(host["hostname"], "node7.example");
-  EXPECT_EQ(host["chassis-serial"], "1820000000001");
+  EXPECT_EQ(host["chassis_serial"], "1820000000001");
   EXPECT_EQ(host["driver"], "590.48.01");
   EXPECT_EQ(host["time"], format_time(machine.greeting.time));
   const json& card = host["gpus"][0];
   EXPECT_EQ(card["serial"], serial(0));
-  EXPECT_EQ(card["pci-address"], address(0));
-  EXPECT_EQ(card["minor-number"], 1);
-  EXPECT_EQ(card["numa-node"], 1);
+  EXPECT_EQ(card["pci_address"], address(0));
+  EXPECT_EQ(card["minor_number"], 1);
+  EXPECT_EQ(card["numa_node"], 1);
   EXPECT_FALSE(host["gpus"][1].contains("numa-node"));
   EXPECT_EQ(card["nvlinks"][0],
-            (json{{"link", 0}, {"remote-address", "0000:06:00.0"}, {"remote-link", 46}}));
-  EXPECT_EQ(card["nvlinks"][1]["remote-gpu"], uuid(1));
+            (json{{"link", 0}, {"remote_address", "0000:06:00.0"}, {"remote_link", 46}}));
+  EXPECT_EQ(card["nvlinks"][1]["remote_gpu"], uuid(1));
   EXPECT_EQ(card["peers"], (json{{uuid(1), {{"path", "NV18"}}}}));
   EXPECT_EQ(host["switches"], (json{{{"pci-address", "0000:06:00.0"}, {"gpus", {uuid(0)}}}}));
 }

@@ -96,10 +96,15 @@ class Collectd(Installation):
         self.tells("ws02", ["WARNING hot"])
         self.tells("ws03", ["FAILURE vanished"])
 
+        (state,) = self.root.glob("var/lib/collectd/gpusonde/*ws02*.json")
+        state.write_text("damaged")
+        told = ["WARNING hot", "WARNING unchecked", "OKAY unchecked"]
+        self.tells("ws02", told)
+        self.reaches("ws02", 1, "gauge-level", 1)
         hot.behave("echo 'Failed to initialize NVML: Insufficient Permissions'; exit 4\n")
-        self.tells("ws02", ["WARNING hot", "WARNING unchecked"])
+        self.tells("ws02", told + ["WARNING unchecked"])
         hot.heal()
-        self.tells("ws02", ["WARNING hot", "WARNING unchecked", "OKAY hot", "OKAY unchecked"])
+        self.tells("ws02", told + ["WARNING unchecked", "OKAY hot", "OKAY unchecked"])
         self.assertEqual(healthy.logins(), logins + 1)
 
         self.rig.stop(collectd)

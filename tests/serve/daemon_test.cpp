@@ -3,7 +3,10 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <cmath>
+
 #include <csignal>
 #include <filesystem>
 
@@ -111,13 +114,37 @@ TEST_F(Daemon, AWatchThatIsEditedWhileItsCollectorFailsIsNoRecovery) {
   EXPECT_TRUE(inbox.comes_to({"firing ws01 hot", "unwatched ws01 hot"}));
 }
 
+TEST_F(Daemon, ALogThatNobodyReadsHoldsUpNothing) {
+  ASSERT_EQ(mkfifo(workspace.path("pipe").c_str(), 0600), 0);
+  const Descriptor pipe(open(workspace.path("pipe").c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));
+  while (write(pipe.get(), "x", 1) == 1) continue;
+  const std::string address = "127.0.0.1:" + free_port();
+  const Process server(Words{kProgram, "serve", "--listen", address} +
+                           config("[server]\nlog-file = '" + workspace.path("pipe") + "'"),
+                       workspace.environment);
+  EXPECT_TRUE(eventually([&] {
+    return sample_in(fetch("http://" + address + "/metrics/server", {"-m", "5"}).body,
+                     "gpusonde_runs_total") > 3;
+  }));
+}
+
+TEST_F(Daemon, ALoopbackRequestAndItsTokenGoToNoProxy) {
+  const Inbox proxy;
+  const Served served(workspace, config());
+  ASSERT_TRUE(served.polls());
+  workspace.environment["http_proxy"] = proxy.url();
+  EXPECT_EQ(workspace.gpusonde({"status", "--server", served.url()}).code, 0);
+  EXPECT_EQ(proxy.requests().size(), 0);
+}
+
 TEST_F(Daemon, ReloadsLeaveNoLoginToAJumpHostBehind) {
   const SshServer bastion(workspace, {.name = "bastion"});
-  workspace.write(".ssh/config",
-                  fmt::format("Host bastion\nHostName 127.0.0.1\nPort {}\nUser "
-                              "monitor\nIdentityFile ~/id\nStrictHostKeyChecking accept-new\n",
-                              bastion.port()) +
-                      workspace.read(".ssh/config"));
+  workspace.write(
+      ".ssh/config",
+      fmt::format("Host bastion\nHostKeyAlias bastion\nHostName 127.0.0.1\nPort {}\nUser "
+                  "monitor\nIdentityFile ~/id\nStrictHostKeyChecking accept-new\n",
+                  bastion.port()) +
+          workspace.read(".ssh/config"));
   const auto with_new_login = [&](size_t number) {
     return config(
         fmt::format("protocol.search-path = '/opt/{}'\nprotocol.ssh.jump = 'bastion'", number));

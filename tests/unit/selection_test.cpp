@@ -85,6 +85,33 @@ TEST(Selection, IgnoresALostCardAndNotTheOneThatTookItsIndex) {
   EXPECT_EQ(headlines_of(machine.run()), Strings{"hot " + uuid(2) + " critical"});
 }
 
+TEST(Selection, AnIndexStaysWithItsCardThroughAnOutageAndARenumbering) {
+  ScriptedHost host({"runs=1", "ignore=1", "watch:vanished:enabled=false"});
+  EXPECT_EQ(host.run(row(0) + row(1, 95) + row(2)).status, Level::kOk);
+  host.state = state_from_json(state_to_json(host.state));
+  EXPECT_EQ(
+      alerts_of(host.run(printed("Failed to initialize NVML: Insufficient Permissions\n", 4))),
+      Strings{});
+  EXPECT_EQ(alerts_of(host.run(row(0) + "1" + row(2, 95).substr(1))),
+            Strings{"hot " + uuid(2) + " critical"});
+}
+
+TEST(Selection, AChosenIndexPassesToTheCardThatReplacesIt) {
+  ScriptedHost host({"gpu=1"});
+  host.run(rows(2));
+  EXPECT_EQ(cards_in(host.run(row(0) + "1" + row(7).substr(1))), Strings{uuid(7)});
+}
+
+TEST(Selection, OfNoCardAtAllIsNeverOk) {
+  EXPECT_EQ(ScriptedHost({"ignore=0,1"}).run(rows(2)).status, Level::kUnknown);
+}
+
+TEST(Expect, ByAShortUuidIsOneAlertWithTheCardsOwn) {
+  ScriptedHost host({"watch:missing:expect=5e4c0d01"});
+  host.run(rows(2));
+  EXPECT_EQ(headlines_of(host.run(row(0))), Strings{"vanished " + uuid(1) + " critical"});
+}
+
 TEST(Selection, DoesNotHideAnAlertThatWasFoldedUnderAnIgnoredCard) {
   Machine machine(2, {"runs=1", "ignore=0", "collectors=gpus,health"});
   machine.set_all("clocks_event_reasons.hw_power_brake_slowdown", "Active");

@@ -4,6 +4,7 @@
 #include "format/json_value.hpp"
 #include "model/error.hpp"
 #include "model/limits.hpp"
+#include "model/url.hpp"
 #include "notify/http_client.hpp"
 
 namespace gpusonde::cli {
@@ -22,7 +23,7 @@ std::string ask_server(const std::string& url, const std::string& token,
     why = std::string("It needs its ") + (json ? "admin " : "") +
           "token: use --token-file, or set GPUSONDE_TOKEN.";
   if (answer.status == 0) why += " Check the URL, and that 'gpusonde serve' runs there.";
-  throw UserError("Asking " + notify::origin_of(url) + " failed. " + why);
+  throw UserError("Asking " + origin_of(url) + " failed. " + why);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "daemon/views.hpp"
+#include "daemon/host_views.hpp"
 
 #include <algorithm>
 

@@ -7,14 +7,14 @@
 
 #include "model/result.hpp"
 
-namespace gpusonde::views {
+namespace gpusonde {
 
 using Results = std::vector<const Result*>;
 
 struct Holder {
   std::string user;  // "?" if it is hidden.
   std::string program;
-  std::string job;  // "job 812", "pod 1a2b3c4d" or "container 0123456789ab".
+  std::string job;  // "812", "pod:UID" or "container:ID".
   double memory_mib = 0;
   std::optional<double> age_seconds;
 };
@@ -26,6 +26,8 @@ enum class CardState {
   kSick,
   kUnknown,  // MIG, unreadable, or its processes could not be listed.
 };
+
+std::string_view name_of(CardState state);
 
 struct Card {
   const Result* result = nullptr;
@@ -55,4 +57,4 @@ std::string short_model(std::string_view name);
 // Those with a record, then those that only an alert tells of.
 std::vector<Card> cards_of(const Result& result);
 
-}  // namespace gpusonde::views
+}  // namespace gpusonde

@@ -1,4 +1,4 @@
-#include "views/cards.hpp"
+#include "model/cards.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 
 #include "model/text.hpp"
 
-namespace gpusonde::views {
+namespace gpusonde {
 namespace {
 
 // Our own figures. Below them, load without a process to its name is taken for a desktop's.
@@ -41,7 +41,7 @@ Holder holder_of(const Collection& processes, const Record& record) {
   if (holder.user.empty()) holder.user = "?";
   for (const char* kind : {"container", "pod", "job"}) {
     if (const std::string id = text(kind); !id.empty()) {
-      holder.job = kind + (" " + id.substr(0, id.find('-')));
+      holder.job = kind == std::string_view("job") ? id : kind + (":" + id);
     }
   }
   return holder;
@@ -148,15 +148,19 @@ bool Card::is_idle() const {
   return utilization && *utilization <= kIdleUtilization;
 }
 
-std::string Card::state_word() const {
+std::string_view name_of(CardState state) {
   switch (state) {
     case CardState::kFree: return "free";
     case CardState::kBusy: return "busy";
     case CardState::kIdle: return "idle";
-    case CardState::kSick: return watch;
+    case CardState::kSick: return "sick";
     case CardState::kUnknown: break;
   }
   return "unknown";
+}
+
+std::string Card::state_word() const {
+  return state == CardState::kSick ? watch : std::string(name_of(state));
 }
 
 std::string short_model(std::string_view name) {
@@ -197,4 +201,4 @@ std::vector<Card> cards_of(const Result& result) {
   return cards;
 }
 
-}  // namespace gpusonde::views
+}  // namespace gpusonde

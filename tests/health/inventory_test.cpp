@@ -43,12 +43,12 @@ TEST_F(Inventory, HasCardsLinksPathsAndSwitches) {
   EXPECT_EQ(card["pci_address"], address(0));
   EXPECT_EQ(card["minor_number"], 1);
   EXPECT_EQ(card["numa_node"], 1);
-  EXPECT_FALSE(host["gpus"][1].contains("numa-node"));
+  EXPECT_FALSE(host["gpus"][1].contains("numa_node"));
   EXPECT_EQ(card["nvlinks"][0],
             (json{{"link", 0}, {"remote_address", "0000:06:00.0"}, {"remote_link", 46}}));
   EXPECT_EQ(card["nvlinks"][1]["remote_gpu"], uuid(1));
   EXPECT_EQ(card["peers"], (json{{uuid(1), {{"path", "NV18"}}}}));
-  EXPECT_EQ(host["switches"], (json{{{"pci-address", "0000:06:00.0"}, {"gpus", {uuid(0)}}}}));
+  EXPECT_EQ(host["switches"], (json{{{"pci_address", "0000:06:00.0"}, {"gpus", {uuid(0)}}}}));
 }
 
 TEST_F(Inventory, IsReadAgainOnlyAfterABootASwapOrADay) {

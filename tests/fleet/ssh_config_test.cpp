@@ -148,6 +148,18 @@ TEST_F(SshConfig, MatchExecIsLeftToSsh) {
   EXPECT_EQ(resolve("ws02").port, 22);
 }
 
+TEST_F(SshConfig, WhatSshHasExpandedIsNotExpandedAgain) {
+  workspace.write("config", "Match final all\nHost *\nHostName fe80::1%%lo\n");
+  EXPECT_EQ(resolve("ws01").address, "fe80::1%lo");
+}
+
+TEST_F(SshConfig, TokensThatOnlyNewerReleasesTakeAreLeftToSsh) {
+  for (const char* line : {"Include /nonexistent/%h\n", "User ${USER}\n"}) {
+    workspace.write("config", line);
+    EXPECT_TRUE(needs_ssh()) << line;
+  }
+}
+
 TEST_F(SshConfig, AsPeopleSaveIt) {
   workspace.write(
       "config", "\xEF\xBB\xBFhOsT ws01 \r\n\r\n\t# note\r\n\tPORT\t2222  \r\n  hostname = 'real' ");

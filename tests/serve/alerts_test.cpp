@@ -23,6 +23,13 @@ TEST_F(Alerts, ManyHostsShareOneMessage) {
   EXPECT_EQ(inbox.requests().size(), 1);
 }
 
+TEST_F(Alerts, AlertmanagerGetsAHeartbeatWhenAllIsWell) {
+  const Served served(workspace, config(webhook(inbox.url(), "alertmanager") + "heartbeat = true"));
+  ASSERT_TRUE(eventually([&] { return !inbox.requests().empty(); }));
+  EXPECT_EQ(nlohmann::json::parse(inbox.requests()[0].body)[0]["labels"]["alertname"],
+            "GpusondeHeartbeat");
+}
+
 TEST_F(Alerts, AKillResolvesAndRepeatsNothing) {
   const Words flags = config(webhook(inbox.url()));
   put("bin/rows", hot);

@@ -40,7 +40,9 @@ TEST_F(Api, AWrongQuestionIsToldWhatIsWrong) {
   for (const char* path : {"gpus?state=nice", "history?from=soon", "history?from=1h&to=2h",
                            "usage?by=1;--", "alerts?format=xml"})
     EXPECT_EQ(served.get(std::string("/api/v1/") + path).status, 400) << path;
-  EXPECT_EQ(served.get("/api/v1/hosts/ws02").status, 404);
+  for (const std::string path :
+       {"hosts/ws02", "gpus?host=ws02", "alerts?host=ws02", "inventory?host=ws02"})
+    EXPECT_EQ(served.get("/api/v1/" + path).status, 404) << path;
   EXPECT_EQ(served.get("/../id", {"--path-as-is"}).status, 404);
 }
 

@@ -114,6 +114,21 @@ TEST_F(Daemon, AWatchThatIsEditedWhileItsCollectorFailsIsNoRecovery) {
   EXPECT_TRUE(inbox.comes_to({"firing ws01 hot", "unwatched ws01 hot"}));
 }
 
+TEST_F(Daemon, HistoryIsKeptForATimeWithItsUnitAndIsNotPrunedBesideTheServer) {
+  const auto check = [&](const std::string& time) {
+    return workspace.gpusonde(
+        {"config", "check", config("[server.history]\nkeep-hourly-means = " + time).back()});
+  };
+  EXPECT_THAT(check("8760").err, HasSubstr("with its unit"));
+  EXPECT_EQ(check("'730d'").code, 0);
+  const Served served(workspace, config());
+  ASSERT_TRUE(served.polls());
+  EXPECT_THAT(
+      workspace.gpusonde({"history", "--data-dir", workspace.path("data"), "--prune-before", "1d"})
+          .err,
+      HasSubstr("Stop it"));
+}
+
 TEST_F(Daemon, ALogThatNobodyReadsHoldsUpNothing) {
   ASSERT_EQ(mkfifo(workspace.path("pipe").c_str(), 0600), 0);
   const Descriptor pipe(open(workspace.path("pipe").c_str(), O_RDWR | O_NONBLOCK | O_CLOEXEC));

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 #include "cli/command.hpp"
 #include "cli/host_flags.hpp"

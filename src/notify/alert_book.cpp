@@ -137,7 +137,6 @@ void AlertBook::update(const Result& result, const ProbeSettings& settings, Dead
     }
     alerts.push_back(std::move(held));
   }
-
   add_host_alert(result, settings, now, alerts);
   const auto is_still_watched = [&](const HeldAlert& old) {
     return is_watched(old, settings, result);

@@ -56,7 +56,6 @@ HttpAnswer send(const HttpRequest& request) {
   };
   set(CURLOPT_URL, request.url.c_str());
   // libcurl would hand even these, and their token, to $http_proxy.
-
   if (is_loopback_name(host_of(request.url))) set(CURLOPT_PROXY, "");
   set(CURLOPT_HTTPHEADER, lines);
   set(CURLOPT_USERAGENT, "gpusonde");

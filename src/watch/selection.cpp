@@ -88,7 +88,9 @@ void drop_unselected_alerts(const Selection& selection, IndexedCards& indexed, R
   if (!first.failure) report_empty_choices(selection, cards, indexed, result);
   if (!ignored.empty()) result.notes.push_back("Ignored: " + joined(ignored, ", "));
   std::erase_if(result.alerts, [&](const Alert& alert) {
-    return result.left_out.contains(alert.name.instance) || result.left_out.contains(alert.cause);
+    // One that names its card only in part has the whole UUID as its cause.
+    return result.left_out.contains(cards.contains(alert.name.instance) ? alert.name.instance
+                                                                        : alert.cause);
   });
   std::erase_if(result.pending,
                 [&](const Pending& one) { return result.left_out.contains(one.name.instance); });

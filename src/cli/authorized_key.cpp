@@ -72,10 +72,10 @@ class AuthorizedKey final : public Command {
                     read_public_key(files_.front()));
     print(line);
     if (line.size() > kLongestDropbearLine) {
-      print_to_stderr(
-          fmt::format("gpusonde: This line has {} bytes, and dropbear reads {}. For "
-                      "dropbear, name fewer collectors with --collector.\n",
-                      line.size(), kLongestDropbearLine));
+      print_to_stderr(fmt::format(
+          "gpusonde: This line has {} bytes. OpenSSH takes that, but dropbear reads {}. For "
+          "dropbear, name fewer collectors with --collector.\n",
+          line.size(), kLongestDropbearLine));
     }
     return 0;
   }

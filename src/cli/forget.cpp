@@ -51,8 +51,8 @@ class Forget final : public Command {
     std::erase_if(paths, [](const std::string& path) { return ::access(path.c_str(), F_OK) != 0; });
     if (paths.empty()) {
       throw UserError("There is no state for this probe at " + in_quotes(expected) +
-                      ". Run this as the user that runs the check, with the same -H, -l, -p, "
-                      "--gpu, --name and --state-dir.");
+                      ". Run this as the user that runs the check, with the same --config, -H, -l, "
+                      "-p, --gpu, --name and --state-dir.");
     }
     std::list<std::pair<StateFile, ProbeState>> files;
     std::vector<std::string> problems;
@@ -79,6 +79,7 @@ class Forget final : public Command {
     }
     for (auto& [file, state] : files) file.save(state);
     print_forgotten(settings.target.host);
+    print("A running 'gpusonde serve' keeps its own state: for that, use --server.\n");
     if (!dropped.empty())
       print("That ends these alerts: " + joined({dropped.begin(), dropped.end()}, ", ") + ".\n");
     return 0;

@@ -73,6 +73,9 @@ HostList HostFlags::hosts() {
     }
     if (list.hosts().empty() && isatty(STDIN_FILENO) == 0) add_standard_input(list);
   }
+  if (list.hosts().empty() && settings.has_config())
+    throw UserError(
+        "There are no hosts. Add a [[probe]] with hosts to the configuration, or name some.");
   if (list.hosts().empty()) {
     throw UserError(
         "There are no hosts. Name some, as in 'gpu[01-12]', or use --hosts-file, --config or "

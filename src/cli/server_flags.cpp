@@ -19,7 +19,11 @@ void set_server_client(AskServer ask) {
 
 void ServerFlags::add(std::vector<Flag>& flags) {
   flags.push_back({"--server", "URL", "Ask this 'gpusonde serve', and log in nowhere",
-                   [this](const auto& values) { url_ = values.back(); }});
+                   [this](const auto& values) {
+                     if (values.size() > 1)
+                       throw UserError("--server takes one URL. Ask each shard by itself.");
+                     url_ = values.back();
+                   }});
   flags.push_back(
       text_flag("--token-file", "FILE", "Holds its token; or set GPUSONDE_TOKEN", token_file_));
 }

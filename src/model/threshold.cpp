@@ -18,8 +18,8 @@ std::string Threshold::words_for(double value, std::string_view unit) const {
 }
 
 std::string Threshold::range(double factor) const {
-  const std::string end = high == kNoEnd ? "" : format_number(high * factor);
-  if (!is_inverted && low == -kNoEnd && high >= 0 && !end.empty()) return std::string(end);
+  std::string end = high == kNoEnd ? "" : format_number(high * factor);
+  if (!is_inverted && low == -kNoEnd && high >= 0 && !end.empty()) return end;
   return (is_inverted ? "@" : "") + (low == -kNoEnd ? "~" : format_number(low * factor)) + ":" +
          end;
 }

@@ -107,6 +107,10 @@ class Reader {
     if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
     if (const auto* number = node.as_floating_point()) return format_number(number->get());
     if (const auto* boolean = node.as_boolean()) return boolean->get() ? "true" : "false";
+    if (node.is_table())
+      fail(node,
+           "only [[probe]] and [[receiver]] are lists of tables, and the value must be a string, "
+           "number, boolean or list");
     if (!node.is_array()) fail(node, "the value must be a string, number, boolean or list");
     std::string lines;
     for (const toml::node& item : *node.as_array()) lines += text_of(item) + "\n";

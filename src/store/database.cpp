@@ -63,6 +63,9 @@ Database::Database(const std::string& path, const Format& format, Access access)
   handle_.reset(opened);
   if (status != SQLITE_OK) fail();
   sqlite3_busy_timeout(opened, kBusyMilliseconds);
+  // A reader who may not write in the folder cannot make those two files again.
+  int keeps_wal_files = 1;
+  sqlite3_file_control(opened, "main", SQLITE_FCNTL_PERSIST_WAL, &keeps_wal_files);
   migrate(format, access);
 }
 

@@ -117,6 +117,11 @@ TEST_F(History, IsPrunedByDate) {
   EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(24));
 }
 
+TEST_F(History, KeepsTheFilesThatAReaderWithoutWriteAccessNeeds) {
+  store::open_history(workspace.path(), store::Database::Access::kCreate);
+  EXPECT_TRUE(workspace.has("history.db-wal") && workspace.has("history.db-shm"));
+}
+
 TEST_F(History, ALaterVersionIsRefusedAndLeftAlone) {
   database.run("PRAGMA user_version = 99");
   const Ended ended = run({"usage"});

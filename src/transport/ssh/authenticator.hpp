@@ -24,6 +24,7 @@ class Authenticator {
 
   // What was offered and what the server takes, for a refusal.
   std::string account() const;
+  bool is_offered_gssapi() const { return (methods_ & SSH_AUTH_METHOD_GSSAPI_MIC) != 0; }
   bool has_been_denied() const { return denials_ > 0; }
   bool is_waiting_for_agent() const { return agent_is_busy_; }
 

@@ -108,9 +108,10 @@ void Connection::authenticate() {
     account += " It then hung up (" + words + ").";
   }
   finish(Failure{Outcome::kMisconfigured, "login-refused",
-                 fmt::format("{} refused the login of {}. {} Check the user (-l), the key (-i) and "
+                 fmt::format("{} refused the login of {}. {} Check the user ({}), the key (-i) and "
                              "the account's authorized_keys.",
-                             target().place(), target().user, account)});
+                             target().place(), target().user, account,
+                             target().is_jump_host ? "USER@HOST in -J" : "-l")});
 }
 
 void Connection::finish(std::optional<Failure> failure) {
@@ -135,6 +136,10 @@ void Connection::explain(Failure& failure) const {
   if (!session_ && dial_->waits_for_jump_host()) failure.reason = "jump-failed";
   std::vector<std::string> directives;
   for (const auto& [directive, explains] : target().unfollowed) {
+    // Debian turns it on for everyone, so it is a lead only where the server offers it.
+    if (directive == "GSSAPIAuthentication" &&
+        !(authenticator_ && authenticator_->is_offered_gssapi()))
+      continue;
     if (explains.find(failure.reason) != std::string_view::npos) directives.emplace_back(directive);
   }
   if (directives.empty()) return;

@@ -35,7 +35,10 @@ Refusal refuse(std::string reason, std::string message, std::vector<std::string>
 }
 
 std::string shown(const SshTarget& target, const PublicKey& key) {
-  return fmt::format("{} shows the {} key {}", target.place(), key.type, key.fingerprint);
+  const bool has_other_name = !target.name.empty() && lower_case(target.name) != target.address;
+  return fmt::format("{} shows the {} key {}",
+                     has_other_name ? target.name + " (" + target.place() + ")" : target.place(),
+                     key.type, key.fingerprint);
 }
 
 // For a host that is on record in `path`, with keys other than this one.
@@ -99,7 +102,12 @@ std::vector<const HostTrust::File*> HostTrust::known_hosts_of(const SshTarget& t
 }
 
 void HostTrust::check_files(const SshTarget& target) {
-  if (!target.known_hosts.empty()) known_hosts_of(target);
+  try {
+    if (!target.known_hosts.empty()) known_hosts_of(target);
+  } catch (const UserError& error) {
+    throw UserError(error.what() +
+                    std::string(" Correct the name, or make the file with ssh-keyscan."));
+  }
 }
 
 std::vector<std::string> HostTrust::key_types_for(const SshTarget& target) {

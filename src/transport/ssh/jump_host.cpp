@@ -137,7 +137,8 @@ class Tunnel final : public Dial {
         Outcome::kUnreachable, is_forbidden ? "jump-failed" : reason,
         fmt::format("The jump host {} cannot connect to {}: {}. {}", jump_->name(), target_.place(),
                     words.substr(words.find(") ") == std::string::npos ? 0 : words.find(") ") + 2),
-                    is_forbidden ? "It must allow TCP forwarding for this account."
+                    is_forbidden ? "It must allow TCP forwarding for this account, and for its key "
+                                   "in authorized_keys."
                                  : "Check that the host is up, as seen from there.")};
   }
 

@@ -4,6 +4,7 @@ project(gpusonde VERSION 0.1.0 LANGUAGES C CXX
 
 option(GPUSONDE_TESTS "Build the tests" OFF)
 option(GPUSONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(GPUSONDE_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(GPUSONDE_UNITY "Compile each target as one file, which suits a build from scratch" OFF)
 option(GPUSONDE_WERROR "Treat compiler warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
@@ -20,6 +21,10 @@ file(RELATIVE_PATH library_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INS
 cmake_path(SET CMAKE_LIBRARY_OUTPUT_DIRECTORY NORMALIZE
            ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${library_from_program})
 
+if(GPUSONDE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,float-cast-overflow)
+endif()
+
 add_subdirectory(src)
 add_subdirectory(plugins)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
@@ -30,4 +35,7 @@ add_subdirectory(packaging)
 if(GPUSONDE_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(GPUSONDE_TESTS OR GPUSONDE_FUZZ)
+  add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
 endif()

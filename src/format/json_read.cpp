@@ -5,6 +5,7 @@
 #include "format/json_value.hpp"
 #include "model/error.hpp"
 #include "model/limits.hpp"
+#include "model/reading.hpp"
 #include "model/text.hpp"
 
 namespace gpusonde {
@@ -35,7 +36,9 @@ Level level_at(const Json& object, const char* key) {
 
 Cell cell_at(const Json& object, const std::string& key) {
   if (!object.contains(key)) return Absent();
-  return object[key].is_number() ? Cell(object[key].get<double>()) : Cell(text_of(object[key]));
+  if (!object[key].is_number()) return text_of(object[key]);
+  const auto number = object[key].get<double>();
+  return is_reading(number) ? Cell(number) : Unreadable();
 }
 
 Collection collection_from(const Json& object, const Manifest& manifest) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <list>
 
 #include "model/limits.hpp"
+#include "model/reading.hpp"
 #include "model/text.hpp"
 #include "probe/abi.hpp"
 #include "transport/request.hpp"
@@ -24,7 +24,7 @@ std::string line_of(const char* text, size_t limit = limits::kMessageBytes) {
 Cell import_cell(const gpusonde_cell& cell) {
   switch (abi::number_of(cell.kind)) {
     case GPUSONDE_CELL_ABSENT: return Absent();
-    case GPUSONDE_CELL_NUMBER: return std::isfinite(cell.number) ? Cell(cell.number) : Unreadable();
+    case GPUSONDE_CELL_NUMBER: return is_reading(cell.number) ? Cell(cell.number) : Unreadable();
     case GPUSONDE_CELL_TEXT:
       return printable({cell.text.data, cell.text.length}, limits::kCellBytes);
     default: return Unreadable();

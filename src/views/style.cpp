@@ -47,7 +47,8 @@ std::string temperature_text(std::optional<double> degrees) {
 }
 
 std::string age_text(std::optional<double> seconds) {
-  if (!seconds) return "-";
+  constexpr double kLongest = 1e12;
+  if (!seconds || *seconds < 0 || *seconds > kLongest) return "-";
   const auto minutes = static_cast<int64_t>(*seconds / 60);
   if (minutes < 60) return fmt::format("{}m", minutes);
   if (minutes < 1440) return fmt::format("{}h{:02}m", minutes / 60, minutes % 60);

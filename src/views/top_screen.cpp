@@ -50,8 +50,8 @@ size_t key_length(std::string_view keys) {
 void TopScreen::remember(const Result& result) {
   for (const Card& card : cards_of(result)) {
     std::string& digits = history_[history_key(card)];
-    digits +=
-        card.utilization ? static_cast<char>('0' + std::lround(*card.utilization * 7 / 100)) : ' ';
+    const double percent = std::clamp(card.utilization.value_or(0), 0.0, 100.0);
+    digits += card.utilization ? static_cast<char>('0' + std::lround(percent * 7 / 100)) : ' ';
     if (digits.size() > kHistoryRuns) digits.erase(0, 1);
   }
 }
@@ -98,7 +98,10 @@ std::vector<Card> TopScreen::chosen_cards(const Results& results) const {
   std::vector<Card> chosen;
   for (const Result* result : results) {
     std::vector<Card> cards = cards_of(*result);
-    if (const auto& failure = result->collections.front().failure; cards.empty() && failure) {
+    // A server may run only collectors that this program does not have.
+    const auto failure =
+        result->collections.empty() ? std::nullopt : result->collections.front().failure;
+    if (cards.empty() && failure) {
       // A host without cards stands in the list as one, so that it cannot be overlooked.
       Card& stand_in = cards.emplace_back();
       stand_in.result = result;

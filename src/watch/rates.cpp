@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "model/reading.hpp"
+
 namespace gpusonde {
 namespace {
 
@@ -27,7 +29,8 @@ void derive_rates(Collection& collection, const std::string& boot_id, double sec
       const std::string& name = collection.manifest->outputs[rates[i].counter].name;
       next.by_instance[record.instance][name] = *value;
       const auto earlier = before.find(name);
-      if (is_same_boot && earlier != before.end() && *value >= earlier->second) {
+      if (is_same_boot && earlier != before.end() && is_reading(earlier->second) &&
+          *value >= earlier->second) {
         record.rates[i] = std::round((*value - earlier->second) / elapsed * 1000) / 1000;
       }
     }

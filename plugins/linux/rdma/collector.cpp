@@ -76,6 +76,11 @@ constexpr std::array kSettings{
 // Each file's text, which points into the reply.
 using Port = std::array<std::string_view, kFields.size()>;
 
+bool is_device_name(std::string_view name) {
+  return name.size() <= 64 &&
+         std::all_of(name.begin(), name.end(), [](char c) { return c > ' ' && c <= '~'; });
+}
+
 // By "DEVICE/PORT". Virtual functions are left out, since they come and go with their guests.
 std::map<std::string, Port> read_ports(std::string_view lines) {
   std::map<std::string, Port> ports;
@@ -89,10 +94,9 @@ std::map<std::string, Port> read_ports(std::string_view lines) {
     const std::string_view file = take_until(line, ':');
     const auto* field = std::find_if(kFields.begin(), kFields.end(),
                                      [&](const Field& one) { return one.file == file; });
-    const bool is_name =
-        device.size() <= 64 &&
-        std::all_of(device.begin(), device.end(), [](char c) { return c > ' ' && c <= '~'; });
-    if (folder != "ports" || !port || file.empty() || field == kFields.end() || !is_name) continue;
+    if (folder != "ports" || !port || file.empty() || field == kFields.end() ||
+        !is_device_name(device))
+      continue;
     ports[std::string(device) + "/" + std::to_string(*port)].at(
         static_cast<size_t>(field - kFields.begin())) = trimmed(line);
   }
@@ -100,6 +104,12 @@ std::map<std::string, Port> read_ports(std::string_view lines) {
     return virtual_devices.contains(std::string_view(port.first).substr(0, port.first.find('/')));
   });
   return ports;
+}
+
+bool is_port_name(std::string_view name) {
+  const size_t slash = name.find('/');
+  return slash != std::string_view::npos && is_device_name(name.substr(0, slash)) &&
+         parse<unsigned>(name.substr(slash + 1));
 }
 
 // "active" for "4: ACTIVE"
@@ -172,10 +182,10 @@ void collect(const Step& step) {
 
   const std::map<std::string, Port> ports = read_ports(reply->out);
   Entries memo = read_entries(step.memo());
-  const auto last_run =
-      is_of_this_boot(memo[kRun], step) ? parse<int64_t>(memo[kRun].text("time")) : std::nullopt;
+  const std::optional<int64_t> last_run =
+      is_of_this_boot(memo[kRun], step) ? parse<uint32_t>(memo[kRun].text("time")) : std::nullopt;
   const std::string listed_before(memo[kRun].text("ports"));
-  memo.erase(kRun);
+  std::erase_if(memo, [](const auto& entry) { return !is_port_name(entry.first); });
   std::string listed = ",";
   size_t new_ports = 0;
   for (const auto& [name, port] : ports) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "plugin.hpp"
+#include "smi/help.hpp"
 #include "smi/identity.hpp"
 
 namespace nvidia::gpus {
@@ -15,8 +16,9 @@ Memo Memo::parse(std::string_view text) {
     std::string_view line = take_until(text, '\n');
     const std::string_view kind = take_until(line, ' ');
     if (kind == "fields") {
-      memo.fields_time = nvidia::parse<int64_t>(take_until(line, ' ')).value_or(0);
-      memo.fields = take_until(line, ' ');
+      memo.fields_time = nvidia::parse<uint32_t>(take_until(line, ' ')).value_or(0);
+      const std::string_view fields = take_until(line, ' ');
+      memo.fields = smi::is_field_list(fields) ? fields : "";
       memo.fields_boot_id = line;
     } else if (kind == "card") {
       Card card;

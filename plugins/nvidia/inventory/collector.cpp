@@ -206,11 +206,18 @@ void record(const Step& step, const std::string& instance, const Entry& item) {
   step.record(instance, label, is_card ? smi::short_uuid(instance) : instance, cells);
 }
 
+bool is_damaged(const Entries::value_type& item) {
+  const std::string& name = item.first;
+  return item.second.has("kind") && name != GPUSONDE_HOST_INSTANCE && !smi::is_uuid(name) &&
+         (name.empty() || smi::pci_address_in(name) != name);
+}
+
 void collect(const Step& step) {
   Entries items = read_entries(step.memo());
   const std::string cards = listed_cards(step);
   const double max_age = finite_number(step.setting(kMaxAge)).value_or(0);
-  if (!is_fresh(items[kRead], step, max_age) || items[kRead].text("cards") != cards) {
+  if (!is_fresh(items[kRead], step, max_age) || items[kRead].text("cards") != cards ||
+      std::any_of(items.begin(), items.end(), is_damaged)) {
     auto fresh = read_anew(step);
     if (!fresh) return;
     items = std::move(*fresh);

@@ -145,13 +145,18 @@ bool judge_card(const Step& step, const Card& card, const std::vector<Card>& car
   return !down.empty() || card.working_links() > 0;
 }
 
+// The memo has other entries too, which the step holds on to.
+bool is_linked_card(const Entries::value_type& entry) {
+  return smi::is_uuid(entry.first) && entry.second.has("up");
+}
+
 // A card that is not listed keeps its alert, unless another has taken its place.
 void hold_unlisted(const Step& step, const std::vector<Card>& cards, Entries& memo,
                    size_t known_before) {
   const auto is_unlisted = [&](const auto& entry) {
-    return entry.second.has("up") &&
-           std::none_of(cards.begin(), cards.end(),
-                        [&](const Card& card) { return card.uuid == entry.first; });
+    return is_linked_card(entry) && std::none_of(cards.begin(), cards.end(), [&](const Card& card) {
+             return card.uuid == entry.first;
+           });
   };
   if (cards.size() >= known_before) std::erase_if(memo, is_unlisted);
   for (const auto& entry : memo) {
@@ -184,8 +189,8 @@ void collect(const Step& step) {
   remark_if_cut_short(step, *states, kStates);
   if (wants_counts) remark_if_cut_short(step, *counts, kCounts);
 
-  const auto known_before = static_cast<size_t>(std::count_if(
-      memo.begin(), memo.end(), [](const auto& entry) { return entry.second.has("up"); }));
+  const auto known_before =
+      static_cast<size_t>(std::count_if(memo.begin(), memo.end(), is_linked_card));
   bool has_links = false;
   bool may_get_links = known_before > 0 || just_booted(step);
   for (const Card& card : cards) {

@@ -1,5 +1,7 @@
 #include "smi/help.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <vector>
 
 #include "plugin.hpp"
@@ -28,6 +30,14 @@ std::set<std::string_view> listed_fields(std::string_view help) {
     for (const std::string_view name : names_in(take_until(help, '\n'))) fields.insert(name);
   }
   return fields;
+}
+
+bool is_field_list(std::string_view fields) {
+  const auto is_allowed = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' || c == ',';
+  };
+  return fields.starts_with("index,") && fields.size() < 4000 &&
+         std::all_of(fields.begin(), fields.end(), is_allowed);
 }
 
 }  // namespace nvidia::smi

@@ -1,7 +1,6 @@
 #include "smi/table.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "smi/help.hpp"
@@ -25,15 +24,6 @@ std::string choose_fields(std::span<const std::string_view> wanted,
     }
   }
   return fields + "name";
-}
-
-// A stored one may have been edited.
-bool is_field_list(std::string_view fields) {
-  const auto is_allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' || c == ',';
-  };
-  return fields.starts_with("index,") && fields.size() < 4000 &&
-         std::all_of(fields.begin(), fields.end(), is_allowed);
 }
 
 std::optional<Table> query(const Step& step, std::span<const std::string_view> wanted, Entry& known,

@@ -165,7 +165,7 @@ void give_events(const Step& step, const std::vector<Event>& events) {
     const Entry& entry = *event.entry;
     // Two addresses can lead to one card only if the log is wrong.
     if (entry.has("switch") ||
-        recorded.insert(event.instance + event.name + std::string(entry.text("non-fatal"))).second)
+        recorded.insert(event.instance + event.name + (entry.has("non-fatal") ? "-" : "")).second)
       record(step, event);
     if (event.is_raised()) raised[event.instance].push_back(&event);
     if (event.meaning.kind == Class::kApplication &&

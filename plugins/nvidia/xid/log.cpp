@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "plugin.hpp"
 #include "smi/identity.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr size_t kMostLines = 4096;  // Far more than the target is asked to send.
 constexpr unsigned kFellOffTheBus = 79;
+constexpr double kLatestSeconds = 1e12;
 
 double take_number(std::string_view& text, char separator) {
   return finite_number(take_until(text, separator)).value_or(0);
@@ -103,7 +105,9 @@ std::optional<Line> event_in(std::string_view rest, bool is_switch) {
 class LogReader {
  public:
   void add(std::string_view line) {
-    seconds_ = take_prefix(line).value_or(seconds_);
+    // A stamp beyond any clock would put the cursor after all later events of this boot.
+    if (const auto stamp = take_prefix(line); stamp && std::abs(*stamp) < kLatestSeconds)
+      seconds_ = *stamp;
     if (log.line_count++ == 0) log.first_seconds = seconds_;
     log.last_seconds = std::max(log.last_seconds, seconds_);
     if (auto event = event_of(line)) {

@@ -23,7 +23,31 @@ Meaning meaning_of(bool is_switch, unsigned code, bool is_fatal) {
   return is_switch ? meaning_of_sxid(is_fatal) : meaning_of_xid(code, is_fatal);
 }
 
+std::string event_name(std::string_view address, std::optional<unsigned> port, unsigned code,
+                       bool is_fatal) {
+  return kEvent + std::string(address) + "/" + (port ? std::to_string(*port) : "") + " " +
+         std::to_string(code) + (is_fatal ? "" : " non-fatal");
+}
+
+bool is_damaged(const Entries::value_type& named) {
+  const auto& [name, entry] = named;
+  if (name.starts_with(kCard)) return !smi::is_uuid(entry.text("uuid"));
+  if (name.starts_with(kEnds)) return !smi::is_uuid(name.substr(kEnds.size()));
+  if (!name.starts_with(kEvent)) return false;
+  const std::string_view address = entry.text("address");
+  const auto port = parse<unsigned>(entry.text("port"));
+  const unsigned code = parse<unsigned>(entry.text("code")).value_or(0);
+  return address.empty() || smi::pci_address_in(address) != address ||
+         entry.text("port") != (port ? std::to_string(*port) : "") ||
+         entry.text("code") != std::to_string(code) ||
+         name != event_name(address, port, code, !entry.has("non-fatal"));
+}
+
 }  // namespace
+
+Tally::Tally(Entries& memo) : memo_(memo) {
+  std::erase_if(memo_, is_damaged);
+}
 
 void Tally::add(const Log& log) {
   for (const auto& [address, uuid] : log.uuids_by_address) {
@@ -36,8 +60,7 @@ void Tally::add(const Line& line) {
   const bool is_hardware =
       meaning_of(line.is_switch, line.code, line.is_fatal).kind == Class::kHardware;
   const std::string port = line.port ? std::to_string(*line.port) : "";
-  const std::string name = kEvent + line.address + "/" + port + " " + std::to_string(line.code) +
-                           (line.is_fatal ? "" : " non-fatal");
+  const std::string name = event_name(line.address, line.port, line.code, line.is_fatal);
   if (!memo_.contains(name) && memo_.size() >= (is_hardware ? kMostEntries : kMostRoutineEntries))
     return;
   Entry& event = memo_[name];

@@ -25,7 +25,8 @@ struct Event {
 
 class Tally {
  public:
-  explicit Tally(Entries& memo) : memo_(memo) {}
+  // Drops the entries that are damaged, so that the log and the driver can tell them again.
+  explicit Tally(Entries& memo);
 
   // Each line counts once, however often it is added.
   void add(const Log& log);

@@ -118,8 +118,9 @@ TEST_F(History, IsPrunedByDate) {
 }
 
 TEST_F(History, KeepsTheFilesThatAReaderWithoutWriteAccessNeeds) {
-  store::open_history(workspace.path(), store::Database::Access::kCreate);
-  EXPECT_TRUE(workspace.has("history.db-wal") && workspace.has("history.db-shm"));
+  const Workspace other;
+  store::open_history(other.path(), store::Database::Access::kCreate);
+  EXPECT_TRUE(other.has("history.db-wal") && other.has("history.db-shm"));
 }
 
 TEST_F(History, ALaterVersionIsRefusedAndLeftAlone) {

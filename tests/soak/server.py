@@ -7,9 +7,10 @@ import time
 import contract
 from disk import Disk
 from faults import REAL_HOSTS, SIMULATED_HOSTS, Fault
-from rig import GPUSONDE, Rig, eventually, free_port
+from rig import GPUSONDE, ROOT, Rig, eventually, free_port
 
 LOG = "serve.log"
+TSAN_OPTIONS = f"history_size=7 suppressions={ROOT}/tests/soak/tsan-suppressions"
 ADMIN_TOKEN = "0123456789abcdef0123456789abcdef"
 
 
@@ -59,7 +60,7 @@ class Server:
     def _start(self) -> None:
         before = self._rig.read(LOG).count("is serving at")
         self.born = time.monotonic()
-        self.process = self._rig.start(LOG, self._command)
+        self.process = self._rig.start(LOG, self._command, {"TSAN_OPTIONS": TSAN_OPTIONS})
         self.is_meant_to_run = True
         self._await_line("is serving at", before)
 

@@ -167,7 +167,7 @@ void require_sound_views(const std::vector<const Result*>& results) {
                                   views::inventory_json(results), views::free_json(offers)}) {
     require_json(text, "a view's JSON");
   }
-  for (const std::vector<views::Card>& cards : offers) {
+  for (const auto& cards : offers) {
     const std::string devices = views::devices_of(cards);
     require(is_made_of(devices, "-,"), "free cards are safe in a shell", devices);
   }

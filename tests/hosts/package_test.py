@@ -84,6 +84,8 @@ class Package(Installation):
         )
         self.assertIn("--unreachable STATE", page)
         self.assertNotIn("warning:", page)
+        self.assertRegex(page, r"SYNOPSIS\s+check_gpusonde")
+        self.assertRegex(page, r"\n +check_gpusonde --local ")
 
     def completes_in_bash_and_zsh(self):
         share = self.root / "usr/share"
@@ -111,9 +113,7 @@ class Package(Installation):
 
     def checks_and_serves_as_a_plain_user(self):
         self.host.heat(95)
-        self.configure(
-            '[[probe]]\nhosts = ["gpu1"]\n'
-        )
+        self.configure('[[probe]]\nhosts = ["gpu1"]\n')
         systemd = self.enterContext(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
         systemd.bind(str(self.rig.home / "notify"))
         systemd.settimeout(60)
@@ -139,7 +139,11 @@ class Package(Installation):
             "STATE_DIRECTORY": str(self.rig.home / "data"),
             "WATCHDOG_USEC": "2000000",
         }
-        self.rig.start("log", [*user, *command, "--runs", "1", "--listen", f"127.0.0.1:{free_port()}"], as_systemd)
+        self.rig.start(
+            "log",
+            [*user, *command, "--runs", "1", "--listen", f"127.0.0.1:{free_port()}"],
+            as_systemd,
+        )
         self.assertTrue(eventually(lambda: b"READY=1" in systemd.recv(1000)))
         self.assertTrue(eventually(lambda: b"WATCHDOG=1" in systemd.recv(1000)))
         self.assertTrue(eventually(lambda: "95 °C" in self.rig.read("log")), self.rig.read("log"))

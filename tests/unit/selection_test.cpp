@@ -3,6 +3,7 @@
 #include "model/text.hpp"
 #include "support/machine.hpp"
 #include "support/property.hpp"
+#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -94,6 +95,14 @@ TEST(Selection, AnIndexStaysWithItsCardThroughAnOutageAndARenumbering) {
       Strings{});
   EXPECT_EQ(alerts_of(host.run(row(0) + "1" + row(2, 95).substr(1))),
             Strings{"hot " + uuid(2) + " critical"});
+}
+
+TEST(Selection, TheStoredSampleStillNamesItsCard) {
+  ScriptedHost host({"ignore=0"});
+  host.state = state_from_json(
+      read_file(SOURCE_DIR "/fixtures/state/version-1-indexed-cards.json", "the sample", 65536));
+  const int ignored = 0x3a;
+  EXPECT_EQ(cards_in(host.run(row(0) + row(ignored))), Strings{uuid(0)});
 }
 
 TEST(Selection, AChosenIndexPassesToTheCardThatReplacesIt) {

@@ -6,7 +6,8 @@ install(FILES completion.zsh DESTINATION ${share}/zsh/vendor-completions RENAME 
 install(FILES gpusonde.service DESTINATION lib/systemd/system)
 install(FILES gpusonde.toml DESTINATION ${share}/gpusonde)
 
-file(RELATIVE_PATH plugin_target ${CMAKE_INSTALL_PREFIX}/lib/nagios/plugins ${CMAKE_INSTALL_FULL_BINDIR}/gpusonde)
+file(RELATIVE_PATH plugin_target
+     ${CMAKE_INSTALL_PREFIX}/lib/nagios/plugins ${CMAKE_INSTALL_FULL_BINDIR}/gpusonde)
 file(CREATE_LINK ${plugin_target} ${CMAKE_CURRENT_BINARY_DIR}/check_gpusonde SYMBOLIC)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/check_gpusonde DESTINATION lib/nagios/plugins)
 

@@ -82,6 +82,9 @@ TEST_F(Login, WithTheAgent) {
 TEST_F(Login, AKeyThatTheAgentDeclinesIsPassedOver) {
   const SshServer server(workspace);
   workspace.environment["SSH_ASKPASS"] = "/bin/false";
+  // libssh 0.10 loses its first list of the agent's keys when it reads a second.
+  workspace.environment["LSAN_OPTIONS"] =
+      "print_suppressions=0:suppressions=" + workspace.write("leaks", "leak:ssh_buffer_new\n");
   start_agent({"-c", workspace.path("id")});
   const Ended declined = check(server);
   EXPECT_EQ(outcome_of(declined), "misconfigured/login-refused");

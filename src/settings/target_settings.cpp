@@ -136,7 +136,11 @@ constexpr std::array<CoreSetting, 36> kSettings{{
        s.target.ssh.family = static_cast<AddressFamily>(v.choice({"any", "ipv4", "ipv6"}));
      }},
     {"protocol:ssh:user", "the local user", "The account to log in to",
-     [](const Value& v, S& s) { s.target.ssh.user = v.text(); }},
+     [](const Value& v, S& s) {
+       // In a ProxyCommand it would be taken for an option.
+       if (v.text().starts_with('-')) v.refuse("a name that does not begin with a dash");
+       s.target.ssh.user = v.text();
+     }},
     {"protocol:ssh:identity", "the agent, then ~/.ssh/id_*", "Private key files",
      [](const Value& v, S& s) { s.target.ssh.identities = v.files(); }},
     {"protocol:ssh:passphrase-file", "$GPUSONDE_SSH_PASSPHRASE", "Holds the keys' passphrase",

@@ -60,7 +60,8 @@ class Application {
     const Directive* command = options_.find("proxycommand");
     if (command == nullptr || lower_case(command->rest) == "none") return;
     if (command->rest.find("%r") != std::string::npos &&
-        target_.user.find_first_of("'`\"$\\;&<>|(){} *?") != std::string::npos) {
+        (target_.user.starts_with('-') ||
+         target_.user.find_first_of("'`\"$\\;&<>|(){} *?") != std::string::npos)) {
       refuse(*command, "the user name is not safe in a command");
     }
     target_.proxy_command = with_tokens(command->rest, *command);

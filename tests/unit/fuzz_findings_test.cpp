@@ -4,6 +4,7 @@
 #include "format/json_read.hpp"
 #include "settings/config_file.hpp"
 #include "support/machine.hpp"
+#include "support/scripted_host.hpp"
 #include "views/top_screen.hpp"
 #include "views/who.hpp"
 
@@ -134,6 +135,10 @@ TEST(FuzzFindings, ALetterBeyondAsciiIsNoWhiteSpaceInToml) {
 TEST(FuzzFindings, AVersionBeyondAnyIntegerIsRefused) {
   for (const std::string version : {"1e308", "-1e308", "nan", "inf"})
     EXPECT_THROW(parse_config("version = " + version, "c"), UserError) << version;
+}
+
+TEST(FuzzFindings, AUserThatWouldBeAnOptionIsRefused) {
+  EXPECT_THROW(ScriptedHost({"protocol:ssh:user=-4w2"}), UserError);
 }
 
 }  // namespace

@@ -47,9 +47,9 @@ class LargeHost:
         lines = re.findall(r"^out\| (.*)", recorded[2], re.M)
         if name == "nvidia.owners":
             return self._owners()
-        if name == "nvidia.dmesg":
+        if name == "nvidia.dmesg-2":
             xids = [self._xid(card) for card in self._cards if self._is_sick]
-            return reply(request, xids[-LOG_WINDOW:]) + reply("nvidia.dmesg-hardware", xids)
+            return reply(request, xids[-LOG_WINDOW:]) + reply("nvidia.dmesg-flood", xids)
         if name in ("nvidia.topology", "nvidia.peers"):
             return reply(request, self._matrix("OK" if name == "nvidia.peers" else "NV18"))
         makers: dict[str, Callable[[int], list[str]]] = {

@@ -64,6 +64,11 @@ std::string port(const Host& host, size_t index) {
       is_down ? "1: DOWN" : "4: ACTIVE", is_down ? 1 : 0);
 }
 
+std::string adapter(const Host& host, size_t index) {
+  if (!host.is_server()) return {};
+  return fmt::format("/sys/class/infiniband/mlx5_{}/board_id:MT_0000000838\n", index);
+}
+
 Reply for_each_slot(const Host& host, std::string (*lines)(const Host&, size_t)) {
   std::string out;
   for (size_t index = 0; index < host.gpus.size(); ++index) out += lines(host, index);
@@ -87,8 +92,9 @@ std::optional<Reply> read_linux(const Host& host, std::string_view request, doub
   if (request == "nvidia.owners") return for_each_slot(host, owner);
   if (request == "nvidia.bus") return for_each_slot(host, on_bus);
   if (request == "nvidia.places") return for_each_slot(host, places);
-  if (request == "nvidia.dmesg") return for_each_slot(host, logged);
+  if (request == "nvidia.dmesg-2" || request == "nvidia.dmesg") return for_each_slot(host, logged);
   if (request == "linux.rdma") return for_each_slot(host, port);
+  if (request == "linux.adapters") return for_each_slot(host, adapter);
   if (request == "linux.system") return system(seconds);
   if (request == "runner.process" || request == "nvidia.confines") return printed("", 1);
   return std::nullopt;

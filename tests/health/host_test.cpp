@@ -36,7 +36,8 @@ TEST(Defaults, AWorkstationIsNotAskedAgainForWhatItLacks) {
 
 TEST(Defaults, AKeyThatIsLockedToGpusKeepsWorkingAndSaysWhatItLacks) {
   Machine machine(1);
-  for (const char* request : {"nvidia.bus", "nvidia.links", "nvidia.dmesg", "linux.rdma"}) {
+  for (const char* request :
+       {"nvidia.bus", "nvidia.links", "nvidia.dmesg-2", "nvidia.dmesg", "linux.rdma"}) {
     machine.replies[request] = {Reply::Status::kRefused, 0, "", "Install a new line."};
   }
   EXPECT_THAT(format_nagios(machine.run()),

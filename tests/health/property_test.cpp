@@ -73,7 +73,7 @@ INSTANTIATE_TEST_SUITE_P(
     Property, DamagedReply,
     testing::Values(Pair("health", "nvidia.query"), Pair("health", "nvidia.bus"),
                     Pair("health", "nvidia.temperatures"), Pair("nvlink", "nvidia.links"),
-                    Pair("nvlink", "nvidia.link-errors"), Pair("xid", "nvidia.dmesg"),
+                    Pair("nvlink", "nvidia.link-errors"), Pair("xid", "nvidia.dmesg-2"),
                     Pair("inventory", "nvidia.link-ends"), Pair("inventory", "nvidia.topology"),
                     Pair("inventory", "nvidia.places"), Pair("inventory", "nvidia.information"),
                     Pair("rdma", "linux.rdma"), Pair("system", "linux.system")),
@@ -120,7 +120,7 @@ TEST(Property, XidsAreCountedAlikeHoweverTheRunsFall) {
       for (size_t line = 0, lines = 1 + below(3); line < lines; ++line) {
         log +=
             xid_line(static_cast<double>(10 * n + line + 1), card, fmt::format("{}, words", code));
-        host.replies["nvidia.dmesg"] = printed(log);
+        host.replies["nvidia.dmesg-2"] = printed(log);
         if (below(4) == 0) host.run();
       }
     }

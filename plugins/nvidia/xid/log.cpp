@@ -6,12 +6,12 @@
 
 #include "plugin.hpp"
 #include "smi/identity.hpp"
+#include "xid/catalog.hpp"
 
 namespace nvidia::xid {
 namespace {
 
 constexpr size_t kMostLines = 4096;  // Far more than the target is asked to send.
-constexpr unsigned kFellOffTheBus = 79;
 constexpr double kLatestSeconds = 1e12;
 
 double take_number(std::string_view& text, char separator) {
@@ -76,41 +76,66 @@ std::string address_in(std::string_view text) {
   return address.empty() ? smi::pci_address_in(std::string(text) + ".0") : address;
 }
 
-// "PCI:0000:9b:00): 119, pid=7, name=python, Timeout ..."
-std::optional<Line> event_in(std::string_view rest, bool is_switch) {
+Line line_without_code(Source source, std::string_view message) {
   Line line;
-  line.is_switch = is_switch;
+  line.source = source;
+  line.words = message;
+  return line;
+}
+
+// Empty for the further lines that repeat an SXid's code with its severity and data.
+std::optional<Line> with_gravity(Line line) {
+  if (line.words.starts_with("Severity ") || line.words.starts_with("Data {")) return std::nullopt;
+  std::string_view rest = line.words;
+  const std::string_view gravity = take_until(rest, ',');
+  line.is_fatal = std::nullopt;
+  if (gravity == "Non-fatal" || gravity == "Correctable") line.is_fatal = false;
+  if (gravity == "Fatal" || line.words.ends_with("Shutting Down")) line.is_fatal = true;
+  if (take_word(rest) == "Link") line.port = parse<unsigned>(take_word(rest));
+  return line;
+}
+
+// "Xid (PCI:0000:9b:00): 119, pid=7, name=python, Timeout ..."
+std::optional<Line> event_in(std::string_view message, Source source) {
+  Line line;
+  line.source = source;
+  std::string_view rest = after(message, "Xid (");
   std::string_view place = take_until(rest, ')');
   line.address = address_in(take_word(place));
   take_until(rest, ':');
   const auto code = parse<unsigned>(take_until(rest, ','));
-  if (line.address.empty() || !code) return std::nullopt;
+  if (line.address.empty() || !code) return line_without_code(Source::kUnreadable, message);
   line.code = *code;
   if (trimmed(rest).starts_with("pid=")) take_until(rest, ',');
   if (trimmed(rest).starts_with("name=")) line.program = take_until(rest, ',').substr(5, 40);
   if (line.program == "<unknown>") line.program = {};
   line.words = trimmed(rest);
-  if (!is_switch) {
-    line.is_fatal = !contains(line.words, "Nonfatal") || *code < 144 || *code > 150;
-    return line;
-  }
-  // Further lines repeat the code with the event's severity and data.
-  const std::string_view gravity = take_until(rest, ',');
-  if (gravity != "Fatal" && gravity != "Non-fatal") return std::nullopt;
-  line.is_fatal = gravity == "Fatal";
-  if (take_word(rest) == "Link") line.port = parse<unsigned>(take_word(rest));
+  if (source == Source::kSxid) return with_gravity(std::move(line));
+  line.is_fatal = !contains(line.words, "Nonfatal") || *code < 144 || *code > 150;
+  return line;
+}
+
+// Any check of the driver's prints the status that made it fail. The "GPU3" before some of them is
+// the driver's own count, which need not be nvidia-smi's index.
+std::optional<Line> reset_required_in(std::string_view message) {
+  // A mismatch quotes a version that any program can choose.
+  if (!contains(message, "Reset required [NV_ERR_RESET_REQUIRED]") ||
+      contains(message, "API mismatch"))
+    return std::nullopt;
+  Line line = line_without_code(Source::kResetRequired, message);
+  line.address = smi::pci_address_in(message);
   return line;
 }
 
 class LogReader {
  public:
   void add(std::string_view line) {
+    const auto stamp = take_prefix(line);
     // A stamp beyond any clock would put the cursor after all later events of this boot.
-    if (const auto stamp = take_prefix(line); stamp && std::abs(*stamp) < kLatestSeconds)
-      seconds_ = *stamp;
+    if (stamp && std::abs(*stamp) < kLatestSeconds) seconds_ = *stamp;
     if (log.line_count++ == 0) log.first_seconds = seconds_;
     log.last_seconds = std::max(log.last_seconds, seconds_);
-    if (auto event = event_of(line)) {
+    if (auto event = event_of(line, stamp.has_value())) {
       event->seconds = seconds_;
       log.lines.push_back(std::move(*event));
     }
@@ -120,14 +145,22 @@ class LogReader {
 
  private:
   // Only the start of a message is the driver's: users choose words that other lines quote.
-  std::optional<Line> event_of(std::string_view message) {
-    if (message.starts_with("NVRM: Xid (")) return event_in(after(message, "("), false);
+  std::optional<Line> event_of(std::string_view line, bool has_stamp) {
+    std::string_view message = line;
     const std::string_view sender = take_word(message);
     message = trimmed(message);
-    if (sender.starts_with("nvidia-nvswitch") && message.starts_with("SXid (")) {
-      return event_in(after(message, "("), true);
-    }
-    if (sender != "NVRM:") return std::nullopt;
+    const bool is_driver = sender == "NVRM:";
+    const bool is_switch = sender.starts_with("nvidia-nvswitch");
+    if (is_driver && message.starts_with("Xid")) return event_in(message, Source::kXid);
+    if (is_switch && message.starts_with("SXid")) return event_in(message, Source::kSxid);
+    // Without a stamp, the line may have a prefix that we do not know.
+    if ((is_driver || is_switch || !has_stamp) && contains(line, "Xid ("))
+      return line_without_code(Source::kUnreadable, line);
+    return is_driver ? event_without_number(message) : std::nullopt;
+  }
+
+  std::optional<Line> event_without_number(std::string_view message) {
+    if (auto reset = reset_required_in(message)) return reset;
     if (message.starts_with("GPU at ")) {
       std::string_view rest = after(message, " at ");
       const std::string_view place = take_word(rest);
@@ -143,7 +176,7 @@ class LogReader {
     if (!fell || named_address_.empty()) return std::nullopt;
     Line line;
     line.address = named_address_;
-    line.code = kFellOffTheBus;
+    line.code = kOffTheBusXid;
     line.words = message;
     return line;
   }

@@ -9,14 +9,21 @@
 
 namespace nvidia::xid {
 
+enum class Source {
+  kXid,
+  kSxid,
+  kResetRequired,  // An error of the driver's that has no Xid, and mostly no address.
+  kUnreadable      // An Xid or SXid in a layout that we do not know.
+};
+
 // Its text points into the reply.
 struct Line {
   double seconds = 0;  // Since the boot, as we ask for it; other stamps only keep their order.
-  bool is_switch = false;
-  std::string address;
+  Source source = Source::kXid;
+  std::string address;  // Never empty for an Xid or SXid.
   unsigned code = 0;
-  bool is_fatal = true;
-  std::optional<unsigned> port;  // Of the switch.
+  std::optional<bool> is_fatal = true;  // Empty for an SXid whose line does not say.
+  std::optional<unsigned> port;         // Of the switch.
   std::string_view program;
   std::string_view words;
 };

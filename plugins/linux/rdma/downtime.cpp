@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <vector>
 
-namespace linux_host {
+namespace linux_host::rdma {
 namespace {
 
 constexpr int64_t kHourSeconds = 3600;
@@ -50,4 +50,4 @@ double add_downtime(Entry& known, bool is_down, std::optional<int64_t> last_run,
   return static_cast<double>(total);
 }
 
-}  // namespace linux_host
+}  // namespace linux_host::rdma

@@ -5,9 +5,9 @@
 
 #include "collectors.hpp"
 
-namespace linux_host {
+namespace linux_host::rdma {
 
 // `known` is the port's entry in the memo, and `last_run` the time of the run before, in this boot.
 double add_downtime(Entry& known, bool is_down, std::optional<int64_t> last_run, int64_t now);
 
-}  // namespace linux_host
+}  // namespace linux_host::rdma

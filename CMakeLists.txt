@@ -32,6 +32,10 @@ add_subdirectory(integrations)
 include(cmake/install.cmake)
 add_subdirectory(packaging)
 
+# nvidia-smi cannot load a library that needs a sanitizer's runtime.
+if(NOT GPUSONDE_SANITIZE AND PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(tests/real_smi/stand_in EXCLUDE_FROM_ALL)
+endif()
 if(GPUSONDE_TESTS)
   enable_testing()
   add_subdirectory(tests)

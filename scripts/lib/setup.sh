@@ -15,6 +15,7 @@ test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox 
   icinga2-common nagios4-core collectd-core collectd-dev influxdb)
 slow_test_servers=(zabbix-server-pgsql zabbix-frontend-php postgresql-15 postgresql-client-15
   php8.2-{cli,common,pgsql,mbstring,xml,bcmath})
+real_smi_packages=(nvidia-smi nvidia-tesla-470-smi)
 
 say() { echo "gpusonde: $*" >&2; }
 
@@ -82,6 +83,28 @@ unpack_servers() {
   for archive in "$servers"/.archives/*.deb; do dpkg-deb -x "$archive" "$servers"; done
   rm -r "$servers/.archives"
   for package in "${wanted[@]}"; do touch "$servers/.unpacked/$package"; done
+}
+
+# NVIDIA's own nvidia-smi, from the non-free part of this system's Debian archive. Its licence
+# forbids passing it on, so it is only unpacked into build/real-smi. Fails if it cannot be had.
+unpack_real_smi() {
+  local folder=$root/build/real-smi archive
+  [ -e "$folder/.unpacked" ] && return
+  command -v apt-get >/dev/null || return
+  say "unpacking into build/real-smi, without installing: ${real_smi_packages[*]}"
+  rm -rf "$folder"
+  mkdir -p "$folder"/apt/{lists/partial,none}
+  # shellcheck disable=SC2016 # These are apt's variables.
+  apt-get indextargets --no-release-info --format 'deb $(REPO_URI) $(RELEASE) non-free' \
+    'Component: main' | grep -Ev -- '-(security|updates|backports) ' | sort -u >"$folder/apt/sources.list"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/apt/sources.list"
+    -o "Dir::Etc::SourceParts=$folder/apt/none" -o "Dir::State::Lists=$folder/apt/lists"
+    -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update >&2 || say "not every archive has a non-free part; trying those that do"
+  (cd "$folder/apt" && "${apt[@]}" download "${real_smi_packages[@]}" >&2) || return
+  for archive in "$folder"/apt/*.deb; do dpkg-deb -x "$archive" "$folder" || return; done
+  rm -r "$folder/apt"
+  touch "$folder/.unpacked"
 }
 
 # build PRESET [CMAKE OPTIONS]. Silent if there is nothing to do.

@@ -31,7 +31,8 @@ class Server:
             return answer.read()
 
     def values(self, family: str) -> list[float]:
-        lines = re.findall(rb"\ngpusonde_%s\b.* (.+)" % family.encode(), self.get("/metrics"))
+        name = family if family.startswith("process_") else f"gpusonde_{family}"
+        lines = re.findall(rb"\n%s\b.* (.+)" % name.encode(), self.get("/metrics"))
         return [float(value) for value in lines]
 
     def await_hosts(self, count: int) -> None:
@@ -46,10 +47,10 @@ class Server:
         return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
     def percent_of_core(self, seconds: int, between_scrapes: int) -> float:
-        before, started = self.values("cpu_seconds_total")[0], time.monotonic()
+        before, started = self.values("process_cpu_seconds_total")[0], time.monotonic()
         for due in range(between_scrapes, seconds + 1, between_scrapes):
             time.sleep(max(0, started + due - time.monotonic()))
-            after = self.values("cpu_seconds_total")[0]
+            after = self.values("process_cpu_seconds_total")[0]
         return 100 * (after - before) / (time.monotonic() - started)
 
 

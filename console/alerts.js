@@ -9,7 +9,17 @@ import { age, moment, withShortUuids } from "./words.js";
 
 const MOST_SHOWN = 200;
 /** These remember a card's past, so they can stand until someone accepts the change. */
-const FORGETTABLE = ["vanished", "xid", "nvlink-down", "pcie-link", "rdma-down"];
+const FORGETTABLE = [
+  "vanished",
+  "xid",
+  "xid-sibling",
+  "nvlink-down",
+  "pcie-link",
+  "low-clock",
+  "rdma-down",
+  "rdma-speed",
+  "rdma-adapter",
+];
 
 /** @param {Alert} alert */
 async function silence(alert) {

@@ -3,7 +3,7 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX /fuzz/[^/]*$)
+list(FILTER sources EXCLUDE REGEX "/(fuzz|stand_in)/[^/]*$")
 add_executable(gpusonde_tests ${sources})
 target_include_directories(gpusonde_tests PRIVATE .)
 target_link_libraries(gpusonde_tests PRIVATE gpusonde_served GTest::gmock_main rapidcheck
@@ -36,6 +36,9 @@ add_executable(threaded_host api/threaded_host.c)
 target_link_libraries(example_host PRIVATE gpusonde)
 target_link_libraries(threaded_host PRIVATE gpusonde Threads::Threads)
 add_dependencies(gpusonde_tests gpusonde_program gpusonde-serve example_host threaded_host)
+if(TARGET nvml_stand_in)
+  add_dependencies(gpusonde_tests nvml_stand_in)
+endif()
 
 # These drive the built programs from outside. The sanitizers add little to what the other tests give
 # them, except for the collectd module.

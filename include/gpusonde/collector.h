@@ -63,6 +63,12 @@ typedef enum gpusonde_watch_kind {
   GPUSONDE_WATCH_REPORTED = 5  /* The collector judges, through findings. */
 } gpusonde_watch_kind;
 
+/* For the flags of a watch or a finding. */
+enum {
+  /* Its action is to drain or reboot the whole host, so no card there is free. */
+  GPUSONDE_DRAINS_HOST = 1
+};
+
 typedef struct gpusonde_watch {
   size_t size;
   const char* name; /* Unique among all collectors. */
@@ -82,6 +88,7 @@ typedef struct gpusonde_watch {
   /* Watches, separated by commas, whose alerts on the same instance have the same cause. They fold
    * under the gravest, and among equals under the one that explains the others. */
   const char* explains;
+  uint64_t flags;
 } gpusonde_watch;
 
 /* Users write it as collector:COLLECTOR:NAME. */
@@ -96,7 +103,8 @@ typedef struct gpusonde_setting {
 enum {
   /* `words` are paths (globs allowed). Each line of the reply is PATH:LINE. */
   GPUSONDE_TEMPLATE_FILES = 1,
-  /* It can block in a driver. It is sent last, and not at all while an earlier one is stuck. */
+  /* It can block in a driver. Such requests are sent after the others, one in each round trip, and
+   * not at all while an earlier one is stuck. */
   GPUSONDE_TEMPLATE_MAY_HANG = 2,
   /* It can reveal secrets, so a forced command allows it only on request. */
   GPUSONDE_TEMPLATE_SENSITIVE = 4
@@ -114,6 +122,7 @@ typedef struct gpusonde_template {
   const char* search; /* Directories, separated by colons, to try after the login's PATH. */
   unsigned flags;
   unsigned last_lines; /* Unless it is 0, only this many lines from the end are sent. */
+  const char* if_slow; /* What the operator can do if its program is slow. NULL for nothing. */
 } gpusonde_template;
 
 /* ---- A step ---- */
@@ -123,8 +132,22 @@ typedef enum gpusonde_reply_status {
   GPUSONDE_REPLY_HUNG = 1,     /* It did not end by the deadline, or an earlier one is stuck. */
   GPUSONDE_REPLY_REFUSED = 2,  /* The target's forced command does not allow it. */
   GPUSONDE_REPLY_TOO_LONG = 3, /* It printed more than the limit. */
-  GPUSONDE_REPLY_NOT_RUN = 4   /* The run ended before its turn. */
+  GPUSONDE_REPLY_NOT_RUN = 4   /* The run ended before its turn, or had too little time left. */
 } gpusonde_reply_status;
+
+/* For ask_with(). All but the first apply only to a template that may hang. Those requests go out
+ * in the order FIRST, OVERDUE, without either, LAST; and otherwise in that of their collectors. */
+enum {
+  GPUSONDE_ASK_PEEK = 1,  /* Give the reply if it has come for any collector, and queue nothing. */
+  GPUSONDE_ASK_FIRST = 2, /* The readings that matter most. */
+  GPUSONDE_ASK_OVERDUE = 4,   /* Occasional work for which earlier runs had no time. */
+  GPUSONDE_ASK_LAST = 8,      /* Work that a later run can do as well. */
+  GPUSONDE_ASK_IF_QUICK = 16, /* Do not run it on a host that is short of time. */
+  /* Kill it after a third of the run, or longer on a slow host, so that there is time to ask
+   * something else. Its status is then HUNG. */
+  GPUSONDE_ASK_BRIEFLY = 32,
+  GPUSONDE_ASK_SOON = 64 /* Routine work whose turn has come. It goes after OVERDUE. */
+};
 
 /* Bytes from a target: any encoding, and not terminated. */
 typedef struct gpusonde_bytes {
@@ -162,6 +185,7 @@ typedef struct gpusonde_finding {
   const char* cause;
   unsigned runs;     /* Runs in a row that this finding needs, if more than its watch does. */
   unsigned reserved; /* Zero. Without it `size` would count padding, where a later field goes. */
+  uint64_t flags;    /* They count only with an action of its own. */
 } gpusonde_finding;
 
 typedef enum gpusonde_remark {
@@ -234,6 +258,15 @@ struct gpusonde_step {
    * "LABEL VALUE" in the message unless `label` is empty. The instance needs no record. */
   void (*fact)(const gpusonde_step*, const char* instance, gpusonde_fact_role, const char* name,
                const char* label, const char* value);
+
+  /* As ask(), with GPUSONDE_ASK_ flags. */
+  const gpusonde_reply* (*ask_with)(const gpusonde_step*, const char* template_id,
+                                    const char* arguments, unsigned attempt, unsigned flags);
+  /* Returns 1 if that collector is in this probe and due in this run. */
+  int (*takes_part)(const gpusonde_step*, const char* collector);
+  /* As remark(), for something that could not be checked on one card, which is then not free. It
+   * casts no doubt on the others. */
+  void (*doubt)(const gpusonde_step*, gpusonde_remark, const char* instance, const char* text);
 };
 
 typedef struct gpusonde_collector {

@@ -29,6 +29,7 @@ struct Finding {
   const char* action = nullptr;
   std::string cause = {};
   unsigned runs = 0;
+  bool drains_host = false;
 };
 
 constexpr gpusonde_cell absent() {
@@ -74,10 +75,18 @@ class Step {
     return !knows_facts() || step_->wait_for(step_, collector) != 0;
   }
 
-  // Empty if the request was queued: return, and the step is called again.
+  bool takes_part(const char* collector) const {
+    return knows_doubts() && step_->takes_part(step_, collector) != 0;
+  }
+
+  // Empty if the request was queued: return, and the step is called again. `flags` are the
+  // GPUSONDE_ASK_ ones.
   std::optional<Reply> ask(const char* template_id, const std::string& arguments = {},
-                           unsigned attempt = 0) const {
-    const gpusonde_reply* reply = step_->ask(step_, template_id, arguments.c_str(), attempt);
+                           unsigned attempt = 0, unsigned flags = 0) const {
+    if (!knows_doubts() && (flags & GPUSONDE_ASK_PEEK) != 0) return std::nullopt;
+    const gpusonde_reply* reply =
+        knows_doubts() ? step_->ask_with(step_, template_id, arguments.c_str(), attempt, flags)
+                       : step_->ask(step_, template_id, arguments.c_str(), attempt);
     if (reply == nullptr) return std::nullopt;
     return Reply{reply->status,
                  reply->exit_code,
@@ -122,12 +131,17 @@ class Step {
                                  finding.action,
                                  finding.cause.c_str(),
                                  finding.runs,
-                                 0};
+                                 0,
+                                 finding.drains_host ? uint64_t{GPUSONDE_DRAINS_HOST} : 0};
     step_->finding(step_, &plain);
   }
 
   void remark(gpusonde_remark kind, const std::string& words) const {
     step_->remark(step_, kind, words.c_str());
+  }
+  void doubt(gpusonde_remark kind, const std::string& instance, const std::string& words) const {
+    if (!knows_doubts()) return remark(kind, words);
+    step_->doubt(step_, kind, instance.c_str(), words.c_str());
   }
   void keep_memo(const std::string& memo) const { step_->keep_memo(step_, memo.c_str()); }
   void fail(gpusonde_outcome outcome, const char* reason, const std::string& message) const {
@@ -150,6 +164,7 @@ class Step {
 
  private:
   bool knows_facts() const { return step_->size > offsetof(gpusonde_step, fact); }
+  bool knows_doubts() const { return step_->size > offsetof(gpusonde_step, doubt); }
 
   const gpusonde_step* step_;
 };

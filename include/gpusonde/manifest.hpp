@@ -38,6 +38,7 @@ struct Watch {
   const char* basis = nullptr;
   const char* action = nullptr;
   const char* explains = nullptr;
+  bool drains_host = false;
 };
 
 constexpr gpusonde_watch watch(const Watch& w) {
@@ -55,7 +56,8 @@ constexpr gpusonde_watch watch(const Watch& w) {
           w.action,
           w.meaning,
           w.basis,
-          w.explains};
+          w.explains,
+          w.drains_host ? uint64_t{GPUSONDE_DRAINS_HOST} : 0};
 }
 
 constexpr gpusonde_setting setting(const char* name, const char* type, const char* fallback,
@@ -65,7 +67,7 @@ constexpr gpusonde_setting setting(const char* name, const char* type, const cha
 
 constexpr gpusonde_template program(const char* id, const char* words, const char* filter = nullptr,
                                     unsigned flags = 0, unsigned last_lines = 0) {
-  return {sizeof(gpusonde_template), id, words, filter, nullptr, flags, last_lines};
+  return {sizeof(gpusonde_template), id, words, filter, nullptr, flags, last_lines, nullptr};
 }
 
 constexpr gpusonde_template files(const char* id, const char* paths, const char* filter = nullptr,

@@ -30,6 +30,11 @@ class Entry {
       values_.erase(found);
     }
   }
+  // As set(), and quickest when the keys come in order.
+  void append(std::string key, std::string value) {
+    if (value.empty()) return set(key, "");
+    values_.insert_or_assign(values_.end(), std::move(key), std::move(value));
+  }
   void set_number(std::string_view key, std::optional<double> value) {
     set(key, value ? number_text(*value) : "");
   }
@@ -58,7 +63,9 @@ inline void add_escaped(std::string& text, std::string_view bytes) {
 }
 
 inline std::string unescaped(std::string_view text) {
+  if (!contains(text, "%")) return std::string(text);
   std::string bytes;
+  bytes.reserve(text.size());
   for (size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%')) {
     const std::string_view digits = text.substr(at + 1, 2);
     unsigned byte = '?';
@@ -69,7 +76,25 @@ inline std::string unescaped(std::string_view text) {
   return bytes.append(text);
 }
 
+inline void add_values(std::string_view pairs, Entry& entry) {
+  while (!pairs.empty()) {
+    std::string_view pair = take_until(pairs, ' ');
+    std::string key = unescaped(take_until(pair, '='));
+    entry.append(std::move(key), unescaped(pair));
+  }
+}
+
 }  // namespace detail
+
+// One entry, without the cost of reading the others. Its name must need no escaping.
+inline Entry read_entry(std::string_view memo, std::string_view name) {
+  Entry entry;
+  while (!memo.empty()) {
+    std::string_view line = take_until(memo, '\n');
+    if (take_until(line, ' ') == name) detail::add_values(line, entry);
+  }
+  return entry;
+}
 
 inline Entries read_entries(std::string_view memo) {
   Entries entries;
@@ -77,11 +102,7 @@ inline Entries read_entries(std::string_view memo) {
     std::string_view line = take_until(memo, '\n');
     if (line.empty()) continue;
     Entry& entry = entries[detail::unescaped(take_until(line, ' '))];
-    while (!line.empty()) {
-      std::string_view pair = take_until(line, ' ');
-      const std::string key = detail::unescaped(take_until(pair, '='));
-      entry.set(key, detail::unescaped(pair));
-    }
+    detail::add_values(line, entry);
   }
   return entries;
 }

@@ -49,7 +49,10 @@ Fleet& FleetCommand::open(bool keeps_connections) {
     SettingsTree tree = hosts_.settings.tree_for(host);
     choose_collectors(tree);
     tree.set("runs", "1", "the view");  // People want to see a breach at once.
-    probes.push_back(engine_->compile_own(std::move(tree)));
+    Target& target = probes.emplace_back(engine_->compile_own(std::move(tree))).target;
+    // A user that is not written with the host may be a monitoring account, which runs no jobs.
+    if (host.settings.find("protocol:ssh:user") != nullptr)
+      target.destination = ssh_destination(target, target.ssh.user);
   }
   fleet_ = std::make_unique<Fleet>(*engine_, std::move(probes), Fleet::Options{keeps_connections});
   return *fleet_;

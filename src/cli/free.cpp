@@ -44,9 +44,11 @@ class Free final : public FleetCommand {
     const views::Offers offers = views::find_free(all, wish_);
     const std::string unchecked = views::unchecked_line(all);
     if (format_ == "json") {
+      print_to_stderr(views::caveats_of(offers));
       print(views::free_json(offers));
     } else {
-      print_to_stderr(unchecked + (offers.empty() ? "There is no such free GPU.\n" : ""));
+      print_to_stderr(unchecked + views::caveats_of(offers) +
+                      (offers.empty() ? "There is no such free GPU.\n" : ""));
       if (!offers.empty())
         print(format_ == "lines" ? views::free_lines(offers)
                                  : views::devices_of(offers.front()) + "\n");

@@ -121,6 +121,13 @@ void Fleet::start(Member& member) {
 void Fleet::run(Member& member) {
   // Reading it each time lets `forget` reach a collection that stays running.
   if (!member.stored || options_.owner == StateOwner::kCollect) load_state(member);
+  if (interval_ && options_.owner == StateOwner::kViews && !member.result) {
+    member.probe->on_first_cards = [this, &member](Result early) {
+      early.host = member.name;
+      member.result = std::move(early);
+      on_result(member.position);
+    };
+  }
   member.probe->run(std::move(member.state), deadline_in(member.probe->settings().timeout),
                     [this, &member](Result result, ProbeState state) {
                       member.state = std::move(state);
@@ -139,7 +146,7 @@ void Fleet::finish(Member& member, Result result) {
   if (failure != nullptr && failure->reason == "login-refused")
     member.resting_until = deadline_in(backoff(*failure, member.failures, {}, chance()));
   save_state(member, result);
-  result.host = member.name;
+  name_result(result, member.name, member.probe->settings().target);
   // A copy reuses the last result's memory. Freeing that, long out of the cache, costs more.
   member.result = result;
   member.is_busy = false;

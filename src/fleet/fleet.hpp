@@ -38,7 +38,7 @@ class Fleet {
   const Result* result(size_t host) const;
   std::vector<const Result*> results() const;
 
-  // Called after every run.
+  // Called after every run. A view that repeats also gets a host's first cards before that.
   std::function<void(size_t host)> on_result = [](size_t) {};
 
  private:

@@ -49,6 +49,13 @@ std::vector<std::string> names_of(const std::vector<ProbeSettings>& probes) {
   return names;
 }
 
+void name_result(Result& result, const std::string& name, const Target& target) {
+  result.host = name;
+  // ssh does not take the USER@HOST:PORT that tells namesakes apart.
+  result.destination =
+      target.destination.empty() && name != target.host ? target.host : target.destination;
+}
+
 size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections,
                        size_t spare) {
   size_t kept = 0;

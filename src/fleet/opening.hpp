@@ -14,6 +14,7 @@ std::map<size_t, std::string> complete_targets(Engine& engine, std::vector<Probe
 
 // The host's name, or USER@HOST:PORT where several probes share that.
 std::vector<std::string> names_of(const std::vector<ProbeSettings>& probes);
+void name_result(Result& result, const std::string& name, const Target& target);
 
 // The runs that may be under way, given the descriptors that kept connections take and `spare`.
 // Throws UserError if there are too few.

@@ -188,7 +188,7 @@ void Schedule::finish(Member& member, Result result) {
     member.resting_until = deadline_in(
         backoff(*failure, member.failures, settings.interval, chance()) - 1.5 * settings.interval);
   }
-  result.host = member.name;
+  name_result(result, member.name, member.probe->settings().target);
   const bool has_slot = member.last != nullptr;
   member.last = std::make_shared<const Result>(std::move(result));
   const bool has_changed = *member.stored != member.state;

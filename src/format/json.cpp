@@ -21,6 +21,7 @@ Json to_json(const Collection& collection, bool has_records) {
   }
   if (collection.is_kept) object["time"] = format_time(collection.time);
   if (collection.partial) object["partial"] = true;
+  if (!collection.doubted.empty()) object["doubted"] = collection.doubted;
   Json::object_t instances;
   Json::object_t unreadable;
   for (const Record& record : collection.records) {
@@ -55,6 +56,7 @@ Json to_json(const Alert& alert) {
   object["message"] = alert.message;
   object["action"] = alert.action;
   if (alert.is_of_gone_card()) object["gone"] = true;
+  if (alert.drains_host) object["drains_host"] = true;
   for (const auto& [name, values] : alert.identity) object["identity"][name] = values.front();
   if (!alert.affects.empty()) object["affects"] = alert.affects;
   if (alert.caused_by) object["caused_by"] = to_json(*alert.caused_by);
@@ -91,6 +93,7 @@ std::string format_json(const Result& result, const std::vector<std::string>& wi
   for (const Alert& alert : result.alerts) root["alerts"].push_back(to_json(alert));
   for (const Pending& pending : result.pending) root["pending"].push_back(to_json(pending));
   if (!result.via.empty()) root["via"] = result.via;
+  if (!result.destination.empty()) root["ssh"] = result.destination;
   if (!result.labels.empty()) root["labels"] = result.labels;
   add_remarks(root, result.problems, result.notes);
   return json_text(root);

@@ -52,6 +52,7 @@ Collection collection_from(const Json& object, const Manifest& manifest) {
   collection.problems = texts_at(object, "problems");
   collection.notes = texts_at(object, "notes");
   collection.partial = object.contains("partial");
+  for (std::string& card : texts_at(object, "doubted")) collection.doubted.insert(std::move(card));
   for (const auto& item : object.at("instances").items()) {
     const std::string instance = printable(item.key(), 128);
     // `free` hands a card's name to a shell.
@@ -83,6 +84,7 @@ Alert alert_from(const Json& object) {
   alert.message = text_at(object, "message");
   alert.action = text_at(object, "action");
   if (object.contains("gone")) alert.cause = alert.name.instance;
+  alert.drains_host = object.contains("drains_host");
   if (object.contains("caused_by")) alert.caused_by = name_from(object["caused_by"]);
   for (const auto& item : list_at(object, "identity").items())
     alert.identity[printable(item.key(), 40)] = {text_of(item.value())};
@@ -96,6 +98,10 @@ Result result_from(const Json& object, const std::vector<const Manifest*>& manif
   result.host = text_at(object, "host");
   if (!is_made_of(result.host, "._-@:%") || result.host.starts_with('-'))
     throw UserError("it names a host " + in_quotes(result.host));
+  result.destination = text_at(object, "ssh");
+  if (object.contains("ssh") &&
+      (!is_made_of(result.destination, "._-@:%/[]") || result.destination.starts_with('-')))
+    throw UserError("it names a host " + in_quotes(result.destination));
   result.via = text_at(object, "via");
   result.time = parse_time(text_at(object, "time")).value_or(Time());
   result.duration = Seconds(object.value("duration_seconds", 0.0));

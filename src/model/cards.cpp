@@ -15,6 +15,7 @@ constexpr double kDesktopMemoryMib = 2560;
 constexpr double kDesktopUtilization = 30;
 constexpr double kDesktopProgramMib = 1024;
 constexpr double kIdleUtilization = 2;
+constexpr double kIdleMpsServerMib = 128;  // It takes about 30, and before Volta its clients' too.
 
 // Parts of a desktop that nvidia-smi also lists as computing.
 bool is_desktop(const Holder& holder) {
@@ -23,6 +24,12 @@ bool is_desktop(const Holder& holder) {
       "kwin_x11", "mutter-x11-frames", "nautilus",    "snapd-desktop-integration"};
   return holder.memory_mib <= kDesktopProgramMib &&
          std::find(kPrograms.begin(), kPrograms.end(), holder.program) != kPrograms.end();
+}
+
+// The server of CUDA's Multi-Process Service stays on a card after its last client has left.
+bool is_waiting_for_clients(const Holder& holder, const Card& card) {
+  return holder.program == "nvidia-cuda-mps-server" && holder.memory_mib <= kIdleMpsServerMib &&
+         card.is_idle();
 }
 
 std::optional<double> number_in(const Collection& collection, const Record& record,
@@ -84,20 +91,29 @@ using Positions = std::map<std::string, size_t>;
 bool add_holders(const Collection* processes, const Positions& positions,
                  std::vector<Card>& cards) {
   if (processes == nullptr) return false;
-  bool is_complete = !processes->failure && !processes->partial;
+  bool is_complete = processes->outcome() != Outcome::kSkipped;
   for (const Record& record : processes->records) {
     const auto card = positions.find(format_cell(processes->cell(record, "gpu")));
     Holder holder = holder_of(*processes, record);
     is_complete = is_complete && card != positions.end();
-    if (card != positions.end() && !is_desktop(holder))
+    if (card != positions.end() && !is_desktop(holder) &&
+        !is_waiting_for_clients(holder, cards[card->second]))
       cards[card->second].holders.push_back(std::move(holder));
   }
   return is_complete;
 }
 
 bool may_be_about_cards(const Alert& alert) {
-  return alert.name.watch != "missing" && alert.name.collector != "rdma" &&
-         alert.name.collector != "system";
+  return alert.name.collector != "rdma" && alert.name.collector != "system";
+}
+
+// A collector that is skipped has nothing to look at, or never may, and `free` says so.
+void add_doubts(const Collection* collection, std::vector<Card>& cards) {
+  if (collection == nullptr || collection->outcome() == Outcome::kSkipped) return;
+  for (Card& card : cards) {
+    card.may_be_free = card.may_be_free && !collection->failure && !collection->partial &&
+                       !collection->doubted.contains(card.uuid);
+  }
 }
 
 // A card whose health is not known, or on which no job may start, is not free.
@@ -107,13 +123,12 @@ void add_health(const Collection* health, const Positions& positions, std::vecto
   for (const Record& record : health->records) {
     const auto card = positions.find(record.instance);
     if (card == positions.end()) continue;
-    cards[card->second].may_be_free =
-        health->problems.empty() &&
-        format_cell(health->cell(record, "compute-mode")) != "prohibited";
+    const Cell& mode = health->cell(record, "compute-mode");
+    cards[card->second].may_be_free = mode != Cell("prohibited") && mode != Cell(Unreadable());
   }
 }
 
-// Also adds the cards that are gone. Returns false if an alert may be about any of the cards.
+// Also adds the cards that are gone. Returns false if an alert concerns all of the cards, or may.
 bool add_alerts(const Result& result, Positions& positions, std::vector<Card>& cards) {
   for (const Alert& alert : result.alerts) {
     const std::string& instance = alert.name.instance;
@@ -129,15 +144,19 @@ bool add_alerts(const Result& result, Positions& positions, std::vector<Card>& c
   for (const Alert& alert : result.alerts) {
     const std::string& instance = alert.name.instance;
     if (alert.name.watch == "idle") continue;  // Such a card is held, and not sick.
-    const bool counts = !alert.stale && !alert.caused_by;
+    are_placed = are_placed && !alert.drains_host;
     const auto position = positions.find(instance);
     const Level level = alert.stale ? Level::kUnknown : alert.level;
     if (position == positions.end()) {
-      are_placed = are_placed && (!counts || !may_be_about_cards(alert));
+      are_placed = are_placed && (alert.caused_by || !may_be_about_cards(alert));
     } else if (Card& card = cards[position->second]; card.level < level) {
       card.level = level;
       card.watch = alert.name.watch;
     }
+  }
+  for (const Pending& breach : result.pending) {
+    const auto position = positions.find(breach.name.instance);
+    if (position != positions.end()) cards[position->second].may_be_free = false;
   }
   return are_placed;
 }
@@ -190,10 +209,11 @@ std::vector<Card> cards_of(const Result& result) {
   }
   const bool knows_holders = add_holders(result.find("processes"), positions, cards);
   add_health(result.find("health"), positions, cards);
+  for (const char* collector : kDefaultCollectors) add_doubts(result.find(collector), cards);
+  add_doubts(result.find("processes"), cards);
   const bool knows_alerts = add_alerts(result, positions, cards);
   for (Card& card : cards) {
-    card.state =
-        state_of(card, card.may_be_free && knows_holders && knows_alerts && gpus->problems.empty());
+    card.state = state_of(card, card.may_be_free && knows_holders && knows_alerts);
     if (card.state == CardState::kBusy && card.holders.empty()) {
       card.holders.push_back({"?", "", "", card.memory_used_mib.value_or(0), {}});
     }

@@ -24,7 +24,7 @@ enum class CardState {
   kBusy,
   kIdle,  // Held by a process, and doing nothing.
   kSick,
-  kUnknown,  // MIG, unreadable, or its processes could not be listed.
+  kUnknown,  // MIG, not checked in full, or on a host that is to be drained.
 };
 
 std::string_view name_of(CardState state);

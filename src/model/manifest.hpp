@@ -1,6 +1,7 @@
 // What a collector declares about itself, as checked and copied from its plugin.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,8 @@
 #include "model/threshold.hpp"
 
 namespace gpusonde {
+
+inline constexpr std::array kDefaultCollectors{"gpus", "health", "nvlink", "xid", "rdma"};
 
 enum class OutputKind { kGauge, kCounter, kState, kInfo };
 enum class WatchKind { kAbove, kBelow, kAvoid, kRose, kExpected, kReported };
@@ -61,6 +64,7 @@ struct Watch {
   std::string meaning;
   std::string basis;
   std::vector<std::string> explains;
+  bool drains_host = false;  // Its action is to drain or reboot the whole host.
   Rule rule;
   std::vector<Override> overrides;  // The last that matches applies.
   // The user's `runs`, which replaces the count of a finding that asks for several.
@@ -83,6 +87,7 @@ struct Template {
   bool may_hang = false;
   bool sensitive = false;
   unsigned last_lines = 0;
+  std::string if_slow = {};
 
   bool operator==(const Template&) const = default;
 };

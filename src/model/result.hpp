@@ -66,6 +66,7 @@ struct Finding {
   std::string action;
   std::string cause;
   unsigned runs = 0;
+  bool drains_host = false;
 };
 
 // Something that every alert on the instance should tell.
@@ -97,6 +98,7 @@ struct Alert {
   std::string message;
   std::string action;
   std::string cause;
+  bool drains_host = false;  // Its action is to drain or reboot the whole host.
   std::optional<AlertName> caused_by;
   // By the name of the fact.
   std::map<std::string, std::vector<std::string>> identity;
@@ -129,7 +131,8 @@ struct Collection {
   std::map<std::string, std::string, std::less<>> models;
   std::vector<std::string> problems;
   std::vector<std::string> notes;
-  bool partial = false;  // An instance may exist although it has no record.
+  bool partial = false;                        // An instance may exist although it has no record.
+  std::set<std::string, std::less<>> doubted;  // The cards on which something was not checked.
   // As its watches gave them, before any folding.
   std::vector<Alert> alerts;
   std::vector<Pending> pending;
@@ -149,7 +152,8 @@ struct Selection {
 
 struct Result {
   std::string host;
-  std::string via;  // The jump host, if any.
+  std::string via;          // The jump host, if any.
+  std::string destination;  // What `ssh` needs in place of the host's name, if anything.
   std::map<std::string, std::string> labels;
   Time time;
   Seconds duration{};

@@ -70,11 +70,24 @@ struct SshTarget {
 struct Target {
   enum class Protocol { kSsh, kLocal, kReplay };
 
-  std::string host;  // Its name in results.
+  std::string host;         // Its name in results.
+  std::string destination;  // As ssh_destination() gives it.
   Protocol protocol = Protocol::kSsh;
   SshTarget ssh;
   std::string transcript_file;
   std::vector<std::string> search_path;
 };
+
+// What `ssh` needs to reach a target whose ssh configuration has not been applied yet. Empty if
+// its name will do.
+inline std::string ssh_destination(const Target& target, const std::string& user) {
+  const SshTarget& ssh = target.ssh;
+  const std::string& host = ssh.address.empty() ? target.host : ssh.address;
+  const std::string login = user.empty() ? "" : user + "@";
+  if (target.protocol != Target::Protocol::kSsh) return {};
+  if (ssh.port == 0 || ssh.port == 22) return user.empty() ? "" : login + host;
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return "ssh://" + login + (is_ipv6 ? "[" + host + "]" : host) + ":" + std::to_string(ssh.port);
+}
 
 }  // namespace gpusonde

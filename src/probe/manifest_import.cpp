@@ -56,6 +56,7 @@ Watch import_watch(const gpusonde_watch& plain, const Manifest& manifest) {
   watch.meaning = text_of(plain.meaning);
   watch.basis = text_of(plain.basis);
   watch.explains = split(text_of(plain.explains), ",");
+  watch.drains_host = (plain.flags & GPUSONDE_DRAINS_HOST) != 0;
   const auto refuse = [&](const std::string& why) {
     return UserError("the watch " + in_quotes(watch.name) + " " + why);
   };
@@ -86,7 +87,8 @@ Template import_template(const gpusonde_template& plain) {
                    (plain.flags & GPUSONDE_TEMPLATE_FILES) != 0,
                    (plain.flags & GPUSONDE_TEMPLATE_MAY_HANG) != 0,
                    (plain.flags & GPUSONDE_TEMPLATE_SENSITIVE) != 0,
-                   plain.last_lines};
+                   plain.last_lines,
+                   text_of(plain.if_slow)};
   if (const std::string flaw = template_flaw(pattern); !flaw.empty()) {
     throw UserError("in the template " + in_quotes(pattern.id) + ", " + flaw);
   }

@@ -1,6 +1,8 @@
 #include "probe/probe.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "model/limits.hpp"
 #include "model/text.hpp"
@@ -11,7 +13,19 @@
 namespace gpusonde {
 namespace {
 
-constexpr unsigned kMostRoundTrips = 32;
+// Rounds in which all that was asked for went out, and rounds of any kind. The second allows a
+// request for each GPU.
+constexpr unsigned kMostWholeRounds = 32;
+constexpr unsigned kMostRounds = 2500;
+// A start without persistence mode takes 1 to 3 s, and one with it far less.
+constexpr Seconds kSlowStart{2};
+
+void add_failed(Result& result, const CollectorPlan& plan, const Failure& failure) {
+  Collection& collection = result.collections.emplace_back();
+  collection.manifest = plan.manifest;
+  collection.watches = &plan.watches;
+  collection.failure = failure;
+}
 
 }  // namespace
 
@@ -24,7 +38,9 @@ struct Probe::Run {
   Greeting greeting;
   Ledger ledger;
   std::optional<Failure> interruption;  // Why requests were left unanswered.
-  unsigned round_trips = 0;
+  unsigned whole_rounds = 0;
+  unsigned rounds = 0;
+  const Template* slow_program = nullptr;  // One that was started, and has advice for being slow.
   Result result;
 };
 
@@ -57,6 +73,7 @@ void Probe::run(ProbeState state, Deadline deadline, Done done,
 void Probe::begin() {
   run_->ledger = {};
   run_->result = {};
+  transport_->expect(Seconds(run_->state.slowest_start_seconds));
   transport_->begin(run_->deadline, run_->state.stuck,
                     [this](Greeting greeting) { on_greeting(std::move(greeting)); });
 }
@@ -76,7 +93,7 @@ void Probe::on_greeting(Greeting greeting) {
   run_->greeting = std::move(greeting);
   if (run_->greeting.failure) {
     for (const CollectorPlan& plan : *settings_.collectors)
-      add_failed(plan, *run_->greeting.failure);
+      add_failed(run_->result, plan, *run_->greeting.failure);
     return finish();
   }
   keep_what_is_not_due();
@@ -118,9 +135,10 @@ bool Probe::step(const CollectorPlan& plan) {
                         *settings_.collectors};
   auto collection = call_step(input, run.ledger, run.state.collectors[plan.manifest->name].memo);
   if (!collection) {
-    if (run.round_trips < kMostRoundTrips) return false;
-    add_failed(plan, {Outcome::kFailed, "unreadable",
-                      "The collector keeps asking for more. Report this to its author."});
+    if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return false;
+    add_failed(run.result, plan,
+               {Outcome::kFailed, "unreadable",
+                "The collector keeps asking for more. Report this to its author."});
     return true;
   }
   if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
@@ -137,30 +155,42 @@ bool Probe::step(const CollectorPlan& plan) {
 void Probe::advance() {
   Run& run = *run_;
   // A collector may be waiting for one that comes after it.
-  for (bool one_ended = true; one_ended && run.ledger.queued().empty();) {
+  for (bool one_ended = true; one_ended;) {
     one_ended = false;
+    bool one_waits = false;
+    run.ledger.clear_queue();
     for (const CollectorPlan& plan : *settings_.collectors) {
-      one_ended = (is_ready(plan) && step(plan)) || one_ended;
+      const bool has_ended = is_ready(plan) && step(plan);
+      one_ended = one_ended || (has_ended && one_waits);
+      one_waits = one_waits || run.result.find(plan.manifest->name) == nullptr;
     }
   }
   if (run.result.collections.size() == settings_.collectors->size()) return finish();
-  ++run.round_trips;
-  transport_->exchange(run.ledger.queued(), [this](Answers answers) {
+  const auto has_cards = [](const Collection& one) {
+    return one.manifest->is_of_cards() && !one.records.empty();
+  };
+  const std::vector<Collection>& ended = run.result.collections;
+  if (on_first_cards && std::any_of(ended.begin(), ended.end(), has_cards)) {
+    ProbeState state = run.state;
+    std::exchange(on_first_cards, nullptr)(judged(run.result, state));
+  }
+  const size_t queued = run.ledger.queue_size();
+  std::vector<Request> requests = run.ledger.take_next();
+  ++run.rounds;
+  if (requests.size() == queued) ++run.whole_rounds;
+  for (const Request& request : requests) {
+    if (!request.pattern->if_slow.empty()) run.slow_program = request.pattern;
+  }
+  transport_->exchange(std::move(requests), [this](Answers answers) {
     if (answers.may_retry) return begin();
-    run_->ledger.answer_queued(std::move(answers.replies));
+    run_->ledger.answer_taken(std::move(answers.replies));
     if (answers.failure) run_->interruption = std::move(answers.failure);
     advance();
   });
 }
 
-void Probe::add_failed(const CollectorPlan& plan, const Failure& failure) {
-  Collection& collection = run_->result.collections.emplace_back();
-  collection.manifest = plan.manifest;
-  collection.watches = &plan.watches;
-  collection.failure = failure;
-}
-
-void Probe::judge_anew(const CollectorPlan& plan, Collection& collection) {
+void Probe::judge_anew(const CollectorPlan& plan, Collection& collection,
+                       CollectorState& state) const {
   const Greeting& greeting = run_->greeting;
   collection.time = greeting.time;
   if (collection.failure) {
@@ -170,7 +200,6 @@ void Probe::judge_anew(const CollectorPlan& plan, Collection& collection) {
                                     "' was asked for by name, but lacks permission.");
     }
   }
-  CollectorState& state = run_->state.collectors[plan.manifest->name];
   if (plan.has_rates) {
     const double clock = Seconds(greeting.time.time_since_epoch()).count();
     derive_rates(collection, greeting.boot_id,
@@ -179,8 +208,8 @@ void Probe::judge_anew(const CollectorPlan& plan, Collection& collection) {
   judge(collection, greeting.boot_id, state.watches);
 }
 
-void Probe::finish() {
-  Result& result = run_->result;
+// Of the collectors that have ended.
+Result Probe::judged(Result result, ProbeState& state) const {
   result.host = settings_.target.host;
   if (settings_.target.ssh.jump) result.via = settings_.target.ssh.jump->name;
   result.labels = settings_.labels;
@@ -193,17 +222,44 @@ void Probe::finish() {
   share_models(result);
   std::vector<Collection> ordered;
   for (const CollectorPlan& plan : *settings_.collectors) {
-    Collection& collection =
-        *std::find_if(result.collections.begin(), result.collections.end(),
-                      [&](const Collection& one) { return one.manifest == plan.manifest; });
-    if (!collection.is_kept) judge_anew(plan, collection);
+    const auto ended =
+        std::find_if(result.collections.begin(), result.collections.end(),
+                     [&](const Collection& one) { return one.manifest == plan.manifest; });
+    if (ended == result.collections.end()) continue;
+    Collection& collection = *ended;
+    if (!collection.is_kept) judge_anew(plan, collection, state.collectors[plan.manifest->name]);
     result.alerts.insert(result.alerts.end(), collection.alerts.begin(), collection.alerts.end());
     result.pending.insert(result.pending.end(), collection.pending.begin(),
                           collection.pending.end());
     ordered.push_back(std::move(collection));
   }
   result.collections = std::move(ordered);
-  conclude(result, settings_.selection, run_->state.indexed_cards);
+  conclude(result, settings_.selection, state.indexed_cards);
+  return result;
+}
+
+void Probe::learn_pace() {
+  const Pace pace = transport_->pace();
+  // Whole seconds, so that the stored state seldom changes.
+  if (pace.slowest > Seconds())
+    run_->state.slowest_start_seconds = std::lround(pace.slowest.count());
+  const auto says_so = [](const Collection& one) {
+    return one.failure && one.failure->reason == "slow";
+  };
+  const std::vector<Collection>& all = run_->result.collections;
+  const Template* program = run_->slow_program;
+  if (pace.quickest < kSlowStart || program == nullptr ||
+      std::any_of(all.begin(), all.end(), says_so))
+    return;
+  run_->result.notes.push_back("The host is slow: " + program->words.front() + " takes " +
+                               format_number(kSlowStart.count()) + " s or more for each start. " +
+                               program->if_slow);
+}
+
+void Probe::finish() {
+  on_first_cards = nullptr;
+  learn_pace();
+  run_->result = judged(std::move(run_->result), run_->state);
   run_->state.stuck = transport_->stuck();
 
   // Not from within the transport's callback, as `done` may destroy the transport.

@@ -44,6 +44,9 @@ class Probe {
   // Each later run is also kept in `run`.
   void record_into(RecordedRun& run);
 
+  // For one run: gets what is known once the cards have been read, if more is still to be asked.
+  std::function<void(Result)> on_first_cards;
+
  private:
   struct Run;
 
@@ -53,8 +56,9 @@ class Probe {
   void advance();
   bool step(const CollectorPlan& plan);
   bool is_ready(const CollectorPlan& plan) const;
-  void add_failed(const CollectorPlan& plan, const Failure& failure);
-  void judge_anew(const CollectorPlan& plan, Collection& collection);
+  void judge_anew(const CollectorPlan& plan, Collection& collection, CollectorState& state) const;
+  Result judged(Result result, ProbeState& state) const;
+  void learn_pace();
   void finish();
 
   EventLoop& loop_;

@@ -13,6 +13,7 @@ using nlohmann::json;
 constexpr const char* kFormat = "gpusonde-state";
 constexpr int kVersion = 1;
 constexpr int kDeepest = 12;
+constexpr double kSecondsUntilFirstReleaseKilled = 30;  // For a stuck process without "due".
 
 json write(const Streak& streak) {
   return {{"breaching", streak.breaching}, {"clear", streak.clear}, {"raised", streak.raised}};
@@ -26,6 +27,7 @@ json write(const Track& track) {
               {"message", track.message},
               {"action", track.action},
               {"cause", track.cause}};
+  if (track.drains_host) object["drains_host"] = true;
   if (track.counter) object["counter"] = *track.counter;
   return object;
 }
@@ -83,6 +85,7 @@ Track read_track(const json& object) {
   track.message = read_text(object, "message");
   track.action = read_text(object, "action");
   track.cause = read_text(object, "cause");
+  track.drains_host = object.value("drains_host", false);
   if (object.contains("counter")) track.counter = object.at("counter").get<double>();
   return track;
 }
@@ -116,8 +119,10 @@ std::string state_to_json(const ProbeState& state) {
   if (state.stuck) {
     root["stuck"] = {{"process", state.stuck->id},
                      {"boot_id", state.stuck->boot_id},
-                     {"uptime", state.stuck->found_at_uptime}};
+                     {"uptime", state.stuck->found_at_uptime},
+                     {"due", state.stuck->due_at_uptime}};
   }
+  if (state.slowest_start_seconds > 0) root["slowest_start"] = state.slowest_start_seconds;
   return root.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
 }
 
@@ -139,9 +144,12 @@ ProbeState state_from_json(std::string_view text) {
     if (root.contains("indexed_cards")) root.at("indexed_cards").get_to(state.indexed_cards);
     if (root.contains("stuck")) {
       const json& stuck = root.at("stuck");
-      state.stuck = {read_count(stuck, "process"), read_text(stuck, "boot_id"),
-                     stuck.at("uptime").get<double>()};
+      const auto found_at = stuck.at("uptime").get<double>();
+      state.stuck = {read_count(stuck, "process"), read_text(stuck, "boot_id"), found_at,
+                     stuck.value("due", found_at + kSecondsUntilFirstReleaseKilled)};
     }
+    if (root.contains("slowest_start"))
+      state.slowest_start_seconds = read_count(root, "slowest_start");
     return state;
   } catch (const json::parse_error& error) {
     throw UserError("it is not valid JSON at byte " + std::to_string(error.byte));

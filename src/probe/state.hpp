@@ -25,6 +25,7 @@ struct ProbeState {
   std::map<std::string, CollectorState> collectors;
   std::optional<StuckProcess> stuck;
   IndexedCards indexed_cards = {};
+  int64_t slowest_start_seconds = 0;  // Of the last run's programs that may hang.
 
   bool operator==(const ProbeState&) const = default;
 };

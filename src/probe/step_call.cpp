@@ -76,7 +76,10 @@ class Call {
             .keep_memo = bridge<&Call::keep_memo>,
             .fail = bridge<&Call::fail>,
             .wait_for = bridge<&Call::wait_for>,
-            .fact = bridge<&Call::fact>};
+            .fact = bridge<&Call::fact>,
+            .ask_with = bridge<&Call::ask_with>,
+            .takes_part = bridge<&Call::takes_part>,
+            .doubt = bridge<&Call::doubt>};
   }
 
   gpusonde_step step{};
@@ -112,11 +115,16 @@ class Call {
   }
 
   const gpusonde_reply* ask(const char* id, const char* arguments, unsigned attempt) {
+    return ask_with(id, arguments, attempt, 0);
+  }
+
+  const gpusonde_reply* ask_with(const char* id, const char* arguments, unsigned attempt,
+                                 unsigned flags) {
     for (const Template& pattern : input_.plan.manifest->templates) {
       if (pattern.id != abi::view(id)) continue;
       if (!accepts_arguments(pattern, abi::view(arguments)) || ledger_.size() >= kMostItems) break;
-      const gpusonde_reply* reply = ledger_.ask(pattern, abi::view(arguments), attempt);
-      is_waiting = is_waiting || reply == nullptr;
+      const gpusonde_reply* reply = ledger_.ask(pattern, abi::view(arguments), attempt, flags);
+      is_waiting = is_waiting || (reply == nullptr && (flags & GPUSONDE_ASK_PEEK) == 0);
       return reply;
     }
     misuse = "asked for " + in_quotes(abi::view(id)) + " with " + in_quotes(abi::view(arguments)) +
@@ -124,12 +132,18 @@ class Call {
     return nullptr;
   }
 
-  int wait_for(const char* collector) {
+  int takes_part(const char* collector) const {
     const auto is_it = [&](const CollectorPlan& plan) {
       return plan.manifest->name == abi::view(collector);
     };
-    const bool waits = std::any_of(input_.plans.begin(), input_.plans.end(), is_it) &&
-                       input_.so_far.find(abi::view(collector)) == nullptr;
+    const Collection* ended = input_.so_far.find(abi::view(collector));
+    const bool is_kept = ended != nullptr && ended->is_kept;
+    return !is_kept && std::any_of(input_.plans.begin(), input_.plans.end(), is_it) ? 1 : 0;
+  }
+
+  int wait_for(const char* collector) {
+    const bool waits =
+        takes_part(collector) != 0 && input_.so_far.find(abi::view(collector)) == nullptr;
     is_waiting = is_waiting || waits;
     return waits ? 0 : 1;
   }
@@ -184,7 +198,8 @@ class Call {
     }
     collection.findings.push_back({plain.watch, line_of(plain.instance, kNameBytes),
                                    kLevels.at(level), line_of(plain.message), line_of(plain.action),
-                                   line_of(plain.cause, kNameBytes), plain.runs});
+                                   line_of(plain.cause, kNameBytes), plain.runs,
+                                   (plain.flags & GPUSONDE_DRAINS_HOST) != 0});
   }
 
   void fact(const char* instance, gpusonde_fact_role role, const char* name, const char* label,
@@ -197,8 +212,20 @@ class Call {
 
   void remark(gpusonde_remark kind, const char* text) {
     collection.partial = collection.partial || kind != GPUSONDE_REMARK_NOTE;
+    add_remark(kind, text);
+  }
+
+  void doubt(gpusonde_remark kind, const char* instance, const char* text) {
+    if (collection.doubted.size() < kMostItems)
+      collection.doubted.insert(line_of(instance, kNameBytes));
+    add_remark(kind, text);
+  }
+
+  void add_remark(gpusonde_remark kind, const char* text) {
     auto& remarks = kind == GPUSONDE_REMARK_PROBLEM ? collection.problems : collection.notes;
-    if (remarks.size() < limits::kRemarks) remarks.push_back(line_of(text));
+    std::string line = line_of(text);
+    const bool is_new = std::find(remarks.begin(), remarks.end(), line) == remarks.end();
+    if (is_new && remarks.size() < limits::kRemarks) remarks.push_back(std::move(line));
   }
 
   void keep_memo(const char* text) { new_memo = abi::view(text); }

@@ -1,7 +1,6 @@
 #include "settings/probe_settings.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "model/error.hpp"
 #include "model/text.hpp"
@@ -14,7 +13,6 @@ namespace {
 
 constexpr std::string_view kLabelPrefix = "labels:";
 constexpr const char* kDefault = "default";
-constexpr std::array kDefaultCollectors{"gpus", "health", "nvlink", "xid", "rdma"};
 
 std::string path_of(const Manifest& manifest, const DeclaredSetting& setting) {
   return "collector:" + manifest.name + ":" + setting.name;

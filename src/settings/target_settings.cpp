@@ -178,6 +178,7 @@ void complete_target(ProbeSettings& settings) {
     target.protocol = Target::Protocol::kReplay;
   }
   if (target.protocol == Target::Protocol::kLocal && target.host.empty()) target.host = "localhost";
+  target.destination = ssh_destination(target, "");
   if (settings.state_dir.empty()) settings.state_dir = default_state_directory();
   if (!settings.state_dir.empty()) target.ssh.first_seen_file = settings.state_dir + "/host_keys";
   target.ssh.was_told_to_trust_first = target.ssh.trust_first;

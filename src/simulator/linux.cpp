@@ -89,6 +89,9 @@ std::optional<Reply> read_linux(const Host& host, std::string_view request, doub
   if (request == "nvidia.cgroup") return printed("/proc/self/cgroup:0::/user.slice\n");
   if (request == "nvidia.cards" || request == "nvidia.information")
     return for_each_slot(host, information);
+  if (request == "nvidia.daemons") {
+    return printed("/proc/1/comm:systemd\n/proc/2/comm:kthreadd\n/proc/900/comm:nv-fabricmanage\n");
+  }
   if (request == "nvidia.owners") return for_each_slot(host, owner);
   if (request == "nvidia.bus") return for_each_slot(host, on_bus);
   if (request == "nvidia.places") return for_each_slot(host, places);

@@ -27,35 +27,50 @@ std::string apps(const Host& host, size_t index) {
                      gpu.memory_used_mib - 10, gpu.process.program);
 }
 
+std::string listing(const Host& host, size_t index) {
+  return fmt::format("GPU {}: {} (UUID: {})\n", index, host.gpus[index].model->name,
+                     host.uuid_of(index));
+}
+
 std::string temperatures(const Host& host, size_t index) {
   return fmt::format("GPU 0000{}\n        GPU Slowdown Temp : {} C\n", address_of(index),
                      host.gpus[index].model->slows_at_celsius);
 }
 
+bool is_link_down(const Host& host, size_t index, int link) {
+  return host.gpus[index].fault == GpuFault::kNvlinkDown && link == 3;
+}
+
 std::string link_state(const Host& host, size_t index, int link) {
-  const bool is_down = host.gpus[index].fault == GpuFault::kNvlinkDown && link == 3;
+  const bool is_down = is_link_down(host, index, link);
   return fmt::format("\t Link {}: {}\n", link, is_down ? "<inactive>" : "26.562 GB/s");
 }
 
-std::string link_errors(const Host& /*host*/, size_t /*index*/, int link) {
+std::string link_errors(const Host& host, size_t index, int link) {
+  if (is_link_down(host, index, link)) return {};
   return fmt::format(
       "\t Link {0}: Replay Errors: 0\n\t Link {0}: Recovery Errors: 0\n\t Link {0}: CRC Errors: "
       "0\n",
       link);
 }
 
-std::string link_end(const Host& /*host*/, size_t index, int link) {
+// As the real program does, it skips a link that is down and numbers the later ones anew.
+std::string link_end(const Host& host, size_t index, int link) {
+  if (is_link_down(host, index, link)) return {};
+  const bool has_skipped = link > 3 && is_link_down(host, index, 3);
   const auto number = static_cast<size_t>(link);
-  return fmt::format("\t Link {}: Remote Device 0000{}: Link {}\n", link,
+  return fmt::format("\t Link {}: Remote Device 0000{}: Link {}\n", has_skipped ? link - 1 : link,
                      switch_address(number % kSwitches), index * 5 + number / kSwitches);
 }
 
-template <std::string (*Line)(const Host&, size_t, int)>
+template <std::string (*... Lines)(const Host&, size_t, int)>
 std::string links(const Host& host, size_t index) {
-  const Model& model = *host.gpus[index].model;
-  std::string out = fmt::format("GPU {}: {} (UUID: {})\n", index, model.name, host.uuid_of(index));
-  for (int link = 0; link < model.links; ++link) out += Line(host, index, link);
-  return model.links > 0 ? out : out + "Device does not have or support Nvlink\n";
+  const int count = host.gpus[index].model->links;
+  std::string out = listing(host, index);
+  for (const auto line : {Lines...}) {
+    for (int link = 0; link < count; ++link) out += line(host, index, link);
+  }
+  return count > 0 ? out : out + "Device does not have or support Nvlink\n";
 }
 
 Reply for_each_card(const Host& host, std::string (*lines)(const Host&, size_t)) {
@@ -88,8 +103,13 @@ Reply run_nvidia_smi(const Host& host, std::string_view request, std::string_vie
   if (request == "nvidia.query") return query(host, arguments, seconds);
   if (request == "nvidia.help") return printed(help_text());
   if (request == "nvidia.apps") return for_each_card(host, apps);
-  if (request == "nvidia.list") return printed("");
-  if (request == "nvidia.temperatures") return for_each_card(host, temperatures);
+  if (request == "nvidia.list") return for_each_card(host, listing);
+  if (request == "nvidia.table") return printed("+-----------------+\n");
+  if (request == "nvidia.report" || request == "nvidia.temperatures")
+    return for_each_card(host, temperatures);
+  if (request == "nvidia.nvlink") return for_each_card(host, links<link_state, link_errors>);
+  if (request == "nvidia.nvlink-ends")
+    return for_each_card(host, links<link_state, link_end, link_errors>);
   if (request == "nvidia.links") return for_each_card(host, links<link_state>);
   if (request == "nvidia.link-errors") return for_each_card(host, links<link_errors>);
   if (request == "nvidia.link-ends") return for_each_card(host, links<link_end>);

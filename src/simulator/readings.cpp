@@ -65,7 +65,8 @@ const Fields& measured_fields() {
       {"memory.free",
        [](M m) { return std::to_string(m.gpu.model->memory_mib - m.gpu.memory_used_mib); }},
       {"temperature.gpu", [](M m) { return whole(m.temperature); }},
-      {"temperature.memory", [](M m) { return m.if_server(whole(m.temperature + 6)); }},
+      {"temperature.memory",
+       [](M m) { return m.gpu.model->has_ecc ? whole(m.temperature + 6) : "N/A"; }},
       {"power.draw", [](M m) { return fmt::format("{:.2f}", m.power); }},
       {"enforced.power.limit", [](M m) { return std::to_string(m.gpu.model->power_limit_watts); }},
       {"fan.speed", [](M m) { return m.gpu.model->has_ecc ? "[N/A]" : whole(30 + m.load / 2); }},
@@ -90,9 +91,14 @@ const Fields& measured_fields() {
       {"pcie.link.width.current",
        [](M m) { return std::string(m.has(GpuFault::kPcieNarrow) ? "8" : "16"); }},
       {"pcie.link.width.max", [](M) { return std::string("16"); }},
+      {"ecc.mode.current", [](M m) { return m.if_server("Enabled"); }},
       {"mig.mode.current", [](M m) { return m.if_server("Disabled"); }},
       {"fabric.state",
-       [](M m) { return m.if_server(m.has(GpuFault::kNoFabric) ? "In Progress" : "Completed"); }},
+       [](M m) {
+         // Cards before Hopper register with no fabric.
+         if (m.has(GpuFault::kNoFabric)) return std::string("In Progress");
+         return std::string(m.gpu.model->links > kA100.links ? "Completed" : "N/A");
+       }},
   };
   return fields;
 }

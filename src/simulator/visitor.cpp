@@ -31,6 +31,11 @@ Visitor::Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Host& 
     return self.channel_->get();
   };
   ssh_set_server_callbacks(session_.get(), &callbacks_);
+  if (host.fault == HostFault::kSilent) {
+    deaf_.size = sizeof deaf_;
+    deaf_.global_request_function = [](ssh_session, ssh_message, void*) {};  // Answers no ping.
+    ssh_set_callbacks(session_.get(), &deaf_);
+  }
   if (ssh_bind_accept_fd(bind, session_.get(), socket.get()) == SSH_OK) {
     socket.release();
     ssh_set_auth_methods(session_.get(), SSH_AUTH_METHOD_PUBLICKEY);

@@ -32,6 +32,7 @@ class Visitor {
   Task on_end_;
   bool is_admitted_ = false;
   ssh_server_callbacks_struct callbacks_{};
+  ssh_callbacks_struct deaf_{};
   std::string input_;
   bool has_keys_ = false;
   bool has_greeted_ = false;

@@ -32,6 +32,10 @@ class Link {
   virtual void send(std::string_view bytes) = 0;
   // What it is waiting for, to complete "Timed out after 30 s ...".
   virtual std::string activity() const = 0;
+  // Asks the host for a sign of life, which needs no answer from the command.
+  virtual void ping() {}
+  // Whether anything has come from the host since then. False before the login.
+  virtual bool has_answered_ping() const { return true; }
   // Adds what the link knows of the cause.
   virtual void explain(Failure& /*timeout*/) const {}
 };

@@ -35,9 +35,9 @@ class ReplayTransport final : public Transport {
         if (answers.replies.back().status == Reply::Status::kNotRun)
           answers.failure = run_->failure;
       } else {
-        const std::string why = "The transcript has no reply to the request '" + line + "'.";
-        answers.replies.push_back({Reply::Status::kNotRun, 0, "", why});
-        answers.failure = run_->failure.value_or(Failure{Outcome::kFailed, "unreadable", why});
+        // As an older key line does, so that a collector falls back to what it used to ask.
+        answers.replies.push_back({Reply::Status::kRefused, 0, "",
+                                   "The transcript has no reply to the request '" + line + "'."});
       }
     }
     timer_.soon([answers = std::move(answers), done = std::move(done)] { done(answers); });
@@ -72,7 +72,7 @@ class RecordingTransport final : public Transport {
              fill_template(*requests[i].pattern, split(requests[i].arguments, " ")),
              answers.replies[i]});
       }
-      run_.failure = answers.failure;
+      if (answers.failure) run_.failure = answers.failure;
       done(std::move(answers));
     });
   }
@@ -80,6 +80,8 @@ class RecordingTransport final : public Transport {
   bool is_connected() const override { return inner_->is_connected(); }
   void disconnect() override { inner_->disconnect(); }
   std::optional<StuckProcess> stuck() const override { return inner_->stuck(); }
+  Pace pace() const override { return inner_->pace(); }
+  void expect(Seconds slowest) override { inner_->expect(slowest); }
 
  private:
   std::unique_ptr<Transport> inner_;

@@ -9,6 +9,7 @@
 
 #include "model/limits.hpp"
 #include "model/text.hpp"
+#include "transport/patience.hpp"
 #include "transport/runner_frames.hpp"
 #include "transport/runner_script.hpp"
 #include "transport/stuck_process.hpp"
@@ -30,6 +31,10 @@ std::string subject_of(const Request& request) {
   return pattern.reads_files ? "Reading " + pattern.words.front() : pattern.words.front();
 }
 
+Deadline earlier(Deadline moment, Seconds by) {
+  return moment - std::chrono::duration_cast<Deadline::duration>(by);
+}
+
 Reply unfinished(Reply::Status status, std::string why) {
   return {status, 0, "", std::move(why)};
 }
@@ -41,51 +46,45 @@ class RunnerTransport final : public Transport, LinkListener {
       : loop_(loop),
         links_(std::move(links)),
         script_(std::move(script)),
-        timeout_(timeout),
+        patience_(timeout),
         timer_(loop) {}
 
   void begin(Deadline deadline, std::optional<StuckProcess> stuck,
              std::function<void(Greeting)> done) override {
     link_is_unproven_ = hello_.has_value();
     deadline_ = deadline;
+    ping_at_ = earlier(deadline, Patience::time_for_ping(deadline - now()));
+    pinged_at_.reset();
     greeted_ = std::move(done);
     stuck_ = std::move(stuck);
     stuck_is_confirmed_ = false;
     failure_.reset();
     run_bytes_ = 0;
-    if (hello_) return timer_.soon([this] { check_stuck_process(); });
-    timer_.at(deadline_, [this] { on_deadline(); });
-    link_ = links_(*script_, *this);
+    patience_.start_run();
+    if (hello_) return timer_.soon([this] { hello_ ? greet() : connect(); });
+    connect();
   }
 
   void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
     answered_ = std::move(done);
     replies_.assign(requests.size(), {});
+    shortage_.reset();
     if (!link_ && !failure_) failure_ = lost_connection();
-    if (!failure_ && now() >= deadline_) failure_ = timed_out("before all was asked");
-
-    std::string lines;
-    for (const bool may_hang : {false, true}) {
-      for (size_t i = 0; i < requests.size(); ++i) {
-        if (requests[i].pattern->may_hang != may_hang) continue;
-        if (may_hang && stuck_is_confirmed_) {
-          replies_[i] = still_stuck(requests[i]);
-        } else if (failure_) {
-          replies_[i] = unfinished(Reply::Status::kNotRun, failure_->message);
-        } else {
-          lines += enqueue(std::move(requests[i]), i);
-        }
+    // A kept connection may have died unnoticed, so some time is saved for a new login.
+    proof_due_ = deadline_in(patience_.timeout() / 3);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      if (requests[i].pattern->may_hang) {
+        held_ = {std::move(requests[i]), i};
+      } else {
+        enqueue_if_in_time({std::move(requests[i]), i});
       }
     }
-    if (lines.empty()) return timer_.soon([this] { finish_exchange(); });
-    asked_at_ = now();
-    // A kept connection may have died unnoticed, so some time is saved for a new login.
-    timer_.at(link_is_unproven_ ? std::min(deadline_, deadline_in(timeout_ / 3)) : deadline_,
-              [this] { on_deadline(); });
-    link_->send(lines);
+    release_held();
   }
 
   std::optional<StuckProcess> stuck() const override { return stuck_; }
+  Pace pace() const override { return patience_.pace(); }
+  void expect(Seconds slowest) override { patience_.expect(slowest); }
   bool is_connected() const override { return hello_.has_value(); }
 
   void disconnect() override {
@@ -95,24 +94,69 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
  private:
+  static constexpr size_t kOwnRequest = SIZE_MAX;
+
   struct Awaited {
     Request request;
-    size_t position;
-    std::string marker;
+    size_t position;  // Among the replies, or kOwnRequest.
+    std::string marker = {};
+    Seconds limit{};  // After which the target kills it.
   };
 
-  std::string enqueue(Request request, size_t position) {
-    // The client's deadline decides; the target's only clears away what was left running.
-    // What is sent first, such as a slow journal, is cut off in time for the rest to be asked.
-    const Seconds left = deadline_ - now();
-    const Seconds given = request.pattern->may_hang ? left : std::min(left, timeout_ / 4);
-    const auto seconds = std::lround(std::ceil(given.count())) + 1;
-    std::string marker = new_marker();
-    std::string line =
-        fmt::format("{} {} {} {}\n", marker, seconds, request.pattern->id, request.arguments);
+  Seconds time_left() const { return deadline_ - now(); }
+
+  void connect() {
+    link_is_unproven_ = false;
+    link_ = links_(*script_, *this);
+    watch_clock();
+  }
+
+  void enqueue_if_in_time(Awaited next) {
+    if (failure_) {
+      replies_[next.position] = unfinished(Reply::Status::kNotRun, failure_->message);
+    } else if (patience_.is_worth_starting(next.request, time_left())) {
+      enqueue(std::move(next));
+    } else {
+      put_off(next);
+    }
+  }
+
+  void put_off(const Awaited& late) {
+    shortage_ = too_slow(late.request);
+    replies_[late.position] = unfinished(Reply::Status::kNotRun, shortage_->message);
+  }
+
+  void enqueue(Awaited next) {
+    const Request& request = next.request;
+    next.limit = patience_.limit_for(request, time_left());
+    next.marker = new_marker();
+    unsent_ += fmt::format("{} {} {} {}\n", next.marker, std::lround(next.limit.count()),
+                           request.pattern->id, request.arguments);
     if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
-    awaited_.push_back({std::move(request), position, std::move(marker)});
-    return line;
+    if (awaited_.empty()) turn_began_ = now();
+    awaited_.push_back(std::move(next));
+  }
+
+  // The request that may hang waits until a process that an earlier one left behind has ended.
+  void release_held() {
+    if (held_ && stuck_is_confirmed_) {
+      replies_[held_->position] = still_stuck(held_->request);
+    } else if (held_ && stuck_ && !failure_ && time_left() > 2 * kTimeBetweenLooks) {
+      enqueue({{&process_check_template(), std::to_string(stuck_->id)}, kOwnRequest});
+      return send();
+    } else if (held_ && stuck_ && !failure_) {
+      put_off(*held_);
+    } else if (held_) {
+      enqueue_if_in_time(std::move(*held_));
+    }
+    held_.reset();
+    send();
+  }
+
+  void send() {
+    if (unsent_.empty()) return timer_.soon([this] { finish_exchange(); });
+    watch_clock();
+    link_->send(std::exchange(unsent_, {}));
   }
 
   void on_bytes(std::string_view bytes, bool is_stderr) override {
@@ -123,18 +167,43 @@ class RunnerTransport final : public Transport, LinkListener {
 
   void take_replies() {
     while (!awaited_.empty()) {
-      auto reply = frames_.take_reply(awaited_.front().marker);
+      const Awaited& first = awaited_.front();
+      const int64_t process =
+          first.request.is_brief ? frames_.running_process(first.marker).value_or(0) : 0;
+      auto reply = frames_.take_reply(first.marker);
       if (!reply) return;
       if (reply->status == Reply::Status::kRefused) {
         reply->err = fmt::format(
             "The forced command of this key does not allow the request '{}'. Install a new line "
             "from 'gpusonde authorized-key'.",
-            awaited_.front().request.pattern->id);
+            first.request.pattern->id);
       }
       run_bytes_ += reply->out.size() + reply->err.size();
-      replies_[awaited_.front().position] = std::move(*reply);
+      const Seconds took = now() - turn_began_;
+      if (first.position == kOwnRequest) {
+        judge_stuck_process(reply->out);
+      } else if (process != 0 && reply->exit_code == kKilled && took > first.limit / 2) {
+        leave_behind(first, process);
+        patience_.note_killed(took);
+        replies_[first.position] = unfinished(Reply::Status::kHung, hung_words(first, process));
+      } else {
+        if (reply->status == Reply::Status::kDone) patience_.note_done(first.request, took);
+        replies_[first.position] = std::move(*reply);
+      }
       awaited_.pop_front();
+      turn_began_ = now();
     }
+  }
+
+  void judge_stuck_process(std::string_view stat_lines) {
+    if (!stuck_ || !is_still_stuck(*stuck_, stat_lines)) return stuck_.reset();
+    stuck_is_confirmed_ = uptime_seconds() < 0 || uptime_seconds() >= stuck_->due_at_uptime;
+  }
+
+  void leave_behind(const Awaited& running, int64_t process) {
+    if (!running.request.pattern->may_hang || process <= 0) return;
+    const Seconds grace = patience_.time_until_stuck(running.limit) - (now() - turn_began_);
+    stuck_ = {process, hello_->boot_id, uptime_seconds(), uptime_seconds() + grace.count()};
   }
 
   void on_pause() override {
@@ -142,7 +211,10 @@ class RunnerTransport final : public Transport, LinkListener {
       return on_flood();
     }
     if (!hello_) return look_for_hello();
-    if (answered_ && awaited_.empty()) finish_exchange();
+    if (!answered_ || !awaited_.empty()) return;
+    if (!held_) return finish_exchange();
+    timer_.at(deadline_in(stuck_ && !stuck_is_confirmed_ ? kTimeBetweenLooks : Seconds()),
+              [this] { release_held(); });
   }
 
   void look_for_hello() {
@@ -150,7 +222,7 @@ class RunnerTransport final : public Transport, LinkListener {
     if (!hello_) return;
     hello_at_ = std::chrono::steady_clock::now();
     loop_.trace("the runner has started");
-    if (hello_->version == kRunnerVersion) return check_stuck_process();
+    if (hello_->version == kRunnerVersion) return greet();
     abort(
         {Outcome::kMisconfigured, "request-refused",
          fmt::format("The forced command of this key is a runner of version {}, and this gpusonde "
@@ -186,65 +258,61 @@ class RunnerTransport final : public Transport, LinkListener {
     abort(std::move(failure));
   }
 
+  // The next of three moments: to give up on a kept connection, to ping, and the deadline.
+  void watch_clock() {
+    Deadline next = pinged_at_ ? deadline_ : ping_at_;
+    if (link_is_unproven_) next = std::min(next, proof_due_);
+    timer_.at(next, [this] {
+      if (now() >= deadline_ || (link_is_unproven_ && now() >= proof_due_)) return on_deadline();
+      if (!pinged_at_ && now() >= ping_at_) {
+        pinged_at_ = now();
+        link_->ping();
+      }
+      watch_clock();
+    });
+  }
+
+  // A ping that had only a moment proves nothing.
+  bool has_gone_silent() const {
+    return link_is_unproven_ || (pinged_at_ && !link_->has_answered_ping() &&
+                                 deadline_ - *pinged_at_ > (deadline_ - ping_at_) / 2);
+  }
+
   void on_deadline() {
     if (!hello_) {
       Failure failure = timed_out(link_->activity());
       link_->explain(failure);
-      return abort(std::move(failure));
+      const bool is_up = pinged_at_ && link_->has_answered_ping();
+      return abort(is_up ? Failure{Outcome::kFailed, "slow", failure.message} : failure);
     }
-    if (!link_is_unproven_ && now() < deadline_)
-      return timer_.at(deadline_, [this] { on_deadline(); });
-    const Request request = awaited_.front().request;
-    // Without the runner's word that it has started, the silence is the network's or the host's.
-    const auto process = frames_.running_process(awaited_.front().marker);
-    if (!process) return abort(timed_out("waiting for the host, which has stopped answering"));
-    if (request.pattern->may_hang && *process > 0) {
-      stuck_ = {*process, hello_->boot_id, uptime_seconds()};
-    }
-    // One that began late, after a wait for the state's lock or a slow login, may only be slow.
-    const Seconds given = now() - asked_at_;
-    if (given < timeout_ / 2) {
-      return abort(timed_out(
-          fmt::format("with only {:.1f} s of it left for {}", given.count(), subject_of(request))));
-    }
-    stuck_is_confirmed_ = request.pattern->may_hang && *process > 0;
-    const std::string words =
-        fmt::format("{} did not finish within the {} s of the run (process {}).",
-                    subject_of(request), format_number(timeout_.count()), *process);
+    if (awaited_.empty()) return abort(lost_connection());
+    const Awaited running = awaited_.front();
+    const int64_t process = frames_.running_process(running.marker).value_or(0);
+    leave_behind(running, process);
+    if (has_gone_silent())
+      return abort(timed_out("waiting for the host, which has stopped answering"));
+    if (process == 0 || !patience_.is_hung_after(now() - turn_began_))
+      return abort(too_slow(held_ ? held_->request : running.request));
+    stuck_is_confirmed_ = running.request.pattern->may_hang;
+    const std::string words = hung_words(running, process);
     end_first_awaited(Reply::Status::kHung, words);
     abort({Outcome::kFailed, "hung", words});
   }
 
   void end_first_awaited(Reply::Status status, const std::string& why) {
-    replies_[awaited_.front().position] = unfinished(status, why);
+    if (const size_t position = awaited_.front().position; position != kOwnRequest)
+      replies_[position] = unfinished(status, why);
     awaited_.pop_front();
   }
 
   // A runner that failed or is blocked is of no more use, so the next run starts another.
   void abort(Failure failure) {
     disconnect();
+    if (held_) awaited_.push_back(*std::exchange(held_, std::nullopt));
     while (!awaited_.empty()) end_first_awaited(Reply::Status::kNotRun, failure.message);
     failure_ = std::move(failure);
     if (answered_) return finish_exchange();
     if (greeted_) greet();
-  }
-
-  void check_stuck_process() {
-    if (!hello_) return begin(deadline_, stuck_, std::move(greeted_));
-    if (stuck_ && stuck_->boot_id != hello_->boot_id) stuck_.reset();
-    if (!stuck_) return greet();
-    exchange({{&process_check_template(), std::to_string(stuck_->id)}}, [this](Answers answers) {
-      if (answers.may_retry) return begin(deadline_, stuck_, std::move(greeted_));
-      if (answers.failure) return greet();
-      if (!is_still_stuck(*stuck_, answers.replies.front().out)) stuck_.reset();
-      // It is not stuck until it has outlived the target's own timeout.
-      if (stuck_ && uptime_seconds() >= 0 &&
-          uptime_seconds() < stuck_->found_at_uptime + kSecondsUntilKilled) {
-        return timer_.at(deadline_in(Seconds(0.25)), [this] { check_stuck_process(); });
-      }
-      stuck_is_confirmed_ = stuck_.has_value();
-      greet();
-    });
   }
 
   void greet() {
@@ -253,6 +321,7 @@ class RunnerTransport final : public Transport, LinkListener {
     greeting.time = wall_time();
     greeting.failure = failure_;
     if (hello_) {
+      if (stuck_ && stuck_->boot_id != hello_->boot_id) stuck_.reset();
       greeting.boot_id = hello_->boot_id;
       greeting.uptime_seconds = uptime_seconds();
     }
@@ -262,7 +331,8 @@ class RunnerTransport final : public Transport, LinkListener {
   void finish_exchange() {
     timer_.cancel();
     const bool may_retry = link_is_unproven_ && !link_ && now() < deadline_;
-    std::exchange(answered_, nullptr)({std::exchange(replies_, {}), failure_, may_retry});
+    std::exchange(answered_, nullptr)(
+        {std::exchange(replies_, {}), failure_ ? failure_ : shortage_, may_retry});
   }
 
   double uptime_seconds() const {
@@ -273,7 +343,26 @@ class RunnerTransport final : public Transport, LinkListener {
   Failure timed_out(const std::string& activity) const {
     return {Outcome::kUnreachable, "timeout",
             fmt::format("Timed out after {} s {}. Check the host and the network, or raise -t.",
-                        format_number(timeout_.count()), activity)};
+                        format_number(patience_.timeout().count()), activity)};
+  }
+
+  Failure too_slow(const Request& request) const {
+    const Seconds start = patience_.pace().quickest;
+    const std::string& advice = request.pattern->if_slow;
+    return {Outcome::kFailed, "slow",
+            fmt::format(
+                "The host is slow: the {} s of the run left too little time for {}{}. {}",
+                format_number(patience_.timeout().count()),
+                request.pattern->reads_files ? request.pattern->words.front() : subject_of(request),
+                request.pattern->may_hang && start > Seconds(0.5)
+                    ? fmt::format(", which takes {:.1f} s for each start", start.count())
+                    : "",
+                advice.empty() ? "Raise -t." : advice + " Otherwise, raise -t.")};
+  }
+
+  std::string hung_words(const Awaited& running, int64_t process) const {
+    return fmt::format("{} did not finish in {:.0f} s (process {}).", subject_of(running.request),
+                       Seconds(now() - turn_began_).count(), process);
   }
 
   static Failure lost_connection() {
@@ -283,18 +372,18 @@ class RunnerTransport final : public Transport, LinkListener {
 
   Reply still_stuck(const Request& request) const {
     return unfinished(Reply::Status::kHung,
-                      fmt::format("{} is not started, since process {} of an earlier run is still "
-                                  "stuck on the host.",
+                      fmt::format("{} is not started, since process {} is still stuck on the host.",
                                   subject_of(request), stuck_->id));
   }
 
   static constexpr size_t kFrameBytes = 128;
-  static constexpr double kSecondsUntilKilled = 3;
+  static constexpr int kKilled = 137;
+  static constexpr Seconds kTimeBetweenLooks{0.25};
 
   EventLoop& loop_;
   LinkFactory links_;
   std::shared_ptr<const std::string> script_;
-  Seconds timeout_;
+  Patience patience_;
   Timer timer_;
 
   // Of the runner.
@@ -306,6 +395,8 @@ class RunnerTransport final : public Transport, LinkListener {
   // Of the run.
   bool link_is_unproven_ = false;  // It is from an earlier run, and has not answered in this one.
   Deadline deadline_;
+  Deadline ping_at_;
+  std::optional<Deadline> pinged_at_;
   std::function<void(Greeting)> greeted_;
   std::optional<Failure> failure_;
   std::optional<StuckProcess> stuck_;
@@ -315,8 +406,12 @@ class RunnerTransport final : public Transport, LinkListener {
   // Of the exchange.
   std::function<void(Answers)> answered_;
   std::deque<Awaited> awaited_;
+  std::optional<Awaited> held_;
+  std::string unsent_;
   std::vector<Reply> replies_;
-  Deadline asked_at_;
+  std::optional<Failure> shortage_;  // Why a request was put off, which ends nothing else.
+  Deadline proof_due_;
+  Deadline turn_began_;  // Of the first that is awaited.
 };
 
 }  // namespace

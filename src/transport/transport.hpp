@@ -15,6 +15,10 @@ namespace gpusonde {
 struct Request {
   const Template* pattern = nullptr;
   std::string arguments;  // Separated by spaces, and valid for the template.
+  // As the GPUSONDE_ASK_ flags of these names.
+  bool is_brief = false;
+  bool needs_quick_host = false;
+  bool is_routine = true;  // Its time tells how long the next run's requests may take.
 
   bool operator==(const Request&) const = default;
 };
@@ -35,8 +39,15 @@ struct StuckProcess {
   int64_t id = 0;
   std::string boot_id;
   double found_at_uptime = 0;  // One that started later only has the same id.
+  double due_at_uptime = 0;    // Until then it may only be slow.
 
   bool operator==(const StuckProcess&) const = default;
+};
+
+// How long the programs that may hang took in one run. Zero if none came to its end.
+struct Pace {
+  Seconds quickest{};
+  Seconds slowest{};
 };
 
 struct Greeting {
@@ -61,7 +72,7 @@ class Transport {
   // Starts a run, on the connection of the last one if that is still there.
   virtual void begin(Deadline deadline, std::optional<StuckProcess> stuck,
                      std::function<void(Greeting)> done) = 0;
-  // One round trip.
+  // One round trip. At most one of the requests may hang.
   virtual void exchange(std::vector<Request> requests, std::function<void(Answers)> done) = 0;
   // Whether the next run needs no login.
   virtual bool is_connected() const { return true; }
@@ -69,6 +80,9 @@ class Transport {
   virtual void disconnect() {}
   // What the next run must be told.
   virtual std::optional<StuckProcess> stuck() const { return std::nullopt; }
+  // Of the last run. Before begin(), expect() takes its `slowest` back.
+  virtual Pace pace() const { return {}; }
+  virtual void expect(Seconds /*slowest*/) {}
 };
 
 }  // namespace gpusonde

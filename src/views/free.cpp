@@ -1,9 +1,12 @@
 #include "views/free.hpp"
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "format/grid.hpp"
 #include "format/json_value.hpp"
+#include "model/host_range.hpp"
 #include "model/text.hpp"
 
 namespace gpusonde::views {
@@ -13,18 +16,39 @@ double free_memory_mib(const Card& card) {
   return card.memory_total_mib.value_or(0) - card.memory_used_mib.value_or(0);
 }
 
+const std::string& ssh_destination_of(const Result& result) {
+  return result.destination.empty() ? result.host : result.destination;
+}
+
+// One card may be seen under several names of its host, and not alike under each.
+std::set<std::string> cards_seen_in_use_or_sick(const Results& results) {
+  std::set<std::string> uuids;
+  for (const Result* result : results) {
+    const bool is_to_be_drained = std::any_of(result->alerts.begin(), result->alerts.end(),
+                                              [](const Alert& one) { return one.drains_host; });
+    for (Card& card : cards_of(*result)) {
+      if (is_to_be_drained || (card.state != CardState::kFree && card.state != CardState::kUnknown))
+        uuids.insert(std::move(card.uuid));
+    }
+  }
+  return uuids;
+}
+
 }  // namespace
 
 Offers find_free(const Results& results, const Wish& wish) {
   Offers offers;
   const std::string model = "*" + lower_case(wish.model) + "*";
+  std::set<std::string> taken = cards_seen_in_use_or_sick(results);
   for (const Result* result : results) {
     std::vector<Card> cards = cards_of(*result);
     std::erase_if(cards, [&](const Card& card) {
       return card.state != CardState::kFree || free_memory_mib(card) < wish.min_memory_mib ||
-             !matches_wildcard(model, lower_case(card.model));
+             !matches_wildcard(model, lower_case(card.model)) || taken.contains(card.uuid);
     });
-    if (cards.size() >= wish.count.value_or(1)) offers.push_back(std::move(cards));
+    if (cards.size() < wish.count.value_or(1)) continue;
+    for (const Card& card : cards) taken.insert(card.uuid);
+    offers.push_back(std::move(cards));
   }
   std::stable_sort(offers.begin(), offers.end(),
                    [](const auto& a, const auto& b) { return a.size() > b.size(); });
@@ -48,9 +72,28 @@ std::string devices_of(const std::vector<Card>& cards) {
 std::string free_lines(const Offers& offers) {
   Grid grid;
   for (const std::vector<Card>& cards : offers) {
-    grid.add({cards.front().result->host, "CUDA_VISIBLE_DEVICES=" + devices_of(cards)});
+    grid.add(
+        {ssh_destination_of(*cards.front().result), "CUDA_VISIBLE_DEVICES=" + devices_of(cards)});
   }
   return grid.text();
+}
+
+std::string caveats_of(const Offers& offers) {
+  std::map<std::string, std::vector<std::string>> hosts;
+  for (const std::vector<Card>& cards : offers) {
+    const Result& result = *cards.front().result;
+    for (const Collection& collection : result.collections) {
+      if (collection.outcome() == Outcome::kSkipped && collection.failure &&
+          collection.failure->reason == "no-permission")
+        hosts[collection.manifest->name].push_back(result.host);
+    }
+  }
+  std::string text;
+  for (const auto& [collector, names] : hosts) {
+    text += "Not checked, for lack of permission: " + collector + " on " +
+            shortened(fold_hosts(names), 200) + ". 'gpusonde status' tells the fix.\n";
+  }
+  return text;
 }
 
 std::string free_json(const Offers& offers) {
@@ -64,6 +107,7 @@ std::string free_json(const Offers& offers) {
       if (card.index) gpus.back()["index"] = json_number(*card.index);
     }
     hosts.push_back({{"host", cards.front().result->host},
+                     {"ssh", ssh_destination_of(*cards.front().result)},
                      {"cuda_visible_devices", devices_of(cards)},
                      {"gpus", std::move(gpus)}});
   }

@@ -21,6 +21,8 @@ Offers find_free(const Results& results, const Wish& wish);
 // UUIDs, since CUDA may number the cards differently from nvidia-smi.
 std::string devices_of(const std::vector<Card>& cards);
 std::string free_lines(const Offers& offers);
+// What the account may not check on those hosts. Empty if there is nothing.
+std::string caveats_of(const Offers& offers);
 std::string free_json(const Offers& offers);
 
 }  // namespace gpusonde::views

@@ -128,7 +128,7 @@ std::string unchecked_line(const Results& results) {
   std::vector<std::string> hosts;
   for (const Result* result : results) {
     const auto has_failed = [](const Collection& one) {
-      return one.failure && one.outcome() != Outcome::kSkipped;
+      return one.failure ? one.outcome() != Outcome::kSkipped : !one.problems.empty();
     };
     if (std::any_of(result->collections.begin(), result->collections.end(), has_failed))
       hosts.push_back(result->host);

@@ -85,6 +85,7 @@ class WatchJudge {
       track.message = observation.message;
       track.action = observation.action.empty() ? watch_.action : observation.action;
       track.cause = observation.cause;
+      track.drains_host = observation.action.empty() ? watch_.drains_host : observation.drains_host;
     }
     if (observation.level > held) {
       const Streak& streak = observation.level == Level::kCritical ? track.hysteresis.critical
@@ -116,6 +117,7 @@ class WatchJudge {
     alert.message = track.message;
     alert.action = track.action;
     alert.cause = track.cause;
+    alert.drains_host = track.drains_host;
     return alert;
   }
 
@@ -172,9 +174,10 @@ void judge(Collection& collection, const std::string& boot_id, WatchState& state
     WatchTracks tracks = known ? std::move(known.mapped()) : WatchTracks();
     Observations observations = observe(watch, collection, tracks, boot_id);
     WatchJudge(watch, collection.manifest->name, boot_id, collection).apply(observations, tracks);
-    for (std::string& problem : observations.problems) {
-      if (collection.problems.size() >= limits::kRemarks) break;
-      collection.problems.push_back(std::move(problem));
+    for (auto& [instance, problem] : observations.problems) {
+      collection.doubted.insert(instance);
+      if (collection.problems.size() < limits::kRemarks)
+        collection.problems.push_back(std::move(problem));
     }
     tracks.used = std::chrono::floor<std::chrono::days>(collection.time);
     if (!tracks.by_instance.empty()) state[state_key(watch)] = std::move(tracks);

@@ -43,7 +43,8 @@ class CellObserver {
       const Rule& rule = rule_for(watch_, collection_, record);
       if (rule.enabled && std::holds_alternative<Unreadable>(record.column(column_)) &&
           !is_explained(record)) {
-        observations.problems.push_back(
+        observations.problems.emplace_back(
+            record.instance,
             fmt::format("{}: '{}' could not be read, so watch '{}' cannot judge it.",
                         record.full_name(), output_.name, watch_.name));
       }
@@ -191,6 +192,7 @@ Observations observe_findings(const Watch& watch, const Collection& collection) 
     observation.message = finding->message;
     observation.action = finding->action;
     observation.cause = finding->cause;
+    observation.drains_host = finding->drains_host;
     observations.list.push_back(std::move(observation));
   }
   return observations;

@@ -21,12 +21,13 @@ struct Observation {
   std::string message;
   std::string action;
   std::string cause;
+  bool drains_host = false;  // Only with an action of its own.
 };
 
 struct Observations {
   std::vector<Observation> list;
   bool others_clear = false;  // Whether an instance that is not in the list is known to be well.
-  std::vector<std::string> problems;
+  std::vector<std::pair<std::string, std::string>> problems;  // Each after its instance.
 };
 
 // The cause of an alert on the number of instances.

@@ -15,9 +15,10 @@ struct Track {
   Hysteresis hysteresis;
   Time since;           // When the held level was reached.
   std::string boot_id;  // Of the last run that could look.
-  std::string message;  // Of the last breach, as are the next two.
+  std::string message;  // Of the last breach, as are the next three.
   std::string action;
   std::string cause;
+  bool drains_host = false;
   std::optional<double> counter;  // The last reading, for a watch on a counter's rise.
 
   bool operator==(const Track&) const = default;

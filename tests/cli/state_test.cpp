@@ -121,7 +121,7 @@ TEST_F(State, TimeSpentWaitingForTheLockDoesNotMakeASlowProgramHung) {
                 workspace.environment);
   std::this_thread::sleep_for(std::chrono::seconds(5));
   lock.reset();
-  EXPECT_EQ(outcome_of(check.wait()), "unreachable/timeout");
+  EXPECT_EQ(outcome_of(check.wait()), "failed/slow");
 }
 
 TEST_F(State, OneSlowAnswerIsNotCountedAgainByTheNextCheck) {

@@ -98,10 +98,14 @@ TEST_F(Processes, AHostileNameIsKeptWholeAndHarmless) {
 
 TEST_F(Processes, ArgumentsInATitleAreLeftOut) {
   for (const char* title :
-       {"python train.py token=secret", "/usr/bin/python --token secret", "./python a/b"}) {
+       {"python train.py token=secret", "/usr/bin/python --token secret", "./python a/b",
+        "/usr/bin/python a/b", "/opt/x/python a/b", "/opt/x/python /a/b"}) {
     EXPECT_EQ(cell(run(app(7, title)), "program"), "python");
   }
   EXPECT_EQ(cell(run(app(7, "my own, name")), "program"), "my own, name");
+  for (const char* title : {"/opt/my app/run", "/opt/a b/c d/run --key a/b", "/opt/x/run k=a/b",
+                            "/opt/x/run s3://a/b", "/opt/x/run wJalrXU7/K7MDENG"})
+    EXPECT_EQ(cell(run(app(7, title)), "program"), "run") << title;
 }
 
 TEST_F(Processes, ThousandsAreAskedForInFewRequests) {

@@ -18,7 +18,8 @@ TEST(Status, FitsEightyColumnsAndSaysProblemsInWords) {
     EXPECT_LE(display_width(line), 80) << line;
   EXPECT_THAT(ended.out, HasSubstr("CRITICAL ws04 xid: GPU 1 ("));
   EXPECT_THAT(ended.out, HasSubstr("WARNING ws02 hot: GPU 1"));
-  EXPECT_THAT(ended.out, testing::EndsWith("5 hosts, 12 GPUs: 4 free, 3 busy, 1 idle, 4 sick\n"));
+  EXPECT_THAT(ended.out,
+              testing::EndsWith("5 hosts, 12 GPUs: 2 free, 3 busy, 1 idle, 4 sick, 2 unknown\n"));
   EXPECT_THAT(ended.out, Not(HasSubstr("\x1b")));
   EXPECT_EQ(ended.code, 2);
 }
@@ -122,10 +123,12 @@ TEST(Free, FiltersAndPrintsWhatCudaTakes) {
       names.push_back(split(line, " ").front());
     return names;
   };
-  EXPECT_EQ(hosts({}), (Words{"ws01", "ws04", "server1"}));
+  EXPECT_EQ(hosts({}), Words{"ws01"}) << "ws04 and server1 are to be drained";
+  const Words undrained{"--no-watch", "nvlink-down"};
+  EXPECT_EQ(hosts(undrained), (Words{"ws01", "server1"}));
   EXPECT_EQ(hosts({"--count", "2"}), Words{"ws01"});
-  EXPECT_EQ(hosts({"--min-memory", "40G"}), Words{"server1"});
-  EXPECT_EQ(hosts({"--model", "a100"}), Words{"server1"});
+  EXPECT_EQ(hosts(undrained + Words{"--min-memory", "40G"}), Words{"server1"});
+  EXPECT_EQ(hosts(undrained + Words{"--model", "a100"}), Words{"server1"});
   EXPECT_THAT(
       lab.run("free", {"--count", "2"}).out,
       testing::MatchesRegex("ws01  CUDA_VISIBLE_DEVICES=GPU-[-0-9a-f]{36},GPU-[-0-9a-f]{36}\n"));

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "health/sections.hpp"
 #include "invariants.hpp"
 #include "inventory/matrix.hpp"
 #include "model/text.hpp"
@@ -13,6 +14,7 @@
 #include "smi/identity.hpp"
 #include "smi/links.hpp"
 #include "smi/placeholder.hpp"
+#include "smi/roll_call.hpp"
 #include "smi/table.hpp"
 #include "targets.hpp"
 #include "transport/runner_frames.hpp"
@@ -77,9 +79,9 @@ void read_csv_and_help(std::string_view input) {
   const nvidia::Reply reply{GPUSONDE_REPLY_DONE, static_cast<int>(input.size() % 256), rows, ""};
   table.add(reply);
   for (const nvidia::smi::Table::Row& row : table.rows) {
-    for (const auto& [field, column] : table.columns) {
-      require_within(input, table.cell(row, field));
-      nvidia::smi::placeholder_in(table.cell(row, field));
+    for (const std::string_view cell : table.cells(row)) {
+      require_within(input, cell);
+      nvidia::smi::placeholder_in(cell);
     }
   }
   for (const nvidia::smi::Complaint& one : table.complaints) require_address(one.address);
@@ -114,14 +116,20 @@ void read_kernel_log(std::string_view input) {
 
 void read_topology(std::string_view input) {
   nvidia::inventory::read_matrix(input);
-  nvidia::smi::listed_indexes(input);
-  for (const nvidia::smi::LinkSection& section : nvidia::smi::read_link_sections(input)) {
+  for (const auto& one :
+       nvidia::smi::read_roll_call({GPUSONDE_REPLY_DONE, 0, input, ""}).complaints)
+    require_address(one.address);
+  for (const auto& [address, section] : nvidia::health::read_sections(input)) {
+    require_address(address);
+    require_within(input, section.remap_text("Pending"));
+  }
+  std::vector<nvidia::smi::LinkSection> sections;
+  nvidia::smi::add_link_sections(input, sections);
+  for (const nvidia::smi::LinkSection& section : sections) {
     require_within(input, section.model);
     require_clean_text(nvidia::smi::ends_of(section), "the ends of links");
   }
-  std::vector<nvidia::nvlink::Card> cards = nvidia::nvlink::read_states(input);
-  nvidia::nvlink::add_counters(input, cards);
-  for (const nvidia::nvlink::Card& card : cards) {
+  for (const nvidia::nvlink::Card& card : nvidia::nvlink::read_cards(sections)) {
     for (const auto& [number, link] : card.links) {
       require(number < nvidia::smi::kMostLinks, "a link's number is bounded");
       require_finite(link.speed_gb_per_second);

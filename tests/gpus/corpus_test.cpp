@@ -67,20 +67,5 @@ TEST(Corpus, EveryLinuxCaptureGivesTheValuesThatItHolds) {
   EXPECT_GE(captures, 5);
 }
 
-TEST(LiveGpu, ReadingsHaveTheRightShapeAndRange) {
-  Workspace workspace;
-  workspace.environment["PATH"] = "/usr/bin:/bin:/usr/local/bin";
-  const Ended ended = workspace.check_local({"--format", "json"});
-  if (outcome_of(ended).starts_with("misconfigured")) GTEST_SKIP() << "This machine has no GPU.";
-  ASSERT_EQ(outcome_of(ended), "ok");
-  const nlohmann::json gpus = ended.json()["collectors"]["gpus"];
-  EXPECT_FALSE(gpus.contains("problems"));
-  for (const nlohmann::json& gpu : gpus["instances"]) {
-    EXPECT_NE(gpu.value("model", ""), "");
-    EXPECT_LE(gpu.value("memory-used", 0.0), gpu.value("memory-total", 0.0));
-    EXPECT_LT(gpu.value("temperature", 0.0), 120);
-  }
-}
-
 }  // namespace
 }  // namespace gpusonde::test

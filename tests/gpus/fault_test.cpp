@@ -15,8 +15,9 @@ const std::string kLostOld =
 const std::string kLostNew =
     "Unable to determine the device handle for GPU1: 0000:04:00.0: Unknown Error\n";
 const std::string kLostReboot =
-    "Unable to determine the device handle for GPU 0000:04:00.0: GPU is lost. Reboot the system to "
-    "recover this GPU\n";
+    "Unable to determine the device handle for GPU 0000:04:00.0: GPU is lost.  Reboot the system "
+    "to "
+    "recover this GPU\n\n\n";
 const Reply kDriverDown = printed(
     "NVIDIA-SMI has failed because it couldn't communicate with the NVIDIA driver. Make sure that "
     "the "
@@ -28,30 +29,34 @@ std::string critical(const std::string& watch, const std::string& instance) {
   return watch + " " + instance + " critical";
 }
 
-void answer_one_by_one(ScriptedHost& host) {
+void answer_for_the_others(ScriptedHost& host) {
   host.replies["nvidia.list"] =
       printed("GPU 0: A100 (UUID: " + uuid(0) + ")\n  MIG 1g.5gb Device 0: x\n" + kLostOld +
                   "GPU 2: A100 (UUID: " + uuid(2) + ")\n",
-              15);
+              255);
+  host.replies["nvidia.query-some " + kNewFields + " 0,2"] = printed(row(0) + row(2));
   host.replies["nvidia.query-one " + kNewFields + " 0"] = printed(row(0));
   host.replies["nvidia.query-one " + kNewFields + " 2"] = printed(row(2));
 }
 
-TEST(GpuLost, WhenItFailsTheWholeQueryTheOthersAreAskedOneByOne) {
-  for (const std::string& line : {kLostOld, kLostReboot}) {
+TEST(GpuLost, WhenItFailsTheWholeQueryTheOthersAreAskedAtOnceOrUnderAnOlderKeyOneByOne) {
+  for (const bool has_older_key : {false, true}) {
     ScriptedHost host;
-    answer_one_by_one(host);
-    const Result result = host.run(printed(line, 15));
+    answer_for_the_others(host);
+    if (has_older_key)
+      host.replies["nvidia.query-some " + kNewFields + " 0,2"].status = Reply::Status::kRefused;
+    const Result result = host.run(printed(kLostReboot, 15));
     EXPECT_EQ(outcome_of(result), "ok");
     EXPECT_EQ(result.collections[0].records.size(), 2);
     EXPECT_THAT(alerts_of(result), ElementsAre(critical("fault", "0000:04:00.0")));
     EXPECT_THAT(result.alerts[0].action, HasSubstr("reboot"));
+    EXPECT_EQ(host.asked.size(), has_older_key ? 7 : 5);
   }
 }
 
 TEST(GpuLost, IsNamedByTheUuidThatTheDriverStillHas) {
   ScriptedHost host;
-  answer_one_by_one(host);
+  answer_for_the_others(host);
   host.replies["nvidia.cards"] =
       printed("/proc/driver/nvidia/gpus/0000:04:00.0/information:GPU UUID: \t " + uuid(1) + "\n" +
               "/proc/driver/nvidia/gpus/0001:04:00.0/information:GPU UUID: \t " + uuid(2) + "\n");
@@ -63,7 +68,7 @@ TEST(GpuLost, IsNamedByTheUuidThatTheDriverStillHas) {
 TEST(GpuLost, IsNamedAsTheOnlyKnownCardThatIsAbsent) {
   ScriptedHost host;
   host.run(rows(3));
-  answer_one_by_one(host);
+  answer_for_the_others(host);
   host.replies["nvidia.cards"] =
       printed("/proc/driver/nvidia/gpus/0000:04:00.0/information:GPU UUID: GPU-?\?\?-?\?\?\n");
   EXPECT_THAT(alerts_of(host.run(printed(kLostOld, 15))), ElementsAre(critical("fault", uuid(1))));
@@ -147,7 +152,7 @@ TEST(GpuFault, AResetThatIsAskedForInAnyWay) {
 }
 
 TEST(Fault, TheExitCodesForPowerCablesAndInterruptsAreCritical) {
-  for (const int code : {8, 10})
+  for (const int code : {8, 10, 11})
     EXPECT_EQ(ScriptedHost().run(printed("", code)).status, Level::kCritical);
 }
 

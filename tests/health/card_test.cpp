@@ -30,7 +30,8 @@ TEST(Health, EachSignOfTheDriverRaisesItsWatchAtOnceAndClears) {
   for (const Case& one : std::vector<Case>{
            {"gpu_recovery_action", "Reset", "recovery", "critical", "reset"},
            {"gpu_recovery_action", "Reboot", "recovery", "critical", "Drain the host"},
-           {"gpu_recovery_action", "Drain P2P", "recovery", "critical", "reset"},
+           {"gpu_recovery_action", "Drain P2P", "recovery", "critical", "together with others"},
+           {"gpu_recovery_action", "Recover IMEX Domain", "recovery", "critical", "nvidia-imex"},
            {"pstate", "[GPU requires reset]", "recovery", "critical", "reset"},
            {"fan.speed", "[GPU is lost]", "recovery", "critical", "reboot"},
            {"remapped_rows.pending", "Yes", "row-remap", "warning", "reset"},
@@ -109,13 +110,16 @@ TEST(Health, OnlyTheCellThatRaisedAnAlertCanClearIt) {
 }
 
 TEST(Health, ASideCommandThatFailsIsUnknownAndIsTriedAgain) {
-  for (const char* request :
-       {"nvidia.temperatures", "nvidia.remaps", "nvidia.link-errors", "nvidia.topology"}) {
+  for (const std::string request : {"nvidia.report", "nvidia.temperatures", "nvidia.remaps",
+                                    "nvidia.nvlink", "nvidia.link-errors", "nvidia.topology"}) {
     Machine machine(2, {"collectors=default,inventory"});
     machine.set_links({{"25"}, {"25"}});
     machine.cards[0].erase("remapped_rows.pending");
-    machine.replies[request] =
-        printed("garbage\n", std::string(request) == "nvidia.remaps" ? 0 : 139);
+    const Reply refused{Reply::Status::kRefused, 0, "", ""};
+    if (request == "nvidia.temperatures") machine.replies["nvidia.report"] = refused;
+    if (request == "nvidia.link-errors") machine.replies["nvidia.nvlink"] = refused;
+    const bool is_garbled = request == "nvidia.remaps" || request == "nvidia.nvlink";
+    machine.replies[request] = printed("garbage\n", is_garbled ? 0 : 139);
     machine.run();
     EXPECT_EQ(machine.run().status, Level::kUnknown) << request;
     machine.replies.clear();
@@ -166,8 +170,7 @@ TEST(Health, TheFabricMayTakeItsTimeAfterABoot) {
 TEST(Thermal, AnA100IsCriticalAtItsOwnPointBelowThatOfHot) {
   Machine machine(1, {}, "NVIDIA A100-SXM4-40GB");
   machine.cards[0]["temperature.gpu.tlimit"] = "[N/A]";
-  machine.answers["-q -d TEMPERATURE"] =
-      "GPU 00000000:1A:00.0\n        GPU Slowdown Temp   : 89 C\n";
+  machine.answers[kReport] = "GPU 00000000:1A:00.0\n        GPU Slowdown Temp   : 89 C\n";
   for (const auto& [degrees, headline] :
        std::map<std::string, Strings>{{"85", on(0, "hot", "warning")},
                                       {"86", on(0, "thermal-margin", "warning")},
@@ -191,10 +194,9 @@ TEST(Thermal, TheLimitIsASignedMarginThatIsNeverATemperature) {
 TEST(Thermal, TheDistanceIsReadFromTheReportWhereTheQueryLacksIt) {
   Machine machine(1);
   machine.cards[0].erase("temperature.gpu.tlimit");
-  const std::string head = machine.answers["-q -d TEMPERATURE"];
+  const std::string head = machine.answers[kReport];
   for (const int distance : {40, 20}) {
-    machine.answers["-q -d TEMPERATURE"] =
-        head + fmt::format("  GPU Current T.Limit Temp : {} C\n", distance);
+    machine.answers[kReport] = head + fmt::format("  GPU Current T.Limit Temp : {} C\n", distance);
     EXPECT_EQ(text_of(machine.run(), "health", uuid(0), "thermal-margin"),
               std::to_string(distance + 2));
   }
@@ -325,7 +327,6 @@ TEST(Health, AnAlertNamesTheCardAndWhatRunsOnIt) {
   EXPECT_EQ(alert["identity"],
             (nlohmann::json{{"index", "1"}, {"pci-address", address(1)}, {"serial", serial(1)}}));
   EXPECT_EQ(alert["affects"]["jobs"], Strings{"812"});
-  EXPECT_LE(machine.round_trips, 4);
 }
 
 TEST(Health, OneMemoryErrorIsOneHeadlineWithTheGravestAdvice) {

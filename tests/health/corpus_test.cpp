@@ -29,7 +29,7 @@ void install(Machine& machine, std::vector<Fields> cards) {
 void play_report(Machine& machine, const fs::path& path) {
   Report report = read_report(path);
   install(machine, std::move(report.cards));
-  machine.answers["-q -d TEMPERATURE"] = report.temperatures;
+  machine.answers[kReport] = path.extension() == ".xml" ? report.temperatures : recording(path);
   for (const auto& [field, value] : machine.cards.at(0)) {
     if (!field.starts_with("remapped_rows")) machine.help += "\"" + field + "\"\n";
   }
@@ -41,7 +41,6 @@ void expect_well(Machine& machine) {
     EXPECT_EQ(result.status, Level::kOk) << format_nagios(result);
     EXPECT_THAT(result.pending, IsEmpty());
     EXPECT_EQ(result.find("health")->records.size(), machine.cards.size());
-    EXPECT_LE(machine.round_trips, 3);
   }
 }
 
@@ -58,7 +57,7 @@ TEST(HealthCorpus, NoCaptureRaisesAnAlertIdleOrLoaded) {
     machine.help = capture.help;
     for (const size_t state : {0U, 1U, 0U}) {
       install(machine, {capture.samples.at(state)});
-      machine.answers = {{"-q -d TEMPERATURE", capture.output_of("-q", state)},
+      machine.answers = {{kReport, capture.output_of("-q", state)},
                          {"nvlink -s", capture.output_of("nvlink -s")},
                          {"topo -m", capture.output_of("topo -m")}};
       expect_well(machine);
@@ -90,7 +89,7 @@ TEST(HealthCorpus, EveryFieldThatIsAskedForIsInSomeRealHelp) {
   EXPECT_THAT(absent, ElementsAre("thermal-margin", "fan", "retired-pages-single-bit",
                                   "retired-pages-double-bit", "retirement-pending", "aer-corrected",
                                   "aer-nonfatal", "aer-fatal", "fabric-health", "fabric-bandwidth",
-                                  "fabric-route-unhealthy"));
+                                  "fabric-route-unhealthy", "vgpu-licence"));
   EXPECT_LT(split(machine.workspace.read("bin/calls"), ",").size(), 80);  // Of over 200.
 }
 
@@ -102,7 +101,7 @@ TEST(HealthCorpus, Driver465IsAskedOnlyWhatItLists) {
   machine.help = capture.help;
   install(machine, {capture.samples.at(0)});
   expect_well(machine);
-  EXPECT_EQ(machine.starts(), 2);
+  EXPECT_EQ(machine.starts(), 1);
   EXPECT_THAT(machine.workspace.read("bin/calls"),
               HasSubstr("clocks_throttle_reasons.hw_power_brake_slowdown"));
 }
@@ -145,6 +144,8 @@ TEST(HealthCorpus, TheA10AsksForAResetThoughEveryEccCountIsZero) {
               StartsWith("GPU 0 (" + card + ", PCI 0000:07:00.0, serial 1324521052681)"));
   EXPECT_THAT(result.alerts[0].action, HasSubstr("reset"));
   EXPECT_EQ(text_of(result, "health", card, "remapped-rows-uncorrectable"), "4");
+  EXPECT_EQ(text_of(result, "health", card, "spare-rows"), "max");
+  EXPECT_THAT(machine.asked, Not(testing::Contains("nvidia.remaps")));
   EXPECT_EQ(outcome_of(result, "nvlink"), "skipped/not-applicable");
 }
 

@@ -11,19 +11,19 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-TEST(Defaults, AHealthyServerTakesThreeRoundTripsAtFirstAndThenOne) {
+TEST(Defaults, AHealthyServerTakesFiveStartsAtFirstAndThenTwo) {
   Machine machine(8);
   machine.set_links(std::vector<Strings>(8, Strings(18, "26.562")));
   const Result first = machine.run();
   EXPECT_THAT(format_nagios(first),
               StartsWith("GPU OK - 8 GPUs, 144 NVLinks, no alerts (not checked: rdma) | "));
   EXPECT_LT(format_nagios(first).size(), 4096);
-  EXPECT_EQ(machine.round_trips, 3);
-  EXPECT_EQ(machine.starts(), 7);
+  EXPECT_EQ(machine.round_trips, 5);
+  EXPECT_EQ(machine.starts(), 5);
   const ProbeState learned = machine.state;
   machine.run();
-  EXPECT_EQ(machine.round_trips, 1);
-  EXPECT_EQ(machine.starts(), 4);
+  EXPECT_EQ(machine.round_trips, 2);
+  EXPECT_EQ(machine.starts(), 2);
   EXPECT_EQ(machine.state, learned);
 }
 
@@ -31,13 +31,14 @@ TEST(Defaults, AWorkstationIsNotAskedAgainForWhatItLacks) {
   Machine machine(1, {}, "NVIDIA GeForce RTX 4090");
   machine.set_links({{}});
   machine.alerts_after(2);
-  EXPECT_EQ(machine.starts(), 2);
+  EXPECT_EQ(machine.starts(), 1);
+  EXPECT_EQ(machine.round_trips, 1);
 }
 
 TEST(Defaults, AKeyThatIsLockedToGpusKeepsWorkingAndSaysWhatItLacks) {
   Machine machine(1);
-  for (const char* request :
-       {"nvidia.bus", "nvidia.links", "nvidia.dmesg-2", "nvidia.dmesg", "linux.rdma"}) {
+  for (const char* request : {"nvidia.bus", "nvidia.nvlink-ends", "nvidia.links", "nvidia.dmesg-2",
+                              "nvidia.dmesg", "linux.rdma"}) {
     machine.replies[request] = {Reply::Status::kRefused, 0, "", "Install a new line."};
   }
   EXPECT_THAT(format_nagios(machine.run()),
@@ -68,19 +69,19 @@ TEST(Defaults, ADeadDriverIsSaidOnce) {
 
 TEST(Defaults, TheKernelLogAndSysfsAreReadThoughNvidiaSmiHangs) {
   for (const bool uses_dmesg : {true, false}) {
-    Machine machine(1, {"timeout=2"});
+    Machine machine(1, {"timeout=6"});
     machine.dmesg_is_allowed = uses_dmesg;
     machine.journal_is_allowed = true;
     machine.files["/sys/class/infiniband/mlx5_0/ports/1/state"] = "4: ACTIVE\n";
     machine.run();
-    machine.workspace.write("bin/behaviour", "exec sleep 5");
+    machine.workspace.write("bin/behaviour", "exec sleep 20");
     machine.log = xid_line(50, 0, "119, pid=1, name=nvidia-smi, Timeout");
     const Result result = machine.run();
     EXPECT_EQ(outcome_of(result, "gpus"), "failed/hung");
     EXPECT_EQ(outcome_of(result, "rdma"), "ok");
     ASSERT_THAT(alerts_of(result), ElementsAre("xid " + uuid(0) + " critical"));
     EXPECT_THAT(result.alerts[0].message, HasSubstr("serial " + serial(0)));
-    EXPECT_EQ(machine.starts(), 1);
+    EXPECT_EQ(machine.starts(), 2) << "the shared query, and that of gpus alone";
   }
 }
 
@@ -92,7 +93,7 @@ TEST(Defaults, ASlowJournalDoesNotKeepTheCardsFromBeingRead) {
   EXPECT_EQ(outcome_of(result, "health"), "ok");
 }
 
-TEST(Defaults, TheSampleOfTheirStateOpensWhole) {
+void expect_state_opens_whole(const std::string& sample, double seconds_later) {
   simulator::Host server = simulator::cluster(1).front();
   server.gpus[0].fault = simulator::GpuFault::kNvlinkDown;
   server.gpus[1].fault = simulator::GpuFault::kPcieNarrow;
@@ -105,10 +106,10 @@ TEST(Defaults, TheSampleOfTheirStateOpensWhole) {
   };
   host.greeting = {parse_time("2026-12-25T12:00:00Z").value_or(Time()),
                    server.boot_id(),
-                   simulator::kUptimeSeconds + 9000,
+                   simulator::kUptimeSeconds + seconds_later,
                    {}};
-  host.state = state_from_json(read_file(SOURCE_DIR "/fixtures/state/version-1-all-collectors.json",
-                                         "the sample", 1U << 20U));
+  host.state =
+      state_from_json(read_file(SOURCE_DIR "/fixtures/state/" + sample, "the sample", 1U << 20U));
   const Result result = host.run();
   std::string printed;
   for (const Alert& alert : result.alerts) printed += alert.message;
@@ -117,6 +118,14 @@ TEST(Defaults, TheSampleOfTheirStateOpensWhole) {
     EXPECT_THAT(printed, HasSubstr(remembered));
   EXPECT_THAT(host.asked, Not(testing::Contains("nvidia.topology")));
   EXPECT_NE(text_of(result, "system", "host", "cpu-busy-rate"), "absent");
+}
+
+TEST(Defaults, TheSampleOfTheirStateOpensWhole) {
+  expect_state_opens_whole("version-1-all-collectors.json", 9000);
+}
+
+TEST(Defaults, TheSampleWithMemosOfVersion2OpensWhole) {
+  expect_state_opens_whole("version-1-memos-2.json", 9060);
 }
 
 TEST(BusCount, AFourthCardOnTheBusIsNamedWithNoEarlierRun) {
@@ -153,6 +162,7 @@ TEST(BusCount, WhatIsNotTheDriversIsNotMissing) {
   machine.put_on_bus("0000:43:00.0", "0x030000", "");
   machine.put_on_bus("0000:44:00.0", "0x060400", "pcieport");
   machine.put_on_bus("0000:45:00.0", "0x068000", "nvidia-nvswitch");
+  machine.set_links({{"25"}});
   machine.put_on_bus("0000:1a:00.1", "0x040300", "snd_hda_intel");
   machine.put_on_bus("0000:1a:00.4", "0x030200");
   machine.files["/sys/bus/pci/devices/0000:1a:00.4/physfn/vendor"] = "0x10de\n";

@@ -79,7 +79,7 @@ TEST(Nvlink, WhatCannotBeReadIsUnknownAndNotDown) {
   const Result result = machine.run();
   EXPECT_THAT(result.alerts, IsEmpty());
   EXPECT_EQ(result.status, Level::kUnknown);
-  machine.replies["nvidia.links"] =
+  machine.replies["nvidia.nvlink"] = machine.replies["nvidia.links"] =
       printed("GPU 0: NVIDIA H100 (UUID: " + uuid(0) + ")\n\t Link 0: 25 GB/s\n", 137);
   EXPECT_EQ(outcome_of(machine.run(), "nvlink"), "failed/unreadable");
 }

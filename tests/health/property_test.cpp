@@ -72,15 +72,18 @@ using Pair = std::pair<std::string, std::string>;
 INSTANTIATE_TEST_SUITE_P(
     Property, DamagedReply,
     testing::Values(Pair("health", "nvidia.query"), Pair("health", "nvidia.bus"),
-                    Pair("health", "nvidia.temperatures"), Pair("nvlink", "nvidia.links"),
-                    Pair("nvlink", "nvidia.link-errors"), Pair("xid", "nvidia.dmesg-2"),
-                    Pair("inventory", "nvidia.link-ends"), Pair("inventory", "nvidia.topology"),
+                    Pair("health", "nvidia.report"), Pair("health", "nvidia.table"),
+                    Pair("health", "nvidia.daemons"), Pair("nvlink", "nvidia.nvlink-ends"),
+                    Pair("xid", "nvidia.dmesg-2"), Pair("inventory", "nvidia.nvlink-ends"),
+                    Pair("default", "nvidia.query"), Pair("inventory", "nvidia.topology"),
                     Pair("inventory", "nvidia.places"), Pair("inventory", "nvidia.information"),
                     Pair("rdma", "linux.rdma"), Pair("system", "linux.system")),
-    [](const auto& given) { return joined(split(given.param.second, ".-"), "_"); });
+    [](const auto& given) {
+      return given.param.first + "_" + joined(split(given.param.second, ".-"), "_");
+    });
 
 TEST(Property, ADamagedMemoBreaksNoRule) {
-  for (const std::string collector : {"health", "nvlink", "xid", "inventory", "rdma"}) {
+  for (const std::string collector : {"gpus", "health", "nvlink", "xid", "inventory", "rdma"}) {
     ScriptedHost host({"collectors=" + collector});
     serve(host, [](const std::string&, std::string&) {});
     host.run();

@@ -113,7 +113,8 @@ TEST_F(RdmaHost, TheRateOfAPortThatIsDownOrOfAnotherCardIsNoSlowdown) {
 
 TEST_F(RdmaHost, APortNarrowerThanItsLikeIsAWarningFromTheFirstRun) {
   add_cards(8);
-  for (const char* rate : {kOneLane, "200 Gb/sec (2X NDR)", "2.5 Gb/sec (1X SDR)"}) {
+  for (const char* rate :
+       {kOneLane, "200 Gb/sec (2X NDR)", "2.5 Gb/sec (1X SDR)", "10 Gb/sec (4X SDR)"}) {
     machine.state = {};
     bring_up(3, rate);
     EXPECT_EQ(machine.alerts(), warning("rdma-speed", 3)) << rate;

@@ -208,6 +208,19 @@ TEST(XidCodes, AGameThatStallsAGeForceCardIsAWarningThatEnds) {
   EXPECT_THAT(machine.run().find("xid")->alerts, IsEmpty());
 }
 
+TEST(XidCodes, AGamesTimeoutStaysAWarningOnASlowHostAndDoesNotExcuseAJobs) {
+  Machine machine(1, {}, "NVIDIA GeForce RTX 5090");
+  log_task_timeout(machine, "MainThrd");
+  machine.run();
+  machine.replies["nvidia.query"] = {Reply::Status::kNotRun, 0, "", "No time."};
+  EXPECT_THAT(machine.alerts(), ElementsAre("xid " + uuid(0) + " warning"));
+  machine.replies.clear();
+  for (const char* program : {"python3", "MainThrd"}) {
+    log_task_timeout(machine, program);
+    EXPECT_THAT(machine.alerts(), ElementsAre("xid " + uuid(0) + " critical")) << program;
+  }
+}
+
 TEST(XidCodes, TheSameTimeoutIsCriticalOnAServerInAJobOrOnACardThatStaysDown) {
   const std::string geforce = "NVIDIA GeForce RTX 5090";
   for (const auto& [model, program, field, value] : std::vector<std::array<std::string, 4>>{

@@ -92,7 +92,7 @@ TEST(ResetRequired, ItEndsWithARebootAResetOrForget) {
     // The lines go on until the reset.
     machine.log += reset_line(300);
     reset_counters(machine, 0);
-    EXPECT_THAT(machine.alerts_after(2), IsEmpty());
+    EXPECT_EQ(machine.alerts_after(2), cards == 1 ? Strings() : raised) << "it may be the other's";
     machine.log = reset_line(400);
     EXPECT_EQ(machine.alerts(), raised);
     machine.log = "";
@@ -109,6 +109,14 @@ TEST(ResetRequired, OnceTiedItEndsWithTheResetOfThatCardAlone) {
   EXPECT_THAT(machine.alerts(), ElementsAre(xid_alert_on(1)));
   reset_counters(machine, 1);
   EXPECT_THAT(machine.alerts(), IsEmpty());
+}
+
+TEST(FailedRemap, OutlastsTheResetOfItsCard) {
+  Machine machine(1);
+  machine.log = xid_line(99, 0, "64, Row Remapper Error");
+  machine.run();
+  reset_counters(machine, 0);
+  EXPECT_THAT(machine.alerts_after(2), ElementsAre(xid_alert_on(0)));
 }
 
 TEST(ResetRequired, ItsFloodDoesNotHideTheXidThatBeganIt) {

@@ -64,16 +64,19 @@ TEST_P(BothServers, TheLineOfTheFirstReleaseStillWorks) {
   EXPECT_EQ(outcome_of(server.check()), "ok");
 }
 
-TEST(LockedKey, TheWholeLineServesEveryCollectorAndSoDoesItsSample) {
+TEST(LockedKey, TheWholeLineServesEveryCollectorAndSoDoItsSamples) {
   const Workspace workspace;
   const SshServer server(workspace);
-  std::string sample =
-      read_file(SOURCE_DIR "/fixtures/authorized-keys/runner-1-all-collectors", "the sample", 8192);
-  sample.replace(sample.find("/opt/stand-in"), 13, workspace.path("bin"));
+  const auto sample = [&](const std::string& name) {
+    std::string line =
+        read_file(SOURCE_DIR "/fixtures/authorized-keys/" + name, "the sample", 8192);
+    line.replace(line.find("/opt/stand-in"), 13, workspace.path("bin"));
+    return line.substr(0, line.rfind("\" ") + 2) + workspace.read("id.pub");
+  };
   workspace.write("bin/dmesg",
                   "#!/bin/sh\nyes '[1.0] NVRM: Xid (PCI:0000:1b:00): 79, x' | head -n 500");
   for (const std::string& line :
-       {sample.substr(0, sample.rfind("\" ") + 2) + workspace.read("id.pub"),
+       {sample("runner-1-all-collectors"), sample("runner-1-shared-starts"),
         workspace
             .gpusonde({"authorized-key", workspace.path("id.pub"), "--set",
                        "protocol:search-path=" + workspace.path("bin")})

@@ -1,5 +1,6 @@
 #include "support/machine.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "model/text.hpp"
@@ -70,6 +71,12 @@ Fields healthy_card(int card, const std::string& model) {
           {"temperature.gpu.tlimit", "26"},
           {"power.draw", "631.95"},
           {"pstate", "P0"},
+          {"clocks.current.sm", "1980"},
+          {"clocks.max.graphics", "1980"},
+          {"enforced.power.limit", "700.00"},
+          {"ecc.mode.current", "Enabled"},
+          {"clocks_event_reasons.sw_power_cap", "Not Active"},
+          {"clocks_event_reasons.sw_thermal_slowdown", "Not Active"},
           {"fan.speed", "[N/A]"},
           {"compute_mode", "Default"},
           {"mig.mode.current", "Disabled"},
@@ -111,6 +118,9 @@ std::string xid_line(double seconds, int card, const std::string& words) {
 Machine::Machine(int card_count, const Strings& settings, const std::string& model)
     : ScriptedHost(Strings{"collectors=default"} + settings, runner_in(workspace)) {
   replies.clear();
+  files["/proc/1/comm"] = "systemd\n";
+  files["/proc/2/comm"] = "kthreadd\n";
+  files["/proc/900/comm"] = "nv-fabricmanage\n";
   fs::remove(workspace.path("bin/nvidia-smi"));
   fs::create_symlink(SOURCE_DIR "/tests/support/machine-smi", workspace.path("bin/nvidia-smi"));
   for (int card = 0; card < card_count; ++card) {
@@ -119,10 +129,8 @@ Machine::Machine(int card_count, const Strings& settings, const std::string& mod
     files["/proc/driver/nvidia/gpus/" + address(card) + "/information"] =
         fmt::format("Model: \t\t {}\nGPU UUID: \t {}\nDevice Minor: \t {}\nGPU Excluded:\t No\n",
                     model, uuid(card), card_count - 1 - card);
-    answers["-L"] += fmt::format("GPU {}: {} (UUID: {})\n", card, model, uuid(card));
-    answers["-q -d TEMPERATURE"] +=
-        "GPU " + cards.back()["pci.bus_id"] +
-        "\n    Temperature\n        GPU Slowdown T.Limit Temp   : -2 C\n";
+    answers[kReport] += "GPU " + cards.back()["pci.bus_id"] +
+                        "\n    Temperature\n        GPU Slowdown T.Limit Temp   : -2 C\n";
   }
 }
 
@@ -156,8 +164,14 @@ void Machine::write_all() const {
   fs::remove_all(workspace.path("root"));
   fs::remove_all(workspace.path("bin/answers"));
   for (const auto& [path, content] : files) workspace.write("root" + path, content);
+  std::string list;
+  for (const Fields& card : cards)
+    list +=
+        fmt::format("GPU {}: {} (UUID: {})\n", card.at("index"), card.at("name"), card.at("uuid"));
+  workspace.write("bin/answers/-L", list);
+  workspace.write("bin/answers/table", "+-----------------+\n");
   for (const auto& [arguments, content] : answers)
-    workspace.write("bin/answers/" + joined(split(arguments, " "), "_"), content);
+    workspace.write("bin/answers/" + joined(split(arguments, " "), ""), content);
   std::string table;
   for (size_t card = 0; card < cards.size(); ++card) {
     for (const auto& [field, value] : cards[card])
@@ -180,7 +194,8 @@ void Machine::write_all() const {
                : "echo 'dmesg: read kernel buffer failed: Operation not permitted' >&2; exit 1"));
   const std::string as_journal =
       "sed 's/] /] gpu017 kernel: /' " + path + " | case $* in *-n*) tail -n 1;; *) cat;; esac";
-  workspace.write("bin/journalctl", "#!/bin/sh\n" + (journal_is_allowed ? as_journal : "true"));
+  workspace.write("bin/journalctl", fmt::format("#!/bin/sh\nsleep {}\n", journal_seconds) +
+                                        (journal_is_allowed ? as_journal : "true"));
 }
 
 Result Machine::run() {
@@ -195,7 +210,8 @@ Strings Machine::alerts_after(int runs) {
 }
 
 size_t Machine::starts() const {
-  return split(workspace.read("bin/calls"), "\n").size();
+  const std::string calls = workspace.read("bin/calls");
+  return static_cast<size_t>(std::count(calls.begin(), calls.end(), '\n'));
 }
 
 std::string text_of(const Result& result, const std::string& collector, const std::string& instance,

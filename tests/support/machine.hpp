@@ -13,6 +13,8 @@ namespace gpusonde::test {
 
 using Fields = std::map<std::string, std::string>;
 
+inline const std::string kReport = "-q -d TEMPERATURE,ECC,ROW_REMAPPER";
+
 // As sysfs writes it.
 std::string address(int card);
 std::string serial(int card);
@@ -50,6 +52,7 @@ class Machine : public MachineFiles, public ScriptedHost {
   std::string log;
   bool dmesg_is_allowed = true;
   bool journal_is_allowed = false;
+  double journal_seconds = 0;  // That each start of journalctl takes.
 
  private:
   void write_all() const;

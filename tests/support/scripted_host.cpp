@@ -11,10 +11,11 @@ class ScriptedTransport final : public Transport {
   ScriptedTransport(EventLoop& loop, ScriptedHost& host, std::unique_ptr<Transport> behind)
       : host_(host), timer_(loop), behind_(std::move(behind)) {}
 
-  void begin(Deadline deadline, std::optional<StuckProcess>,
+  void begin(Deadline deadline, std::optional<StuckProcess> stuck,
              std::function<void(Greeting)> done) override {
     if (behind_)
-      return behind_->begin(deadline, {}, [this, done](const Greeting&) { done(host_.greeting); });
+      return behind_->begin(deadline, std::move(stuck),
+                            [this, done](const Greeting&) { done(host_.greeting); });
     timer_.soon([this, done] { done(host_.greeting); });
   }
 
@@ -27,6 +28,14 @@ class ScriptedTransport final : public Transport {
     };
     if (behind_) return behind_->exchange(requests, finish);
     timer_.soon([finish] { finish({}); });
+  }
+
+  std::optional<StuckProcess> stuck() const override {
+    return behind_ ? behind_->stuck() : std::nullopt;
+  }
+  Pace pace() const override { return behind_ ? behind_->pace() : Pace(); }
+  void expect(Seconds slowest) override {
+    if (behind_) behind_->expect(slowest);
   }
 
  private:

@@ -24,7 +24,7 @@ constexpr std::array kWatches{
     watch({.name = kSpeedWatch,
            .title = "Slow RDMA port",
            .meaning = "Warning: a port is slower than it has been, or has fewer lanes than most "
-                      "like it",
+                      "like it, or is at SDR beside them",
            .basis = "The port's own past; the comparison is our own",
            .action = "Reseat and clean the cable at both ends, or replace it. If the speed is "
                      "intended, run 'gpusonde forget'."}),

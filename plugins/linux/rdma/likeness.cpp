@@ -51,6 +51,18 @@ size_t Likeness::wider_beside(std::string_view name, const Port& port) const {
   return wider >= kFewestWider && wider > others ? wider : 0;
 }
 
+size_t Likeness::faster_beside(std::string_view name, const Port& port) const {
+  // A link that fails to train falls back to SDR, on which no fabric of today is built.
+  const auto rate = port.rate();
+  if (!rate || rate->generation != "SDR" || port.word(kLinkLayer) == "ethernet") return 0;
+  size_t faster = 0;
+  size_t others = 0;
+  for (const auto& [generation, counts] : groups_.at(kind_of(name, port)).lanes_by_generation) {
+    for (const auto& [lanes, count] : counts) (generation == "SDR" ? others : faster) += count;
+  }
+  return faster >= kFewestWider && faster > others ? faster : 0;
+}
+
 Likeness::Kind Likeness::kind_of(std::string_view name, const Port& port) const {
   const Device device = hardware_.device(device_of(name));
   return {port.files[kLinkLayer], device.board, after(device.address, "."), after(name, "/")};

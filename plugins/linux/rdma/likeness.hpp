@@ -25,6 +25,8 @@ class Likeness {
 
   // For a port that is up: how many like it have more lanes, or 0 if that may well be intended.
   size_t wider_beside(std::string_view name, const Port& port) const;
+  // The same for how many like it are of a faster generation.
+  size_t faster_beside(std::string_view name, const Port& port) const;
 
  private:
   // The link layer, the board, the PCI function and the port's number.

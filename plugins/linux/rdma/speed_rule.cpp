@@ -40,6 +40,8 @@ void judge_speed(const Scene& scene, const std::string& name, const Port& port,
   if (const size_t wider = scene.likeness->wider_beside(name, port); wider > 0) {
     raise_speed(scene, name, port,
                 "while " + std::to_string(wider) + " ports like it have more lanes");
+  } else if (const size_t faster = scene.likeness->faster_beside(name, port); faster > 0) {
+    raise_speed(scene, name, port, "while " + std::to_string(faster) + " ports like it are faster");
   }
 }
 

@@ -12,20 +12,16 @@ namespace {
 
 using smi::Complaint;
 
-using smi::kReboot;
-using smi::kReset;
 using smi::name_of;
 
-constexpr const char* kRepairInforom =
-    "The card may still work, but its error records cannot be trusted. Ask the vendor to repair or "
-    "replace it.";
+constexpr smi::Advice kReset{smi::kReset};
 
 // One failed read is seen on healthy cards; this many of the seven measurements is not.
 constexpr unsigned kReadErrorsOfSickCard = 3;
 
-std::string uuid_at(const Survey& survey, const std::string& address) {
-  const auto known = survey.uuids_by_address.find(address);
-  return known == survey.uuids_by_address.end() ? "" : known->second;
+std::string uuid_at(const Sighting& seen, const std::string& address) {
+  const auto known = seen.circumstances.uuids_by_address.find(address);
+  return known == seen.circumstances.uuids_by_address.end() ? "" : known->second;
 }
 
 std::string instance_of(const Complaint& complaint, const std::string& uuid) {
@@ -41,19 +37,19 @@ struct Loss {
 
 // The error names no UUID. The driver may, or the index, or the card is the only one unaccounted
 // for.
-std::vector<Loss> identify_losses(const Survey& survey, const Memo& memo) {
+std::vector<Loss> identify_losses(const Sighting& seen, const std::vector<Card>& cards) {
   std::vector<const Card*> absent;
-  for (const Card& card : memo.cards) {
-    if (!survey.reading.has_row(card.uuid)) absent.push_back(&card);
+  for (const Card& card : cards) {
+    if (seen.table.find(card.uuid) == nullptr) absent.push_back(&card);
   }
   // A card that was absent before has left its index to another.
   const auto is_newly_absent = [](const Card* card) { return !card->was_absent; };
   if (std::any_of(absent.begin(), absent.end(), is_newly_absent))
     std::erase_if(absent, std::not_fn(is_newly_absent));
   std::vector<Loss> losses;
-  for (const Complaint& complaint : survey.reading.complaints) {
+  for (const Complaint& complaint : seen.table.complaints) {
     if (complaint.kind != Complaint::Kind::kGpuLost) continue;
-    std::string uuid = uuid_at(survey, complaint.address);
+    std::string uuid = uuid_at(seen, complaint.address);
     const auto has_index = [&](const Card* card) { return complaint.index == card->index; };
     if (uuid.empty() && std::count_if(absent.begin(), absent.end(), has_index) == 1) {
       uuid = (*std::find_if(absent.begin(), absent.end(), has_index))->uuid;
@@ -62,41 +58,45 @@ std::vector<Loss> identify_losses(const Survey& survey, const Memo& memo) {
     losses.push_back({&complaint, std::move(uuid)});
   }
   const auto is_unnamed = [](const Loss& loss) { return loss.uuid.empty(); };
-  if (absent.size() == 1 && survey.reading.problems.empty() &&
+  if (absent.size() == 1 && seen.table.problems.empty() &&
       std::count_if(losses.begin(), losses.end(), is_unnamed) == 1) {
     std::find_if(losses.begin(), losses.end(), is_unnamed)->uuid = absent.front()->uuid;
   }
   return losses;
 }
 
-void report_row(const Step& step, const Row& row, const Memo& memo) {
-  const auto report = [&](const char* words, const char* action) {
+void report_row(const Step& step, const Row& row, const std::vector<Card>& cards) {
+  const auto report = [&](const char* words, const smi::Advice& advice) {
     const std::string uuid(row.uuid);
-    step.report({kFault, uuid, GPUSONDE_LEVEL_CRITICAL, name_of(row.index(), uuid, "") + words,
-                 action, "sick " + uuid});
+    smi::report(step,
+                {kFault, uuid, GPUSONDE_LEVEL_CRITICAL, name_of(row.index(), uuid, "") + words,
+                 nullptr, "sick " + uuid},
+                advice);
   };
   const bool has_no_readings =
       !row.serves(kTemperature) && !row.serves(kPower) && !row.serves(kMemoryUsed);
-  const Card* known = row.serves(kTemperature) ? nullptr : memo.find(row.uuid);
+  const Card* known = row.serves(kTemperature) ? nullptr : find_card(cards, row.uuid);
   if (row.alarm == smi::Placeholder::kLost) {
-    report(" is lost: nvidia-smi shows [GPU is lost]", kReboot);
+    report(" is lost: nvidia-smi shows [GPU is lost]", smi::draining(smi::kReboot));
   } else if (row.alarm == smi::Placeholder::kNeedsReset) {
     report(" needs a reset: nvidia-smi shows [GPU requires reset]", kReset);
   } else if (row.read_errors >= kReadErrorsOfSickCard || (row.read_errors > 1 && has_no_readings)) {
     report(" gives errors in place of most of its readings", kReset);
   } else if (known != nullptr && known->had_readings && has_no_readings) {
     report(" has stopped reporting its temperature, power and memory", kReset);
+  } else if (row.has_corrupt_cell) {
+    step.report({kFault, std::string(row.uuid), GPUSONDE_LEVEL_WARNING,
+                 name_of(row.index(), row.uuid) + " has a corrupt infoROM", smi::kRepairInforom});
   } else if (known != nullptr && known->had_readings &&
              row.cells[kTemperature].kind == GPUSONDE_CELL_ABSENT) {
     step.remark(GPUSONDE_REMARK_NOTE, row.label() + " has stopped reporting its temperature.");
   }
 }
 
-void report_inforom(const Step& step, const Survey& survey, const Complaint& complaint) {
-  const std::vector<Row>& rows = survey.reading.rows;
-  std::string uuid = uuid_at(survey, complaint.address);
-  if (uuid.empty() && rows.size() == 1 && survey.reading.complaints.size() == 1)
-    uuid = rows[0].uuid;
+void report_inforom(const Step& step, const Sighting& seen, const Complaint& complaint) {
+  const std::vector<Row>& rows = seen.rows;
+  std::string uuid = uuid_at(seen, complaint.address);
+  if (uuid.empty() && rows.size() == 1 && seen.table.complaints.size() == 1) uuid = rows[0].uuid;
   std::optional<unsigned> index;
   for (const Row& row : rows) {
     if (row.uuid == uuid) index = row.index();
@@ -104,23 +104,25 @@ void report_inforom(const Step& step, const Survey& survey, const Complaint& com
   step.report(
       {kFault, instance_of(complaint, uuid), GPUSONDE_LEVEL_WARNING,
        name_of(index, uuid, complaint.address) + " has a corrupt infoROM: " + complaint.words,
-       kRepairInforom});
+       smi::kRepairInforom});
 }
 
 }  // namespace
 
-LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& memo) {
+LostCards report_lost_cards(const Step& step, const Sighting& seen,
+                            const std::vector<Card>& cards) {
   LostCards lost;
-  if (survey.reading.find(Complaint::Kind::kGpuLost) == nullptr) return lost;
-  for (const auto& [complaint, uuid] : identify_losses(survey, memo)) {
-    const Card* known = memo.find(uuid);
+  if (seen.table.find(Complaint::Kind::kGpuLost) == nullptr) return lost;
+  for (const auto& [complaint, uuid] : identify_losses(seen, cards)) {
+    const Card* known = find_card(cards, uuid);
     const auto index = complaint->index || known == nullptr ? complaint->index : known->index;
     const std::string instance = instance_of(*complaint, uuid);
-    const bool needs_reset = complaint->words.find("requires reset") != std::string::npos;
-    step.report({kFault, instance, GPUSONDE_LEVEL_CRITICAL,
-                 name_of(index, uuid, complaint->address) +
-                     (needs_reset ? " needs a reset: " : " is lost: ") + complaint->words,
-                 needs_reset ? kReset : kReboot, instance});
+    smi::report(
+        step,
+        {kFault, instance, GPUSONDE_LEVEL_CRITICAL,
+         name_of(index, uuid, complaint->address) + complaint->state + ": " + complaint->words,
+         nullptr, instance},
+        complaint->advice);
     if (index) step.fact(instance, GPUSONDE_FACT_IDENTITY, "index", "GPU", std::to_string(*index));
     if (uuid.empty()) {
       ++lost.unnamed;
@@ -131,10 +133,10 @@ LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& 
   return lost;
 }
 
-void report_sick_cards(const Step& step, const Survey& survey, const Memo& memo) {
-  for (const Row& row : survey.reading.rows) report_row(step, row, memo);
-  for (const Complaint& complaint : survey.reading.complaints) {
-    if (complaint.kind == Complaint::Kind::kInforomCorrupt) report_inforom(step, survey, complaint);
+void report_sick_cards(const Step& step, const Sighting& seen, const std::vector<Card>& cards) {
+  for (const Row& row : seen.rows) report_row(step, row, cards);
+  for (const Complaint& complaint : seen.table.complaints) {
+    if (complaint.kind == Complaint::Kind::kInforomCorrupt) report_inforom(step, seen, complaint);
   }
 }
 

@@ -4,22 +4,30 @@
 #include <set>
 #include <string>
 
+#include "gpus/circumstances.hpp"
 #include "gpus/memo.hpp"
-#include "gpus/survey.hpp"
+#include "gpus/reading.hpp"
 #include "plugin.hpp"
 
 namespace nvidia::gpus {
 
 inline constexpr const char* kFault = "fault";
 
+// All that one run has learned.
+struct Sighting {
+  const smi::Table& table;
+  const std::vector<Row>& rows;
+  const Circumstances& circumstances;
+};
+
 struct LostCards {
   std::set<std::string, std::less<>> uuids;
   size_t unnamed = 0;
 };
 
-LostCards report_lost_cards(const Step& step, const Survey& survey, const Memo& memo);
+LostCards report_lost_cards(const Step& step, const Sighting& seen, const std::vector<Card>& cards);
 
 // Cards that have a row, but that the driver says are sick.
-void report_sick_cards(const Step& step, const Survey& survey, const Memo& memo);
+void report_sick_cards(const Step& step, const Sighting& seen, const std::vector<Card>& cards);
 
 }  // namespace nvidia::gpus

@@ -4,12 +4,11 @@
 #include <gpusonde/collector.h>
 
 #include <array>
-#include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "plugin.hpp"
+#include "smi/query.hpp"
 
 namespace nvidia::gpus {
 
@@ -30,12 +29,10 @@ enum Column : size_t {
 
 struct Field {
   gpusonde_output output;
-  std::string_view query_name;  // Empty for an output that is derived.
+  std::string_view query_name;  // "NEW|OLD" if it was renamed; empty for an output that is derived.
   double least = 0;             // A number outside these two is not a reading.
   double most = 0;
 };
-
-inline constexpr std::string_view kSlowdownBefore535 = "clocks_throttle_reasons.hw_slowdown";
 
 inline constexpr std::array<Field, kColumnCount> kFields{{
     {output("index", "Index", nullptr, GPUSONDE_OUTPUT_INFO, nullptr), "index", 0, 65535},
@@ -54,17 +51,15 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     {output("power", "Power draw", "W", GPUSONDE_OUTPUT_GAUGE, "power"), "power.draw", 0, 20000},
     {output("slowdown", "Hardware slowdown", nullptr, GPUSONDE_OUTPUT_STATE, "slowdown",
             "active or not-active; the software power cap and idle clocks do not count"),
-     "clocks_event_reasons.hw_slowdown"},
+     "clocks_event_reasons.hw_slowdown|clocks_throttle_reasons.hw_slowdown"},
     {output("ecc-errors", "Uncorrected ECC errors", nullptr, GPUSONDE_OUTPUT_COUNTER, "ecc",
             "Since the driver was loaded"),
      "ecc.errors.uncorrected.volatile.total", 0, 1.9e19},
 }};
 
-// The argument of --query-gpu, given what the help lists. With `listed_only`, measurements that it
-// does not list are left out.
-std::string choose_fields(const std::set<std::string_view>& listed, bool listed_only);
+// Every driver has these fields, so one that the help lacks is left out only after a refusal.
+std::string choose_fields(const smi::Listed& listed, bool was_refused);
 
-// The outputs that such a list does not ask for.
-std::vector<std::string_view> outputs_left_out(std::string_view fields);
+inline constexpr smi::Query kBasicQuery{choose_fields, false};
 
 }  // namespace nvidia::gpus

@@ -7,6 +7,7 @@
 #include "gpus/memo.hpp"
 #include "gpus/step.hpp"
 #include "smi/advice.hpp"
+#include "smi/login.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::gpus {
@@ -63,7 +64,8 @@ constexpr std::array kWatches{
            .meaning = "A card named by --expect is absent, or there are fewer than --expect-count",
            .basis = "Yours",
            .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
-                     "removed, correct what is expected."}),
+                     "removed, correct what is expected.",
+           .drains_host = true}),
     watch({.name = kFault,
            .title = "GPU fault",
            .meaning = "Critical: a card is lost or unreadable, the driver is down, or nvidia-smi "
@@ -76,7 +78,8 @@ constexpr std::array kWatches{
            .meaning = "Critical: a card that was seen before is no longer listed",
            .basis = "The host's own past",
            .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
-                     "removed on purpose, run 'gpusonde forget'."}),
+                     "removed on purpose, run 'gpusonde forget'.",
+           .drains_host = true}),
 };
 
 constexpr std::array kSettings{
@@ -85,7 +88,7 @@ constexpr std::array kSettings{
             "yet, raises nothing"),
 };
 
-constexpr std::array kTemplates{smi::kHelp, smi::kQuery,       smi::kQueryOne,
+constexpr std::array kTemplates{smi::kHelp, smi::kQuery,       smi::kQuerySome, smi::kQueryOne,
                                 smi::kList, smi::kDriverCards, smi::kOwnCgroup};
 
 }  // namespace
@@ -94,7 +97,7 @@ gpusonde_collector manifest() {
   return collector({.name = "gpus",
                     .title = "Load, temperature and faults of each NVIDIA GPU",
                     .noun = "GPU",
-                    .memo_version = Memo::kVersion,
+                    .memo_version = kMemoVersion,
                     .outputs = kOutputs,
                     .watches = kWatches,
                     .settings = kSettings,

@@ -1,61 +1,67 @@
-// One entry a line:  fields TIME LIST BOOT-ID  or  card UUID INDEX FLAGS MODEL
+// The entry "cards" has UUID=INDEX,FLAGS,MODEL for each.
 #include "gpus/memo.hpp"
 
 #include <algorithm>
 
-#include "plugin.hpp"
-#include "smi/help.hpp"
 #include "smi/identity.hpp"
 
 namespace nvidia::gpus {
+namespace {
 
-Memo Memo::parse(std::string_view text) {
-  Memo memo;
-  memo.cards.reserve(8);
+// Its lines are  fields TIME LIST BOOT-ID  and  card UUID INDEX FLAGS MODEL
+Entries read_first_version(std::string_view text) {
+  Entries memo;
   while (!text.empty()) {
     std::string_view line = take_until(text, '\n');
     const std::string_view kind = take_until(line, ' ');
     if (kind == "fields") {
-      memo.fields_time = nvidia::parse<uint32_t>(take_until(line, ' ')).value_or(0);
-      const std::string_view fields = take_until(line, ' ');
-      memo.fields = smi::is_field_list(fields) ? fields : "";
-      memo.fields_boot_id = line;
+      for (const char* key : {"time", "fields"}) memo["query"].set(key, take_until(line, ' '));
+      memo["query"].set("boot", line);
     } else if (kind == "card") {
-      Card card;
-      card.uuid = take_until(line, ' ');
-      card.index = nvidia::parse<unsigned>(take_until(line, ' ')).value_or(0);
-      const std::string_view flags = take_until(line, ' ');
-      card.had_readings = contains(flags, "1");
-      card.was_absent = contains(flags, "a");
-      card.model = line;
-      if (smi::is_uuid(card.uuid)) memo.cards.push_back(card);
+      const std::string_view uuid = take_until(line, ' ');
+      std::string value;
+      for (int part = 0; part < 2; ++part) value.append(take_until(line, ' ')) += ',';
+      memo["cards"].set(uuid, value.append(line));
     }
   }
   return memo;
 }
 
-std::string Memo::text() const {
-  std::string lines;
-  if (!fields.empty()) {
-    lines = "fields " + std::to_string(fields_time) + " " + fields + " " +
-            std::string(fields_boot_id) + "\n";
-  }
-  for (const Card& card : cards) {
-    // A memo must be valid text, whatever the target calls its cards.
-    std::string model(card.model);
-    std::replace_if(
-        model.begin(), model.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-    lines += "card " + std::string(card.uuid) + " " + std::to_string(card.index) +
-             (card.had_readings ? " 1" : " 0") + (card.was_absent ? "a " : " ") + model + "\n";
-  }
-  return lines;
+}  // namespace
+
+Entries read_memo(const Step& step) {
+  return step.memo_version() == 1 ? read_first_version(step.memo()) : read_entries(step.memo());
 }
 
-const Card* Memo::find(std::string_view uuid) const {
-  for (const Card& card : cards) {
-    if (card.uuid == uuid) return &card;
+std::vector<Card> cards_in(const Entry& entry) {
+  std::vector<Card> cards;
+  cards.reserve(entry.values().size());
+  for (const auto& [uuid, value] : entry.values()) {
+    std::string_view rest = value;
+    const unsigned index = parse<unsigned>(take_until(rest, ',')).value_or(0);
+    const std::string_view flags = take_until(rest, ',');
+    if (smi::is_uuid(uuid))
+      cards.push_back({uuid, index, contains(flags, "1"), contains(flags, "a"), rest});
   }
-  return nullptr;
+  std::sort(cards.begin(), cards.end(), [](const Card& a, const Card& b) {
+    return std::pair(a.index, a.uuid) < std::pair(b.index, b.uuid);
+  });
+  return cards;
+}
+
+Entry entry_of(const std::vector<Card>& cards) {
+  Entry entry;
+  for (const Card& card : cards) {
+    entry.set(card.uuid, std::to_string(card.index) + (card.had_readings ? ",1" : ",0") +
+                             (card.was_absent ? "a," : ",") + std::string(card.model));
+  }
+  return entry;
+}
+
+const Card* find_card(const std::vector<Card>& cards, std::string_view uuid) {
+  const auto found =
+      std::find_if(cards.begin(), cards.end(), [&](const Card& card) { return card.uuid == uuid; });
+  return found == cards.end() ? nullptr : &*found;
 }
 
 }  // namespace nvidia::gpus

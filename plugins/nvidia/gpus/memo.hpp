@@ -1,14 +1,17 @@
-// What `gpus` remembers of a target between runs.
+// The cards that `gpus` remembers of a target. The memo has the entries "query" and "cards".
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "plugin.hpp"
+
 namespace nvidia::gpus {
 
-// Its text points into the stored memo or a reply.
+inline constexpr unsigned kMemoVersion = 2;
+
+// Its text points into the memo's entries or a reply.
 struct Card {
   std::string_view uuid;
   unsigned index = 0;
@@ -19,19 +22,11 @@ struct Card {
   bool operator==(const Card&) const = default;
 };
 
-struct Memo {
-  static constexpr unsigned kVersion = 1;
+// Of any version.
+Entries read_memo(const Step& step);
 
-  std::string fields;  // Empty until the help has been read.
-  int64_t fields_time = 0;
-  std::string_view fields_boot_id;
-  std::vector<Card> cards;
-
-  static Memo parse(std::string_view text);
-  std::string text() const;
-  const Card* find(std::string_view uuid) const;
-
-  bool operator==(const Memo&) const = default;
-};
+std::vector<Card> cards_in(const Entry& entry);
+Entry entry_of(const std::vector<Card>& cards);
+const Card* find_card(const std::vector<Card>& cards, std::string_view uuid);
 
 }  // namespace nvidia::gpus

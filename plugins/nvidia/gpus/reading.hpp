@@ -1,4 +1,4 @@
-// The replies to a query, taken apart. Nothing is judged here.
+// The rows of a table, as the cells of `gpus`. Nothing is judged here.
 #pragma once
 
 #include <array>
@@ -9,8 +9,8 @@
 
 #include "gpus/fields.hpp"
 #include "plugin.hpp"
-#include "smi/complaint.hpp"
 #include "smi/placeholder.hpp"
+#include "smi/table.hpp"
 
 namespace nvidia::gpus {
 
@@ -20,24 +20,14 @@ struct Row {
   std::array<gpusonde_cell, kColumnCount> cells{};
   smi::Placeholder alarm = smi::Placeholder::kNone;  // kNeedsReset or kLost, from any cell.
   unsigned read_errors = 0;
+  bool has_corrupt_cell = false;  // One that the infoROM holds.
 
   std::optional<unsigned> index() const;
   bool serves(Column column) const;
   std::string label() const;
 };
 
-struct Reading {
-  std::vector<Row> rows;
-  std::vector<smi::Complaint> complaints;
-  std::vector<std::string> problems;  // Why a GPU may be absent from the rows.
-  std::vector<std::string> notes;
-  bool too_many_gpus = false;
-
-  // Adds the reply to a query for `fields`.
-  void add(const Reply& reply, std::string_view fields);
-
-  const smi::Complaint* find(smi::Complaint::Kind kind) const;
-  bool has_row(std::string_view uuid) const;
-};
+// Notes each cell that cannot be read, and each field that the driver lacks.
+std::vector<Row> read_rows(const Step& step, const smi::Table& table);
 
 }  // namespace nvidia::gpus

@@ -1,11 +1,9 @@
-// Turns a survey into records, findings and an outcome.
+// Turns the query's table into records, findings and an outcome.
 #include "gpus/step.hpp"
-
-#include <array>
 
 #include "gpus/faults.hpp"
 #include "gpus/roster.hpp"
-#include "gpus/survey.hpp"
+#include "health/query.hpp"
 #include "plugin.hpp"
 #include "smi/identity.hpp"
 
@@ -17,108 +15,67 @@ using Kind = smi::Complaint::Kind;
 // One slow answer can be a busy driver.
 constexpr unsigned kRunsUntilHungIsFault = 2;
 
-struct ToolFailure {
-  Kind kind;
-  const char* advice;
-  bool means_cards_are_down;
-};
-
-constexpr std::array kToolFailures{
-    ToolFailure{
-        Kind::kProgramMissing,
-        "Install the NVIDIA driver's tools, or name the directory of nvidia-smi with "
-        "protocol:search-path (for a locked key, in a new line from 'gpusonde authorized-key').",
-        false},
-    ToolFailure{Kind::kDriverMismatch, "Reboot the host, to load the driver that was installed.",
-                false},
-    ToolFailure{Kind::kDriverNotLoaded,
-                "Check that the NVIDIA module is built for the running kernel, then load it or "
-                "reboot.",
-                true},
-    ToolFailure{Kind::kFieldRefused, "Report this, with a transcript made by --record.", false},
-    ToolFailure{Kind::kNoDevices,
-                "If this host should have GPUs, look for NVRM errors in its kernel log and reboot "
-                "it.",
-                true},
-};
-
-std::string as_sentence(std::string words) {
-  if (!words.ends_with('.')) words += '.';
-  return words;
-}
-
-// All that nvidia-smi said, for a run that has no row.
-std::string words_of(const Reading& reading) {
-  std::string words;
-  const auto add = [&](const std::string& part) {
-    if (words.size() < 300) words += (words.empty() ? "" : " ") + as_sentence(part);
-  };
-  for (const smi::Complaint& complaint : reading.complaints) add(complaint.words);
-  for (const std::string& line : reading.problems) add(line);
-  for (const std::string& line : reading.notes) add(line);
-  return words.empty() ? "nvidia-smi printed nothing." : words;
-}
-
 class Verdict {
  public:
-  Verdict(const Step& step, const Survey& survey, Memo& memo)
-      : step_(step), survey_(survey), reading_(survey.reading), memo_(memo) {}
+  Verdict(const Step& step, const Sighting& seen, std::vector<Card>& cards, bool was_late)
+      : step_(step),
+        seen_(seen),
+        table_(seen.table),
+        inside_job_(seen.circumstances.inside_job),
+        cards_(cards),
+        was_late_(was_late) {}
 
   void give() {
-    if (survey_.unanswered) return fail_unanswered(*survey_.unanswered);
-    if (reading_.too_many_gpus) {
+    if (table_.unanswered && table_.rows.empty() && table_.complaints.empty())
+      return fail_unanswered(*table_.unanswered);
+    if (table_.has_too_many_gpus) {
       return step_.fail(GPUSONDE_OUTCOME_FAILED, "too-much-output",
                         "nvidia-smi lists more than the limit of " + std::to_string(kMostGpus) +
                             " GPUs. Check that it is the real program.");
     }
-    const LostCards lost = report_lost_cards(step_, survey_, memo_);
-    report_sick_cards(step_, survey_, memo_);
-    if (reading_.rows.empty()) return fail_without_rows();
+    const LostCards lost = report_lost_cards(step_, seen_, cards_);
+    report_sick_cards(step_, seen_, cards_);
+    if (seen_.rows.empty()) return fail_without_rows();
 
     std::string uuid;
-    for (const Row& row : reading_.rows) {
+    for (const Row& row : seen_.rows) {
       step_.record(uuid.assign(row.uuid), row.label(), smi::short_uuid(row.uuid), row.cells);
     }
-    for (const std::string& note : reading_.notes) step_.remark(GPUSONDE_REMARK_NOTE, note);
+    for (const std::string& note : table_.notes) step_.remark(GPUSONDE_REMARK_NOTE, note);
     const bool complete = remark_on_gaps();
     judge_roster(lost, complete);
   }
 
  private:
   void fail_unanswered(const Reply& reply) const {
-    if (reply.status == GPUSONDE_REPLY_HUNG) {
-      step_.report({kFault, GPUSONDE_HOST_INSTANCE, GPUSONDE_LEVEL_CRITICAL, std::string(reply.err),
-                    "Look for Xid errors in the kernel log. If nvidia-smi cannot be killed, drain "
-                    "the host and reboot it.",
-                    "", kRunsUntilHungIsFault});
+    // After a shared query, the next run decides, in which this one has all the time.
+    if (reply.status == GPUSONDE_REPLY_HUNG && !table_.follows_hung_query) {
+      smi::report(step_,
+                  {kFault, GPUSONDE_HOST_INSTANCE, GPUSONDE_LEVEL_CRITICAL, std::string(reply.err),
+                   nullptr, "", was_late_ ? 1 : kRunsUntilHungIsFault},
+                  smi::draining("Look for Xid errors in the kernel log. If nvidia-smi cannot be "
+                                "killed, drain the host and reboot it."));
     }
     step_.fail(reply);
   }
 
   void fail_without_rows() const {
-    const std::string words = words_of(reading_);
     // nvidia-smi has answered, so it no longer hangs. A graver finding below outranks this one.
     step_.report({kFault, GPUSONDE_HOST_INSTANCE, GPUSONDE_LEVEL_OK});
-    if (reading_.find(Kind::kGpuLost) != nullptr) {
-      return step_.fail(GPUSONDE_OUTCOME_FAILED, "gpu-lost", words);
+    const smi::Complaint* cause = table_.cause();
+    if (cause != nullptr && cause->kind == Kind::kNoDevices && inside_job_) {
+      return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, "no-gpu",
+                        table_.words() + " " + kInsideJob);
     }
-    for (const ToolFailure& failure : kToolFailures) {
-      if (reading_.find(failure.kind) == nullptr) continue;
-      if (failure.kind == Kind::kNoDevices && survey_.inside_job) {
-        return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, smi::reason_of(failure.kind),
-                          words + " " + kInsideJob);
-      }
-      if (failure.means_cards_are_down) report_cards_down(words, failure.advice);
-      return step_.fail(GPUSONDE_OUTCOME_MISCONFIGURED, smi::reason_of(failure.kind),
-                        words + " " + failure.advice);
-    }
-    step_.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",
-               words + " Run nvidia-smi on the host as this user to see why.");
+    if (cause != nullptr &&
+        (cause->kind == Kind::kNoDevices || cause->kind == Kind::kDriverNotLoaded))
+      report_cards_down(table_.words(), cause->advice.words);
+    table_.fail(step_);
   }
 
   void report_cards_down(const std::string& words, const char* advice) const {
-    if (memo_.cards.empty()) return;
-    const size_t count = memo_.cards.size();
+    if (cards_.empty()) return;
+    const size_t count = cards_.size();
     step_.report(
         {kFault, GPUSONDE_HOST_INSTANCE,
          just_booted(step_) ? GPUSONDE_LEVEL_UNKNOWN : GPUSONDE_LEVEL_CRITICAL,
@@ -130,23 +87,25 @@ class Verdict {
 
   // Returns whether every card that nvidia-smi can see has a row.
   bool remark_on_gaps() const {
-    bool complete = reading_.problems.empty() && !survey_.inside_job;
-    for (const std::string& problem : reading_.problems) {
+    bool complete = table_.problems.empty() && !inside_job_;
+    for (const std::string& problem : table_.problems) {
       step_.remark(GPUSONDE_REMARK_PROBLEM, problem);
     }
-    for (const smi::Complaint& complaint : reading_.complaints) {
+    for (const smi::Complaint& complaint : table_.complaints) {
       const bool is_fault =
           complaint.kind == Kind::kGpuLost || complaint.kind == Kind::kInforomCorrupt;
       if (is_fault && step_.watch_enabled(kFault)) continue;
-      step_.remark(is_fault ? GPUSONDE_REMARK_NOTE : GPUSONDE_REMARK_PROBLEM, complaint.words);
+      if (is_fault) step_.remark(GPUSONDE_REMARK_NOTE, complaint.words);
+      if (!is_fault)
+        step_.remark(GPUSONDE_REMARK_PROBLEM, complaint.words + ". " + complaint.advice.words);
       complete = complete && is_fault;
     }
-    if (survey_.inside_job) step_.remark(GPUSONDE_REMARK_PARTIAL, kInsideJob);
+    if (inside_job_) step_.remark(GPUSONDE_REMARK_PARTIAL, kInsideJob);
     // The line that could not be read may have been a sick card's.
     if (!complete) {
       step_.report({kFault, "", GPUSONDE_LEVEL_UNKNOWN});
       step_.report({kFault, GPUSONDE_HOST_INSTANCE, GPUSONDE_LEVEL_OK});
-      for (const Row& row : reading_.rows) {
+      for (const Row& row : seen_.rows) {
         step_.report({kFault, std::string(row.uuid), GPUSONDE_LEVEL_OK});
       }
     }
@@ -155,7 +114,7 @@ class Verdict {
 
   void judge_roster(const LostCards& lost, bool complete) {
     const LostCards explained = step_.watch_enabled(kFault) ? lost : LostCards();
-    const std::vector<Card> absent = update_roster(memo_.cards, reading_.rows, explained, complete);
+    const std::vector<Card> absent = update_roster(cards_, seen_.rows, explained, complete);
     if (absent.size() <= explained.unnamed) return;
     const bool can_tell = complete && !just_booted(step_);
     for (const Card& card : absent) {
@@ -176,28 +135,45 @@ class Verdict {
       "no jobs.";
 
   const Step& step_;
-  const Survey& survey_;
-  const Reading& reading_;
-  Memo& memo_;
+  const Sighting& seen_;
+  const smi::Table& table_;
+  bool inside_job_;
+  std::vector<Card>& cards_;
+  bool was_late_;  // The last run had a hang that it did not report.
 };
 
 }  // namespace
 
 void collect(const Step& step) {
-  const Memo before = Memo::parse(step.memo());
-  Memo memo = before;
-  const auto survey = take_survey(step, memo);
-  if (!survey) return;
-  Verdict(step, *survey, memo).give();
-  if (memo != before) step.keep_memo(memo.text());
+  // The call that only asks is spared reading the cards.
+  const bool is_current = step.memo_version() == kMemoVersion;
+  const auto recall = [&](const char* name) {
+    return is_current ? read_entry(step.memo(), name) : read_memo(step)[name];
+  };
+  const Entry query_before = recall("query");
+  Entry query = query_before;
+  auto table = step.takes_part("health")
+                   ? smi::query_as_leader(step, kBasicQuery, health::kHealthQuery, query)
+                   : smi::query_alone(step, kBasicQuery, query, GPUSONDE_ASK_FIRST);
+  if (!table) return;
+
+  const Entry roster = recall("cards");
+  const std::vector<Card> before = cards_in(roster);
+  const auto circumstances = look_into(step, *table, before);
+  if (!circumstances) return;
+  std::vector<Card> cards = before;
+  const std::vector<Row> rows = read_rows(step, *table);
+  Verdict(step, {*table, rows, *circumstances}, cards, query.has("late")).give();
+  query.set_flag("late", table->follows_hung_query && table->unanswered);
+  if (is_current && cards == before && query.values() == query_before.values()) return;
+  step.keep_memo(entries_text({{"query", query}, {"cards", entry_of(cards)}}));
 }
 
 bool forget(const Step& step, std::string_view uuid) {
-  Memo memo = Memo::parse(step.memo());
-  if (std::erase_if(memo.cards, [&](const Card& card) { return card.uuid == uuid; }) == 0) {
-    return false;
-  }
-  step.keep_memo(memo.text());
+  Entries memo = read_memo(step);
+  if (!memo["cards"].has(uuid)) return false;
+  memo["cards"].set(uuid, "");
+  step.keep_memo(entries_text(memo));
   return true;
 }
 

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "smi/identity.hpp"
+#include "smi/login.hpp"
+#include "smi/roll_call.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::health {
@@ -57,9 +59,18 @@ bool has_counted(const smi::Table& table) {
     return one.kind == Kind::kGpuLost || one.kind == Kind::kNoDevices ||
            one.kind == Kind::kInforomCorrupt;
   };
-  return !table.unanswered && (table.flaw.empty() || table.find(Kind::kNoDevices) != nullptr) &&
+  return !table.unanswered && (table.problems.empty() || table.find(Kind::kNoDevices) != nullptr) &&
          std::all_of(table.complaints.begin(), table.complaints.end(), is_about_cards) &&
          (!table.rows.empty() || table.find(Kind::kNoDevices) != nullptr);
+}
+
+// A query leaves out in silence a card that this account may not open.
+void leave_out_denied(const Step& step, const Reply& list, std::vector<Unlisted>& unlisted) {
+  for (const smi::Complaint& one : smi::read_roll_call(list).complaints) {
+    if (one.kind != Kind::kGpuDenied) continue;
+    std::erase_if(unlisted, [&](const Unlisted& card) { return card.address == one.address; });
+    step.remark(GPUSONDE_REMARK_PROBLEM, one.words + ". " + one.advice.words);
+  }
 }
 
 void report(const Step& step, const smi::Table& table, const std::vector<Unlisted>& unlisted) {
@@ -99,17 +110,27 @@ bool judge_bus_count(const Step& step, const smi::Bus& bus, const smi::Table& ta
   if (just_booted(step))
     return hold("Not all GPUs on the PCI bus are listed yet, just after a boot.");
 
-  const auto confines = step.ask(kConfines.id);
+  const auto confines = step.ask(smi::kConfines.id);
+  const auto cgroup = step.ask(smi::kOwnCgroup.id);
   const auto information = step.ask(smi::kInformation.id);
-  if (!confines || !information) return false;
+  if (!confines || !cgroup || !information) return false;
   if (!confines->done()) return hold(nullptr);
-  if (!confines->out.empty()) {
+  if (!confines->out.empty() || !smi::job_in(cgroup->out).empty()) {
     return hold(
         "The login is inside a job or a container, so the GPUs on the bus are not counted.");
   }
   const auto uuids = smi::uuids_by_address(information->out);
   auto excluded = smi::information_by_address(information->out, "GPU Excluded:");
   std::erase_if(unlisted, [&](const Unlisted& card) { return excluded[card.address] == "Yes"; });
+  if (unlisted.empty()) return true;
+  const auto list = step.ask(smi::kList.id);
+  if (!list) return false;
+  if (!list->done() && list->status != GPUSONDE_REPLY_REFUSED) {
+    step.remark(GPUSONDE_REMARK_PROBLEM,
+                "Not all GPUs on the PCI bus are listed. " + std::string(list->err));
+    return hold(nullptr);
+  }
+  leave_out_denied(step, *list, unlisted);
   for (Unlisted& card : unlisted) {
     const auto uuid = uuids.find(card.address);
     if (uuid != uuids.end()) card.uuid = uuid->second;

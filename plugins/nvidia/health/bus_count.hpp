@@ -10,10 +10,6 @@ namespace nvidia::health {
 
 inline constexpr const char* kBusCount = "bus-count";
 
-// A Slurm job's cgroup, or the nvidia-smi that a container's runtime has mounted into it.
-inline constexpr gpusonde_template kConfines =
-    files("nvidia.confines", "/proc/self/cgroup /proc/self/mountinfo", "slurm.*/job_ /nvidia-smi");
-
 // Returns false while it waits.
 bool judge_bus_count(const Step& step, const smi::Bus& bus, const smi::Table& table,
                      const std::vector<Card>& cards, const Entries& memo);

@@ -21,62 +21,116 @@ std::string yes_or_no(std::string_view text) {
   return text == "No" || text == "False" || text == "0" ? "no" : "";
 }
 
+// Driver 535 repeats the end of a fabric field's name: "state  Completed", "status N/A".
+std::string_view without_echo(std::string_view field, std::string_view text) {
+  if (!field.starts_with("fabric.")) return text;
+  std::string_view rest = text;
+  return take_word(rest) == field.substr(field.rfind('.') + 1) ? trimmed(rest) : text;
+}
+
+bool is_among(std::string_view word, std::string_view words) {
+  while (!words.empty()) {
+    if (take_until(words, '|') == word) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Card::Cell Card::cell_of(const Field& field, std::string_view text) {
+  text = without_echo(field.query_name, text);
   const Placeholder placeholder = smi::placeholder_in(text);
-  if (placeholder != Placeholder::kNone) return {{}, "", placeholder != Placeholder::kNotServed};
   Cell cell;
-  switch (field.form) {
-    case Form::kNumber: cell.number = number_between(text, field.least, field.most); break;
-    case Form::kMicroseconds:
-      if (const auto value = number_between(text, field.least, field.most))
-        cell.number = *value / 1e6;
-      break;
-    case Form::kText: cell.word = text.substr(0, 200); break;
-    case Form::kWord: cell.word = state_word(text); break;
-    case Form::kYesOrNo: cell.word = yes_or_no(text); break;
+  if (placeholder == Placeholder::kNotServed) {
+    // This field's value is an NVML error, which may be one of those that mean "not served".
+    if (&field == &kFields[kFabricStatus] && !contains(text, "N/A")) cell.puzzle = text;
+    return cell;
+  }
+  if (placeholder == Placeholder::kNone) {
+    switch (field.form) {
+      case Form::kNumber: cell.number = number_between(text, field.least, field.most); break;
+      case Form::kMicroseconds:
+        if (const auto value = number_between(text, field.least, field.most))
+          cell.number = *value / 1e6;
+        break;
+      case Form::kText: cell.word = text.substr(0, 200); break;
+      case Form::kWord: cell.word = state_word(text); break;
+      case Form::kYesOrNo: cell.word = yes_or_no(text); break;
+    }
   }
   cell.is_unreadable = !cell.number && cell.word.empty();
+  if (cell.is_unreadable || (!field.known_words.empty() && !is_among(cell.word, field.known_words)))
+    cell.puzzle = text.substr(0, 60);
   return cell;
 }
 
-Card::Card(const smi::Table& table, const smi::Table::Row& row)
-    : uuid(row.uuid),
-      index(row.index),
-      core_temperature(number_between(table.cell(row, kCoreTemperature), -100, 250)),
-      limit_distance(number_between(table.cell(row, kLimitDistance), -100, 250)),
-      utilization(number_between(table.cell(row, kUtilization), 0, 100)),
-      ecc_uncorrected(finite_number(table.cell(row, kEccUncorrected))) {
-  read(table, row);
+std::vector<Card> Card::all_in(const smi::Table& table) {
+  if (table.rows.empty()) return {};
+  std::array<smi::Table::Column, kColumnCount> columns;
+  std::transform(kFields.begin(), kFields.end(), columns.begin(),
+                 [&](const Field& field) { return table.column_of(field.query_name); });
+  std::vector<Card> cards(table.rows.size());
+  for (size_t n = 0; n < cards.size(); ++n) {
+    const smi::Table::Row& row = table.rows[n];
+    Card& card = cards[n];
+    card.uuid = row.uuid;
+    card.index = row.index;
+    for (size_t column = 0; column < kColumnCount; ++column)
+      card.read(static_cast<Column>(column), table.cell(row, columns.at(column)));
+    for (const std::string_view text : table.cells(row)) card.notice_alarm(text);
+    card.derive(table, row);
+  }
+  return cards;
+}
+
+void Card::derive(const smi::Table& table, const smi::Table::Row& row) {
+  core_temperature = number_between(table.cell(row, kCoreTemperature), -100, 250);
+  limit_distance = number_between(table.cell(row, kLimitDistance), -100, 250);
+  utilization = number_between(table.cell(row, kUtilization), 0, 100);
+  ecc_uncorrected = finite_number(table.cell(row, kEccUncorrected));
   cells_[kAddress].word = smi::pci_address_in(cells_[kAddress].word);
 
   // A sensor that is not there reads 0.
   if (const auto memory = number(kMemoryTemperature); memory && core_temperature.value_or(0) != 0) {
     set(kThermalGradient, *memory - core_temperature.value_or(0));
   }
-  for (const std::string_view field : kBankCounts) {
-    if (finite_number(table.cell(row, field)).value_or(0) <= 0) continue;
-    cells_[kSpareRows].word = field.substr(field.rfind('.') + 1);
-    break;
-  }
-  if (std::string& action = cells_[kRecoveryAction].word; action.empty()) {
-    const std::string reset = yes_or_no(table.cell(row, kResetRequired));
-    if (!reset.empty()) action = reset == "yes" ? "reset" : "none";
-    if (yes_or_no(table.cell(row, kDrainRecommended)) == "yes") action = "drain-and-reset";
+  std::array<std::string_view, kBankCounts.size()> banks;
+  std::transform(kBankCounts.begin(), kBankCounts.end(), banks.begin(),
+                 [&](std::string_view field) { return table.cell(row, field); });
+  read_spare_rows(banks);
+  if (!word(kRecoveryAction).empty() || is_unreadable(kRecoveryAction)) return;
+  const Field as_flag = flag("", "", "");
+  const Cell reset = cell_of(as_flag, table.cell(row, kResetRequired));
+  const Cell drain = cell_of(as_flag, table.cell(row, kDrainRecommended));
+  Cell& action = cells_[kRecoveryAction];
+  if (drain.word == "yes" || reset.word == "yes") {
+    action.word = drain.word == "yes" ? "drain-and-reset" : "reset";
+  } else if (reset.is_unreadable || drain.is_unreadable) {
+    action = reset.is_unreadable ? reset : drain;
+  } else if (reset.word == "no") {
+    action.word = "none";
   }
 }
 
-void Card::read(const smi::Table& table, const smi::Table::Row& row) {
-  for (size_t column = 0; column < kColumnCount; ++column) {
-    const Field& field = kFields.at(column);
-    const std::string_view text = table.cell(row, field.query_name);
-    if (!text.empty()) cells_.at(column) = cell_of(field, text);
+void Card::read(Column column, std::string_view text) {
+  if (text.empty()) return;
+  cells_.at(column) = cell_of(kFields.at(column), text);
+  if (is_unreadable(column)) notice_alarm(text);
+}
+
+void Card::read_spare_rows(const std::array<std::string_view, kBankCounts.size()>& banks) {
+  for (size_t n = 0; n < banks.size(); ++n) {
+    std::string_view count = banks.at(n);
+    if (finite_number(take_word(count)).value_or(0) <= 0) continue;
+    cells_[kSpareRows].word = kBankCounts.at(n).substr(kBankCounts.at(n).rfind('.') + 1);
+    return;
   }
-  for (const std::string_view text : row.cells) {
-    const Placeholder placeholder = smi::placeholder_in(text);
-    if (placeholder > Placeholder::kReadError) alarm = std::max(alarm, placeholder);
-  }
+}
+
+void Card::notice_alarm(std::string_view text) {
+  const Placeholder placeholder = smi::placeholder_in(text);
+  if (placeholder > Placeholder::kReadError) alarm = std::max(alarm, placeholder);
+  has_corrupt_cell = has_corrupt_cell || smi::tells_of_corrupt_inforom(text);
 }
 
 bool Card::has_unreadable_cell() const {
@@ -95,19 +149,6 @@ void Card::record(const Step& step) const {
     return cell.is_unreadable ? unreadable() : number_if_any(cell.number);
   });
   step.record(uuid, index ? "GPU " + std::to_string(*index) : uuid, smi::short_uuid(uuid), plain);
-}
-
-std::span<const std::string_view> wanted_fields() {
-  static const std::vector<std::string_view> fields = [] {
-    std::vector<std::string_view> names{kCoreTemperature, kLimitDistance, kUtilization,
-                                        kEccUncorrected,  kResetRequired, kDrainRecommended};
-    names.insert(names.end(), kBankCounts.begin(), kBankCounts.end());
-    for (size_t column = kAddress; column < kColumnCount; ++column) {
-      if (!kFields.at(column).query_name.empty()) names.push_back(kFields.at(column).query_name);
-    }
-    return names;
-  }();
-  return fields;
 }
 
 }  // namespace nvidia::health

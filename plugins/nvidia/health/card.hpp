@@ -3,9 +3,9 @@
 
 #include <array>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "health/fields.hpp"
 #include "smi/placeholder.hpp"
@@ -15,18 +15,25 @@ namespace nvidia::health {
 
 class Card {
  public:
-  Card(const smi::Table& table, const smi::Table::Row& row);
+  // One for each row.
+  static std::vector<Card> all_in(const smi::Table& table);
 
-  // Fills those of the cells that the table has a field for.
-  void read(const smi::Table& table, const smi::Table::Row& row);
+  // Takes a cell as nvidia-smi printed it. Empty text changes nothing.
+  void read(Column column, std::string_view text);
+  // From the number of banks that have each amount of spare rows, as kBankCounts orders them.
+  void read_spare_rows(const std::array<std::string_view, kBankCounts.size()>& banks);
 
   std::optional<double> number(Column column) const { return cells_.at(column).number; }
   // Empty if it has none.
   const std::string& word(Column column) const { return cells_.at(column).word; }
   bool is_unreadable(Column column) const { return cells_.at(column).is_unreadable; }
   bool has_unreadable_cell() const;
-  bool tells(Column column) const { return number(column) || !word(column).empty(); }
-  void set(Column column, std::optional<double> value) { cells_.at(column) = {value, "", false}; }
+  // The text of a cell that is unreadable, or whose word no rule knows. Otherwise empty.
+  const std::string& puzzle(Column column) const { return cells_.at(column).puzzle; }
+  bool tells(Column column) const {
+    return (number(column) || !word(column).empty()) && puzzle(column).empty();
+  }
+  void set(Column column, std::optional<double> value) { cells_.at(column) = {value}; }
 
   std::string name() const;
   void record(const Step& step) const;
@@ -34,6 +41,7 @@ class Card {
   std::string uuid;
   std::optional<unsigned> index;
   smi::Placeholder alarm = smi::Placeholder::kNone;  // kNeedsReset or kLost, from any cell.
+  bool has_corrupt_cell = false;                     // One that the infoROM holds.
   std::optional<double> core_temperature;
   std::optional<double> limit_distance;
   std::optional<double> utilization;
@@ -42,16 +50,16 @@ class Card {
  private:
   struct Cell {
     std::optional<double> number;
-    std::string word;
+    std::string word = {};
     bool is_unreadable = false;
+    std::string puzzle = {};
   };
 
   static Cell cell_of(const Field& field, std::string_view text);
+  void notice_alarm(std::string_view text);
+  void derive(const smi::Table& table, const smi::Table::Row& row);
 
   std::array<Cell, kColumnCount> cells_;
 };
-
-// All that `health` asks for, if the help lists it.
-std::span<const std::string_view> wanted_fields();
 
 }  // namespace nvidia::health

@@ -70,6 +70,8 @@ enum Column : size_t {
   kFabricHealth,
   kFabricBandwidth,
   kFabricRouteUnhealthy,
+  kEccMode,
+  kLicence,
   kColumnCount
 };
 
@@ -81,7 +83,16 @@ struct Field {
   Form form = Form::kNumber;
   double least = 0;  // A number outside these two is not a reading.
   double most = 1.9e19;
+  std::string_view known_words = {};  // Separated by "|". Empty if no rule depends on the word.
 };
+
+constexpr Field one_of(std::string_view words, Field field) {
+  field.known_words = words;
+  return field;
+}
+
+inline constexpr std::string_view kActiveOrNot = "active|not-active";
+inline constexpr std::string_view kOnOrOff = "enabled|disabled";
 
 constexpr Field gauge(const char* name, const char* label, const char* unit, std::string_view field,
                       const char* brief = nullptr, const char* note = nullptr) {
@@ -140,13 +151,17 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
           "clocks_setting"),
     state("slowdown-power-cap", "Slowed by the power limit",
           "clocks_event_reasons.sw_power_cap|clocks_throttle_reasons.sw_power_cap"),
-    state("slowdown-software-thermal", "Slowed by the driver for heat",
-          "clocks_event_reasons.sw_thermal_slowdown|clocks_throttle_reasons.sw_thermal_slowdown"),
-    state("slowdown-thermal", "Slowed by the hardware for heat",
-          "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons.hw_thermal_slowdown"),
-    state("slowdown-power-brake", "Slowed by the power brake",
-          "clocks_event_reasons.hw_power_brake_slowdown|clocks_throttle_reasons.hw_power_brake_"
-          "slowdown"),
+    one_of(kActiveOrNot, state("slowdown-software-thermal", "Slowed by the driver for heat",
+                               "clocks_event_reasons.sw_thermal_slowdown|clocks_throttle_reasons."
+                               "sw_thermal_slowdown")),
+    one_of(kActiveOrNot, state("slowdown-thermal", "Slowed by the hardware for heat",
+                               "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons."
+                               "hw_thermal_slowdown")),
+    one_of(
+        kActiveOrNot,
+        state("slowdown-power-brake", "Slowed by the power brake",
+              "clocks_event_reasons.hw_power_brake_slowdown|clocks_throttle_reasons.hw_power_brake_"
+              "slowdown")),
     state("slowdown-sync-boost", "Slowed to match its group",
           "clocks_event_reasons.sync_boost|clocks_throttle_reasons.sync_boost"),
     time_spent("power-cap-time", "Time slowed by the power limit",
@@ -179,8 +194,10 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     count("retired-pages-double-bit", "Pages retired for uncorrected errors",
           "retired_pages.double_bit.count"),
     flag("retirement-pending", "A page waits for a reset", "retired_pages.pending"),
-    state("recovery-action", "What the driver asks for", "gpu_recovery_action",
-          "none, or such as reset, reboot and drain-p2p"),
+    one_of("none|reset|reboot|drain-p2p|drain-and-reset|recover-imex-domain|gpu-reset-required|"
+           "node-reboot-required",
+           state("recovery-action", "What the driver asks for", "gpu_recovery_action",
+                 "none, or such as reset, reboot and drain-p2p")),
     count("resets", "Resets noticed", "", "Since the boot; they end Xid alerts"),
     gauge("pcie-generation", "PCIe generation", nullptr,
           "pcie.link.gen.gpucurrent|pcie.link.gen.current", "pcie_gen",
@@ -193,17 +210,24 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
           "The kernel's AER totals for the card; often absent in a virtual machine"),
     count("aer-nonfatal", "Non-fatal PCIe errors", ""),
     count("aer-fatal", "Fatal PCIe errors", ""),
-    state("mig-mode", "MIG mode", "mig.mode.current", "enabled or disabled"),
+    one_of(kOnOrOff, state("mig-mode", "MIG mode", "mig.mode.current", "enabled or disabled")),
     state("persistence-mode", "Persistence mode", "persistence_mode", "enabled or disabled"),
-    state("compute-mode", "Compute mode", "compute_mode",
-          "default, exclusive-process or prohibited"),
-    state("fabric-state", "Fabric registration", "fabric.state",
-          "not-started, in-progress or completed"),
+    one_of("default|exclusive-process|exclusive-thread|prohibited",
+           state("compute-mode", "Compute mode", "compute_mode",
+                 "default, exclusive-process or prohibited")),
+    one_of("not-started|in-progress|completed",
+           state("fabric-state", "Fabric registration", "fabric.state",
+                 "not-started, in-progress or completed")),
     state("fabric-status", "Its result", "fabric.status", "success, or an error"),
-    state("fabric-health", "Fabric health", "fabric.health.summary",
-          "healthy, unhealthy or limited-capacity"),
-    state("fabric-bandwidth", "Fabric bandwidth", "fabric.health.bandwidth", "full or degraded"),
+    one_of("healthy|unhealthy|limited-capacity",
+           state("fabric-health", "Fabric health", "fabric.health.summary",
+                 "healthy, unhealthy or limited-capacity")),
+    one_of("full|degraded", state("fabric-bandwidth", "Fabric bandwidth", "fabric.health.bandwidth",
+                                  "full or degraded")),
     flag("fabric-route-unhealthy", "A fabric route is unhealthy", "fabric.health.route_unhealthy"),
+    one_of(kOnOrOff, state("ecc-mode", "ECC mode", "ecc.mode.current", "enabled or disabled")),
+    one_of("licensed|unlicensed",
+           state("vgpu-licence", "vGPU licence", "", "licensed or unlicensed; only in a guest")),
 }};
 
 // Asked for, but only to derive or judge other outputs.

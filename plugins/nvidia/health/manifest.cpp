@@ -1,8 +1,11 @@
 #include "collectors.hpp"
 #include "health/bus_count.hpp"
+#include "health/inforom.hpp"
+#include "health/licence.hpp"
+#include "health/report.hpp"
 #include "health/step.hpp"
-#include "health/thermal.hpp"
 #include "smi/advice.hpp"
+#include "smi/login.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::health {
@@ -69,44 +72,85 @@ constexpr std::array kWatches{
            .meaning = "Warning: fewer lanes than before, or than its siblings on an SXM system; or "
                       "a lower generation than card and slot support, in 3 runs under load",
            .basis = "The card's own past; load is 50 %, our own figure",
-           .action = "Reboot the host. If it stays, reseat the card and its riser. If it is "
-                     "intended, run 'gpusonde forget'."}),
+           .action =
+               "Plan a reboot. If it stays after that, reseat the card and its riser. If it is "
+               "intended, run 'gpusonde forget'."}),
     watch({.name = "pcie-errors",
            .title = "PCIe errors",
            .meaning = "Uncorrectable AER counts rose. Warning: non-fatal. Critical: fatal",
            .basis = "Any rise; our own",
            .action = "Look for AER lines in the kernel log. If errors return, reseat the card and "
                      "its riser."}),
-    watch({.name = "fabric",
-           .title = "NVLink fabric",
-           .meaning = "Critical: the card has not joined the fabric, or calls it unhealthy. "
-                      "Warning: its bandwidth is degraded",
-           .basis = "The driver; DCGM fails on the same",
-           .action = "Check that nvidia-fabricmanager runs, and read its log. If it does, drain "
-                     "the host and reboot it."}),
+    watch(
+        {.name = "fabric",
+         .title = "NVLink fabric",
+         .meaning =
+             "Critical: the card has not joined the fabric, calls it unhealthy, or cannot start "
+             "CUDA without the fabric manager. "
+             "Warning: its bandwidth is degraded, or the manager has died after the card joined",
+         .basis =
+             "The driver, where DCGM fails on the same; for the manager, reports of CUDA error 802",
+         .action = "Check that nvidia-fabricmanager runs, and read its log. If it does, drain "
+                   "the host and reboot it.",
+         .drains_host = true}),
     watch({.name = kBusCount,
            .title = "GPU not started",
            .meaning = "Critical: a GPU is on the PCI bus and no other driver has it, but "
                       "nvidia-smi does not list it",
            .basis = "The PCI bus",
            .action = "Look for NVRM errors in the kernel log and reboot the host. If the card "
-                     "stays away, reseat or replace it."}),
+                     "stays away, reseat or replace it.",
+           .drains_host = true}),
+    watch(
+        {.name = "ecc-storm",
+         .title = "Storm of corrected errors",
+         .meaning = "Warning: over 100,000 corrected memory errors within an hour, which holds for "
+                    "an hour; or over 50 million since the driver was loaded",
+         .basis = "The total is gcm's; the rate is our own, and a reported storm is 600 times that",
+         .action = "Correcting them stalls jobs. Stop the card's jobs and reset it. If the errors "
+                   "return, have it replaced."}),
+    watch({.name = "low-clock",
+           .title = "Stuck at a low clock",
+           .meaning =
+               "Warning: at 80 % load or more, the clock is below a third of its highest with "
+               "no slowdown reason, in 3 runs",
+           .basis = "Our own; a stuck GB10 was reported at a fifth",
+           .action = "If the clocks were locked, release them (nvidia-smi -rgc). Otherwise plan to "
+                     "shut the host down and unplug it for a minute: a restart does not cure this. "
+                     "The alert ends with the next job that runs at a higher clock."}),
+    watch({.name = "power-limit",
+           .title = "Odd power limit",
+           .meaning =
+               "Warning: a card on a baseboard may draw over 10 % less than most of its siblings",
+           .basis = "Its siblings; the 10 % are our own",
+           .action = "It holds back every job that it shares. Set its limit as its siblings' "
+                     "(nvidia-smi -i INDEX -pl WATTS), or turn this watch off for it."}),
+    watch({.name = "ecc-mode",
+           .title = "ECC off",
+           .meaning = "Warning: ECC is off, and on for most cards of that model in the host",
+           .basis = "Its siblings",
+           .action = "Its memory errors go unseen. Turn ECC on (nvidia-smi -i INDEX -e 1) and "
+                     "reset the card, or turn this watch off for it."}),
+    watch({.name = "inforom",
+           .title = "Corrupt infoROM",
+           .meaning = "Warning: the infoROM fails its daily validation, or a cell that it holds "
+                      "reads as corrupt",
+           .basis = "The driver",
+           .action = smi::kRepairInforom,
+           .explains = "fault"}),
+    watch({.name = "vgpu-licence",
+           .title = "No vGPU licence",
+           .meaning = "Warning: a vGPU guest has no licence",
+           .basis = "The driver, which throttles such a guest after some minutes",
+           .action = "Check that nvidia-gridd runs and reaches the licence server, and that the "
+                     "guest's clock is right.",
+           .explains = "low-clock"}),
 };
 
-constexpr std::array kTemplates{
-    smi::kHelp,
-    smi::kQuery,
-    smi::kQueryOne,
-    smi::kList,
-    smi::kBus,
-    smi::kInformation,
-    kConfines,
-    smi::command(kLimitsId, "nvidia-smi -q -d TEMPERATURE", "^GPU Slowdown T.Limit"),
-    smi::command(kRemapsId,
-                 "nvidia-smi --query-remapped-rows=gpu_uuid,remapped_rows.correctable,"
-                 "remapped_rows.uncorrectable,remapped_rows.pending,remapped_rows.failure "
-                 "--format=csv,noheader"),
-};
+constexpr std::array kTemplates{smi::kHelp,     smi::kQuery,   smi::kQuerySome,   smi::kQueryOne,
+                                smi::kList,     smi::kBus,     smi::kInformation, smi::kOwnCgroup,
+                                smi::kConfines, smi::kDaemons, kReport,           kReportOnSome,
+                                kTemperatures,  kRemaps,       kValidation,       kLicences};
 
 }  // namespace
 
@@ -114,6 +158,7 @@ gpusonde_collector manifest() {
   return collector({.name = "health",
                     .title = "Memory, cooling, power, PCIe and fabric of each NVIDIA GPU",
                     .noun = "GPU",
+                    .memo_version = kMemoVersion,
                     .outputs = kOutputs,
                     .watches = kWatches,
                     .templates = kTemplates,

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "health/rules.hpp"
-#include "smi/identity.hpp"
 
 namespace nvidia::health {
 namespace {
@@ -10,15 +9,6 @@ namespace {
 constexpr double kMostLanes = 32;  // A dead card has read 63.
 constexpr double kLoadedPercent = 50;
 constexpr unsigned kRunsUntilSure = 3;
-
-// A card may save power by giving up lanes, but not while it works.
-enum class Activity { kWorking, kChanging, kResting };
-
-Activity activity_of(const Card& card) {
-  const unsigned state = parse<unsigned>(after(card.word(kPerformanceState), "p")).value_or(0);
-  if (state <= 2) return Activity::kWorking;
-  return state < 8 ? Activity::kChanging : Activity::kResting;
-}
 
 double lanes_of(const Card& card) {
   const double lanes = card.number(kPcieWidth).value_or(0);
@@ -28,7 +18,7 @@ double lanes_of(const Card& card) {
 // Slots of a workstation differ, so only cards on a baseboard are compared.
 double lanes_of_siblings(const Scene& scene) {
   const Card& card = scene.card;
-  if (!scene.has_switches && !smi::is_sxm(card.word(kModel))) return 0;
+  if (!scene.is_on_baseboard()) return 0;
   double most = 0;
   for (const Card& other : scene.cards) {
     if (other.word(kModel) == card.word(kModel) && activity_of(other) == activity_of(card)) {
@@ -96,7 +86,10 @@ Verdict judge_speed(const Scene& scene) {
     return {};
   }
   if (runs < kRunsUntilSure && !(is_slow && is_loaded)) return {};
-  return {GPUSONDE_LEVEL_WARNING, std::string(scene.this_boot.text("slow")), nullptr, "",
+  return {GPUSONDE_LEVEL_WARNING,
+          std::string(scene.this_boot.text("slow")),
+          {},
+          "",
           runs < kRunsUntilSure ? kRunsUntilSure : 1};
 }
 

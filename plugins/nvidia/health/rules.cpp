@@ -1,7 +1,6 @@
 #include "health/rules.hpp"
 
 #include <cmath>
-#include <tuple>
 
 #include "smi/advice.hpp"
 
@@ -18,8 +17,8 @@ constexpr double kMostRetiredPages = 63;
 // Healthy cards have shown the driver's thermal slowdown while cool.
 constexpr double kHotMemoryCelsius = 80;
 
-constexpr const char* kReplace =
-    "Take the card out of service and have it replaced. A reset does not repair it.";
+constexpr smi::Advice kReplace{
+    "Take the card out of service and have it replaced. A reset does not repair it."};
 
 Verdict told_by(Column column, Verdict verdict) {
   verdict.told_by = column;
@@ -34,15 +33,39 @@ Verdict judge_slowdown(const Scene& scene, Column reason, Column time, const std
                        const char* cause) {
   const double rise = rise_of(scene, time);
   if (scene.card.word(reason) == "active")
-    return {kWarning, " is slowed down " + by_what, nullptr, cause};
-  if (rise <= 0) return well_if(!scene.card.word(reason).empty());
+    return {kWarning, " is slowed down " + by_what, {}, cause};
+  if (rise <= 0) return well_if(scene.card.tells(reason));
   return {kWarning,
           " was slowed down " + by_what + " for " + number_text(std::ceil(rise * 1000) / 1000) +
               " s since the last run",
-          nullptr, cause};
+          {},
+          cause};
+}
+
+// The driver asks for the last two only when no reset is needed.
+smi::Advice advice_for(const std::string& action) {
+  if (contains(action, "reboot")) return smi::draining("Drain the host and reboot it.");
+  if (action == "drain-p2p") {
+    return {
+        "Stop the jobs that use this card together with others, and turn off UVM persistence "
+        "if it is on. The driver then says what else it needs."};
+  }
+  if (action == "recover-imex-domain") {
+    return {
+        "The fault is in the fabric between hosts. Check nvidia-imex on every host of the "
+        "domain, and restart it there."};
+  }
+  return {};
 }
 
 }  // namespace
+
+Activity activity_of(const Card& card) {
+  if (card.word(kPerformanceState).empty()) return Activity::kWorking;
+  const auto state = parse<unsigned>(after(card.word(kPerformanceState), "p"));
+  if (state && *state <= 2) return Activity::kWorking;
+  return state && *state >= 8 ? Activity::kResting : Activity::kChanging;
+}
 
 double rise_of(const Scene& scene, Column column) {
   const char* key = kFields.at(column).output.name;
@@ -62,7 +85,7 @@ double count_resets(const Card& card, Entry& this_boot) {
         key, *value > 0 ? std::optional(std::exp2(std::floor(std::log2(*value)))) : std::nullopt);
   };
   const auto unless = [&](Column column, std::string_view well) -> std::optional<double> {
-    if (card.word(column).empty()) return std::nullopt;
+    if (!card.tells(column)) return std::nullopt;
     return card.word(column) == well ? 0 : 1;
   };
   follow("had-corrected", card.number(kEccCorrected));
@@ -87,12 +110,12 @@ Verdict judge_recovery(const Scene& scene) {
   const Card& card = scene.card;
   const std::string& action = card.word(kRecoveryAction);
   if (card.alarm == smi::Placeholder::kLost) {
-    return {kCritical, " is lost: nvidia-smi shows [GPU is lost]", smi::kReboot};
+    return {kCritical, " is lost: nvidia-smi shows [GPU is lost]", smi::draining(smi::kReboot)};
   }
-  if (!action.empty() && action != "none") {
-    return told_by(kRecoveryAction,
-                   {kCritical, " cannot be relied on: the driver asks for " + action,
-                    contains(action, "reboot") ? "Drain the host and reboot it." : nullptr});
+  if (card.tells(kRecoveryAction) && action != "none") {
+    return told_by(
+        kRecoveryAction,
+        {kCritical, " cannot be relied on: the driver asks for " + action, advice_for(action)});
   }
   if (card.alarm == smi::Placeholder::kNeedsReset) {
     return {kCritical, " needs a reset: nvidia-smi shows [GPU requires reset]"};
@@ -110,7 +133,7 @@ Verdict judge_row_remap(const Scene& scene) {
                    {kCritical, " has had more SRAM errors than NVIDIA allows", kReplace});
   }
   if (card.word(kRemapPending) == "yes") {
-    return {kWarning, " has a bad row of memory, which stays in use until a reset", smi::kReset};
+    return {kWarning, " has a bad row of memory, which stays in use until a reset", {smi::kReset}};
   }
   return well_if(card.word(kRemapPending) == "no" && card.word(kRemapFailed) == "no");
 }
@@ -125,7 +148,7 @@ Verdict judge_retired_pages(const Scene& scene) {
         {kCritical, " has retired " + number_text(retired) + " pages of memory", kReplace});
   }
   if (card.word(kRetirementPending) == "yes") {
-    return {kWarning, " has a bad page of memory, which stays in use until a reset", smi::kReset};
+    return {kWarning, " has a bad page of memory, which stays in use until a reset", {smi::kReset}};
   }
   return well_if(card.word(kRetirementPending) == "no");
 }
@@ -146,39 +169,9 @@ Verdict judge_thermal_slowdown(const Scene& scene) {
   return {kWarning,
           " is slowed down by the driver, with its memory at " +
               number_text(card.number(kMemoryTemperature).value_or(0)) + " °C",
-          nullptr, "", 3};
-}
-
-Verdict judge_fabric(const Scene& scene) {
-  const Card& card = scene.card;
-  const auto raise = [](gpusonde_level level, const std::string& words) {
-    return Verdict{level, words, nullptr, "fabric"};
-  };
-  const std::string& state = card.word(kFabricState);
-  const std::string& status = card.word(kFabricStatus);
-  if (state == "not-started" || state == "in-progress") {
-    if (just_booted(scene.step)) {
-      scene.step.remark(GPUSONDE_REMARK_NOTE,
-                        card.name() + " has not joined the fabric yet, just after a boot.");
-      return {kCannotTell};
-    }
-    return raise(kCritical, " has not joined the NVLink fabric: its registration is " + state);
-  }
-  if (state == "completed" &&
-      (card.is_unreadable(kFabricStatus) || (!status.empty() && status != "success"))) {
-    return raise(kCritical,
-                 " failed to join the NVLink fabric" + (status.empty() ? "" : ": " + status));
-  }
-  constexpr const char* kUnhealthy = " reports an unhealthy NVLink fabric";
-  constexpr const char* kDegraded = " has less than its full bandwidth to the NVLink fabric";
-  for (const auto& [column, word, level] : {std::tuple(kFabricHealth, "unhealthy", kCritical),
-                                            std::tuple(kFabricRouteUnhealthy, "yes", kCritical),
-                                            std::tuple(kFabricHealth, "limited-capacity", kWarning),
-                                            std::tuple(kFabricBandwidth, "degraded", kWarning)}) {
-    if (card.word(column) == word)
-      return told_by(column, raise(level, level == kCritical ? kUnhealthy : kDegraded));
-  }
-  return well_if(state == "completed");
+          {},
+          "",
+          3};
 }
 
 }  // namespace nvidia::health

@@ -6,26 +6,39 @@
 #include <vector>
 
 #include "health/card.hpp"
+#include "smi/advice.hpp"
+#include "smi/identity.hpp"
 
 namespace nvidia::health {
 
 struct Verdict {
   gpusonde_level level = GPUSONDE_LEVEL_OK;  // Unknown if the card does not tell.
   std::string words = {};                    // They follow the card's name.
-  const char* action = nullptr;
+  smi::Advice advice = {};
   const char* cause = "";
   unsigned runs = 0;
   Column told_by = kIndex;  // While that cell is silent, the alert cannot be cleared.
 };
+
+enum class Manager { kNotNeeded, kRunning, kAbsent, kUnknown };
 
 struct Scene {
   const Step& step;
   const Card& card;
   const std::vector<Card>& cards;
   bool has_switches;
+  Manager manager;   // The fabric manager.
   Entry& lasting;    // What is known of the card,
   Entry& this_boot;  // and what a reboot ends.
+
+  // There, all cards are wired and set up alike.
+  bool is_on_baseboard() const { return has_switches || smi::is_sxm(card.word(kModel)); }
 };
+
+// A card may save power by giving up lanes and clocks, but not while it works.
+enum class Activity { kWorking, kChanging, kResting };
+
+Activity activity_of(const Card& card);
 
 struct Rule {
   const char* watch;
@@ -40,6 +53,12 @@ Verdict judge_thermal_slowdown(const Scene& scene);
 Verdict judge_fabric(const Scene& scene);
 Verdict judge_pcie_link(const Scene& scene);
 Verdict judge_pcie_errors(const Scene& scene);
+Verdict judge_ecc_storm(const Scene& scene);
+Verdict judge_low_clock(const Scene& scene);
+Verdict judge_power_limit(const Scene& scene);
+Verdict judge_ecc_mode(const Scene& scene);
+Verdict judge_inforom(const Scene& scene);
+Verdict judge_licence(const Scene& scene);
 
 inline constexpr std::array kRules{
     Rule{"recovery", judge_recovery},
@@ -50,6 +69,12 @@ inline constexpr std::array kRules{
     Rule{"fabric", judge_fabric},
     Rule{"pcie-link", judge_pcie_link},
     Rule{"pcie-errors", judge_pcie_errors},
+    Rule{"ecc-storm", judge_ecc_storm},
+    Rule{"low-clock", judge_low_clock},
+    Rule{"power-limit", judge_power_limit},
+    Rule{"ecc-mode", judge_ecc_mode},
+    Rule{"inforom", judge_inforom},
+    Rule{"vgpu-licence", judge_licence},
 };
 
 // By how much a counter has risen since the last run of this boot.

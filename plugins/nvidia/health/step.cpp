@@ -1,10 +1,18 @@
-// The memo has the entry "query", and for each card the entries "UUID" and "boot UUID".
+// The memo has the entries "run", "query", "report", "turn", "validation" and "licences", and for
+// each card the entries "UUID" and "boot UUID".
 #include "health/step.hpp"
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "gpus/fields.hpp"
 #include "health/bus_count.hpp"
+#include "health/fabric.hpp"
+#include "health/inforom.hpp"
+#include "health/licence.hpp"
+#include "health/query.hpp"
+#include "health/report.hpp"
 #include "health/rules.hpp"
 #include "health/thermal.hpp"
 #include "smi/identity.hpp"
@@ -15,34 +23,22 @@ namespace {
 
 constexpr std::string_view kBoot = "boot ";
 
-// The columns of the template kRemapsId.
-constexpr std::string_view kRemapFields =
-    "gpu_uuid,remapped_rows.correctable,remapped_rows.uncorrectable,remapped_rows.pending,"
-    "remapped_rows.failure";
-
-// Before driver 590 or so, remapped rows have a query of their own. Returns false while it waits.
-bool add_remaps(const Step& step, const smi::Table& table, std::vector<Card>& cards, Entry& query) {
-  if (table.has(kFields[kRemapPending].query_name) || query.has("no-remaps")) return true;
-  const auto reply = step.ask(kRemapsId);
-  if (!reply) return false;
-  smi::Table remaps(kRemapFields);
-  remaps.add(*reply);
-  bool any_may_remap = false;
-  for (Card& card : cards) {
-    if (const auto* row = remaps.find(card.uuid)) card.read(remaps, *row);
-    any_may_remap = any_may_remap || !card.word(kRemapPending).empty() ||
-                    card.is_unreadable(kRemapPending) || card.word(kMigMode) == "enabled";
-  }
-  // Exit code 2 is a driver that has no such query, and 3 a card that has no such rows.
-  const bool has_answered =
-      (remaps.flaw.empty() || reply->exit_code != 0) && reply->done() &&
-      (reply->exit_code == 0 || reply->exit_code == 2 || reply->exit_code == 3);
-  query.set_flag("no-remaps", has_answered && !any_may_remap);
-  if (!has_answered && remaps.rows.empty() && table.complaints.empty()) {
-    step.remark(GPUSONDE_REMARK_PROBLEM, "Remapped rows could not be read. " + remaps.flaw);
-  }
-  return true;
-}
+// The cells in which the driver gives its own verdict.
+constexpr std::array<std::pair<Column, const char*>, 13> kVerdictCells{{
+    {kRecoveryAction, "recovery"},
+    {kRemapPending, "row-remap"},
+    {kRemapFailed, "row-remap"},
+    {kSramThresholdExceeded, "row-remap"},
+    {kRetirementPending, "retired-pages"},
+    {kSlowdownThermal, "thermal-slowdown"},
+    {kSlowdownPowerBrake, "power-brake"},
+    {kFabricState, "fabric"},
+    {kFabricHealth, "fabric"},
+    {kFabricBandwidth, "fabric"},
+    {kFabricRouteUnhealthy, "fabric"},
+    {kEccMode, "ecc-mode"},
+    {kLicence, "vgpu-licence"},
+}};
 
 void learn_places(const std::vector<Card>& cards, Entries& memo) {
   const auto is_card = [](const auto& entry) { return entry.second.has("index"); };
@@ -73,17 +69,25 @@ void learn_places(const std::vector<Card>& cards, Entries& memo) {
   });
 }
 
-void remark_on_unreadable(const Step& step, const Card& card) {
-  if (card.alarm != smi::Placeholder::kNone) return;
-  for (const auto& [column, watch] :
-       {std::pair(kRecoveryAction, "recovery"), std::pair(kRemapPending, "row-remap"),
-        std::pair(kRemapFailed, "row-remap")}) {
-    if (!card.is_unreadable(column) || !card.word(column).empty() || !step.watch_enabled(watch))
-      continue;
+void remark_on_puzzles(const Step& step, const Card& card) {
+  if (card.alarm != smi::Placeholder::kNone || card.has_corrupt_cell) return;
+  const auto reads = [&](Column column) {
+    return card.name() + ": '" + kFields.at(column).output.name + "' reads '" +
+           card.puzzle(column) + "'";
+  };
+  bool has_said_so = false;
+  for (const auto& [column, watch] : kVerdictCells) {
+    if (card.puzzle(column).empty() || !step.watch_enabled(watch)) continue;
     step.report({watch, card.uuid, GPUSONDE_LEVEL_UNKNOWN});
-    step.remark(GPUSONDE_REMARK_PROBLEM, card.name() + ": '" + kFields.at(column).output.name +
-                                             "' could not be read, so watch '" + watch +
-                                             "' cannot judge it.");
+    if (std::exchange(has_said_so, true)) continue;
+    step.doubt(GPUSONDE_REMARK_PROBLEM, card.uuid,
+               reads(column) + ", so watch '" + watch + "' has not checked it.");
+  }
+  for (const Column column :
+       {kComputeMode, kMigMode, kSlowdownSoftwareThermal, kEccCorrected, kPowerLimit, kPcieWidth,
+        kClockSm, kRetiredSingleBit, kRetiredDoubleBit}) {
+    if (!card.puzzle(column).empty())
+      step.doubt(GPUSONDE_REMARK_NOTE, card.uuid, reads(column) + ", so that is not checked.");
   }
 }
 
@@ -104,14 +108,15 @@ void apply(const Rule& rule, const Scene& scene) {
   scene.this_boot.set(rule.watch, is_well ? "" : "now");
   scene.this_boot.set(by, verdict.told_by == kIndex ? "" : kFields.at(verdict.told_by).output.name);
   if (is_well) return;
-  scene.step.report({rule.watch, scene.card.uuid, verdict.level, scene.card.name() + verdict.words,
-                     verdict.action, verdict.cause, verdict.runs});
+  smi::report(scene.step,
+              {rule.watch, scene.card.uuid, verdict.level, scene.card.name() + verdict.words,
+               nullptr, verdict.cause, verdict.runs},
+              verdict.advice);
 }
 
-void judge_cards(const Step& step, const smi::Bus& bus, std::vector<Card>& cards, Entries& memo) {
-  const bool has_switches = std::any_of(bus.begin(), bus.end(), [](const auto& entry) {
-    return entry.second.kind == smi::BusDevice::Kind::kSwitch;
-  });
+void judge_cards(const Step& step, const smi::Bus& bus, Manager manager, std::vector<Card>& cards,
+                 Entries& memo) {
+  const bool has_switches = smi::count_switches(bus) > 0;
   for (Card& card : cards) {
     if (const auto device = bus.find(card.word(kAddress)); device != bus.end()) {
       card.set(kAerCorrected, device->second.corrected_errors);
@@ -119,10 +124,11 @@ void judge_cards(const Step& step, const smi::Bus& bus, std::vector<Card>& cards
       card.set(kAerFatal, device->second.fatal_errors);
     }
     Entry& this_boot = memo[std::string(kBoot) + card.uuid];
+    set_thermal_margin(step, card, memo[card.uuid]);
     card.set(kResets, count_resets(card, this_boot));
     for (const Rule& rule : kRules)
-      apply(rule, {step, card, cards, has_switches, memo[card.uuid], this_boot});
-    remark_on_unreadable(step, card);
+      apply(rule, {step, card, cards, has_switches, manager, memo[card.uuid], this_boot});
+    remark_on_puzzles(step, card);
     card.record(step);
   }
 }
@@ -150,36 +156,53 @@ void give_identities(const Step& step, const Entries& memo) {
   }
 }
 
+std::optional<smi::Table> query(const Step& step, Entry& known) {
+  if (step.memo_version() < kMemoVersion) known.set("time", "");  // Its list lacks later fields.
+  if (!step.takes_part("gpus")) return smi::query_alone(step, kHealthQuery, known);
+  return smi::query_as_follower(step, kHealthQuery, gpus::kBasicQuery, known);
+}
+
 }  // namespace
 
 void collect(const Step& step) {
+  const auto files = step.ask(smi::kBus.id);
+  if (!files) return;
+  if (files->status == GPUSONDE_REPLY_REFUSED) return step.fail(*files);
+  const smi::Bus bus = smi::read_bus(files->out);
+  if (!step.wait_for("gpus")) return;
+
   Entries memo = read_entries(step.memo());
   if (memo["run"].text("boot") != step.boot_id()) {
     std::erase_if(memo, [](const auto& entry) { return entry.first.starts_with(kBoot); });
     memo["run"].set("boot", step.boot_id());
   }
-  const bool is_due = !is_fresh(memo["query"], step);
-  const auto files = step.ask(smi::kBus.id);
-  const auto table = smi::query_listed(step, wanted_fields(), memo["query"]);
-  if (!files || !table) return;
-  if (files->status == GPUSONDE_REPLY_REFUSED) return step.fail(*files);
-
-  std::vector<Card> cards;
-  cards.reserve(table->rows.size());
-  for (const smi::Table::Row& row : table->rows) cards.emplace_back(*table, row);
-  const smi::Bus bus = smi::read_bus(files->out);
-  const bool has_margins = cards.empty() || set_thermal_margins(step, cards, memo, is_due);
-  const bool has_remaps = cards.empty() || add_remaps(step, *table, cards, memo["query"]);
-  if (!judge_bus_count(step, bus, *table, cards, memo) || !has_margins || !has_remaps) return;
+  const auto table = query(step, memo["query"]);
+  if (!table) return;
+  std::vector<Card> cards = Card::all_in(*table);
+  const auto manager = look_for_manager(step, cards.empty() ? 0 : smi::count_switches(bus));
+  if (!smi::is_whole_reading(*files)) {
+    step.report({kBusCount, "", GPUSONDE_LEVEL_UNKNOWN});
+  } else if (!judge_bus_count(step, bus, *table, cards, memo)) {
+    return;
+  }
+  if (!cards.empty()) {
+    // Each asks before any is waited for, so that the most urgent goes first.
+    const bool has_report = add_report(step, *table, cards, memo);
+    const bool has_licences = add_licences(step, cards, memo);
+    if (!validate_inforoms(step, *table, cards, memo) || !has_report || !has_licences) return;
+  }
+  if (!manager) return;
 
   if (cards.empty()) {
     table->fail(step);
   } else {
     learn_places(cards, memo);
-    judge_cards(step, bus, cards, memo);
+    judge_cards(step, bus, *manager, cards, memo);
     hold_unjudged(step, memo);
-    if (!table->flaw.empty()) step.remark(GPUSONDE_REMARK_PROBLEM, table->flaw);
-    if (!files->done()) step.remark(GPUSONDE_REMARK_PROBLEM, std::string(files->err));
+    for (const std::string& problem : table->problems)
+      step.remark(GPUSONDE_REMARK_PROBLEM, problem);
+    if (!smi::is_whole_reading(*files))
+      step.remark(GPUSONDE_REMARK_PROBLEM, "The PCI bus could not be read. " + excerpt(files->err));
   }
   give_identities(step, memo);
   step.keep_memo(entries_text(memo));

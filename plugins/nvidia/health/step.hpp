@@ -6,7 +6,7 @@
 
 namespace nvidia::health {
 
-inline constexpr const char* kRemapsId = "nvidia.remaps";
+inline constexpr unsigned kMemoVersion = 2;
 
 void collect(const Step& step);
 bool forget(const Step& step, std::string_view uuid);

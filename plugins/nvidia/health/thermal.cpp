@@ -3,9 +3,7 @@
 #include "health/thermal.hpp"
 
 #include <algorithm>
-#include <map>
-
-#include "smi/identity.hpp"
+#include <cmath>
 
 namespace nvidia::health {
 namespace {
@@ -13,31 +11,10 @@ namespace {
 // No recorded card slows down below 89 °C.
 constexpr double kCoolCelsius = 60;
 
-struct Limits {
-  std::optional<double> slows_at;
-  std::optional<double> slows_at_distance;
-  std::optional<double> distance;
-};
-
-// By address, from `-q -d TEMPERATURE`.
-std::map<std::string, Limits> read_limits(std::string_view text) {
-  std::map<std::string, Limits> all;
-  Limits* limits = nullptr;
-  while (!text.empty() && all.size() <= kMostGpus) {
-    std::string_view line = take_until(text, '\n');
-    if (const std::string address = smi::pci_address_in(line); !address.empty()) {
-      limits = &all[address];
-      continue;
-    }
-    const std::string_view label = take_until(line, ':');
-    const auto degrees = finite_number(take_word(line));
-    if (limits == nullptr || !degrees || std::abs(*degrees) > 250) continue;
-    if (label == "GPU Slowdown Temp") limits->slows_at = degrees;
-    if (label == "GPU Slowdown T.Limit Temp") limits->slows_at_distance = degrees;
-    if (label == "GPU T.Limit Temp" || label == "GPU Current T.Limit Temp")
-      limits->distance = degrees;
-  }
-  return all;
+std::optional<double> degrees_in(const Section& section, std::string_view label) {
+  std::string_view text = section.text(label);
+  const auto degrees = finite_number(take_word(text));
+  return degrees && std::abs(*degrees) <= 250 ? degrees : std::nullopt;
 }
 
 std::optional<double> margin_of(const Card& card, const Entry& known) {
@@ -54,57 +31,34 @@ bool is_cool(const Card& card) {
   return hottest < kCoolCelsius;
 }
 
-void learn_limits(const Step& step, const Reply& reply, std::vector<Card>& cards, Entries& memo) {
-  auto limits = read_limits(reply.out);
-  // Exit codes 2 and 3 are a driver or a card without this report.
-  const bool has_answered = reply.done() && reply.exit_code <= 3 && reply.exit_code != 1;
-  bool is_blind = false;
-  for (Card& card : cards) {
-    const Limits& own = limits[card.word(kAddress)];
-    Entry& known = memo[card.uuid];
-    known.set_flag("asked", has_answered || own.slows_at || own.slows_at_distance);
-    if (!known.has("asked") && !known.has("slows-at") && !known.has("slows-at-distance"))
-      is_blind = true;
-    if (own.slows_at) known.set_number("slows-at", own.slows_at);
-    if (own.slows_at_distance) known.set_number("slows-at-distance", own.slows_at_distance);
-    if (!card.limit_distance) card.limit_distance = own.distance;
-  }
-  if (is_blind || !reply.done()) {
-    step.remark(GPUSONDE_REMARK_PROBLEM,
-                reply.done() ? "nvidia-smi -q exited with code " + std::to_string(reply.exit_code) +
-                                   ", so the slowdown points are not known."
-                             : std::string(reply.err));
+}  // namespace
+
+void learn_slowdown_point(const Section& section, Card& card, Entry& known) {
+  if (const auto point = degrees_in(section, "GPU Slowdown Temp"))
+    known.set_number("slows-at", point);
+  if (const auto point = degrees_in(section, "GPU Slowdown T.Limit Temp"))
+    known.set_number("slows-at-distance", point);
+  for (const char* label : {"GPU T.Limit Temp", "GPU Current T.Limit Temp"}) {
+    if (!card.limit_distance) card.limit_distance = degrees_in(section, label);
   }
 }
 
-}  // namespace
-
-bool set_thermal_margins(const Step& step, std::vector<Card>& cards, Entries& memo, bool is_due) {
-  const auto needs_asking = [&](const Card& card) {
-    const Entry& known = memo[card.uuid];
-    // Where the query has no field for the distance, only this command gives it.
-    return !known.has("asked") || (known.has("slows-at-distance") && !card.limit_distance);
-  };
-  if (is_due || std::any_of(cards.begin(), cards.end(), needs_asking)) {
-    const auto reply = step.ask(kLimitsId);
-    if (!reply) return false;
-    learn_limits(step, *reply, cards, memo);
+void set_thermal_margin(const Step& step, Card& card, Entry& known) {
+  const auto margin = margin_of(card, known);
+  // It stays dead as the card warms up, until it reads something else.
+  const bool reads_zero = margin && (*margin == 0 || card.limit_distance == 0);
+  known.set_flag("dead-sensor", reads_zero && (is_cool(card) || known.has("dead-sensor")));
+  if (known.has("dead-sensor")) {
+    step.remark(
+        GPUSONDE_REMARK_NOTE,
+        card.name() + " has had no thermal margin even when cool, so that sensor is ignored.");
+    return;
   }
-  for (Card& card : cards) {
-    const auto margin = margin_of(card, memo[card.uuid]);
-    // It stays dead as the card warms up, until it reads something else.
-    Entry& known = memo[card.uuid];
-    const bool reads_zero = margin && (*margin == 0 || card.limit_distance == 0);
-    known.set_flag("dead-sensor", reads_zero && (is_cool(card) || known.has("dead-sensor")));
-    if (known.has("dead-sensor")) {
-      step.remark(
-          GPUSONDE_REMARK_NOTE,
-          card.name() + " has had no thermal margin even when cool, so that sensor is ignored.");
-    } else {
-      card.set(kThermalMargin, margin);
-    }
+  card.set(kThermalMargin, margin);
+  if (!margin && known.has("unlisted")) {
+    step.remark(GPUSONDE_REMARK_NOTE,
+                "Not checked: the distance to slowdown. nvidia-smi -q does not give it.");
   }
-  return true;
 }
 
 }  // namespace nvidia::health

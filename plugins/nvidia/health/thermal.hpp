@@ -1,16 +1,12 @@
-// How far each card is from its own slowdown point.
+// How far each card is from its own slowdown point. `known` is the card's entry in the memo.
 #pragma once
 
-#include <vector>
-
 #include "health/card.hpp"
+#include "health/sections.hpp"
 
 namespace nvidia::health {
 
-inline constexpr const char* kLimitsId = "nvidia.temperatures";
-
-// The points never change, so they are asked for with the help, and kept in `memo` by UUID.
-// Returns false while it waits.
-bool set_thermal_margins(const Step& step, std::vector<Card>& cards, Entries& memo, bool is_due);
+void learn_slowdown_point(const Section& section, Card& card, Entry& known);
+void set_thermal_margin(const Step& step, Card& card, Entry& known);
 
 }  // namespace nvidia::health

@@ -1,14 +1,13 @@
-// The memo is the records themselves: an entry for each instance, with its outputs by name.
+// The memo is the records themselves: an entry for each instance, with its outputs by name. A
+// reading that has not ended yet is kept beside them, with kDraft before each name.
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "collectors.hpp"
-#include "inventory/matrix.hpp"
-#include "smi/bus.hpp"
+#include "inventory/reading.hpp"
 #include "smi/identity.hpp"
-#include "smi/links.hpp"
-#include "smi/placeholder.hpp"
-#include "smi/table.hpp"
+#include "smi/link_survey.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::inventory {
@@ -16,22 +15,12 @@ namespace {
 
 constexpr const char* kMaxAge = "max-age";
 constexpr const char* kRead = "read";  // The entry that says when, and for which cards.
+constexpr std::string_view kDraft = "draft/";
 
-constexpr gpusonde_template kPlaces =
-    files("nvidia.places",
-          "/proc/sys/kernel/hostname /sys/class/dmi/id/chassis_serial "
-          "/sys/bus/pci/drivers/nvidia/*/numa_node");
-constexpr gpusonde_template kTopology =
-    smi::command("nvidia.topology", "nvidia-smi topo -m", "GPU[0-9]");
-constexpr gpusonde_template kPeers =
-    smi::command("nvidia.peers", "nvidia-smi topo -p2p r", "GPU[0-9]");
 constexpr std::array kTemplates{
-    smi::kHelp,        smi::kQuery,    smi::kQueryOne, smi::kList, smi::kBus,
-    smi::kInformation, smi::kLinkEnds, kPlaces,        kTopology,  kPeers};
-
-constexpr std::array<std::string_view, 5> kWanted{"pci.bus_id", "serial", "vbios_version",
-                                                  "driver_version|kmd_version",
-                                                  "platform.chassis_serial_number"};
+    smi::kHelp,     smi::kQuery,       smi::kQuerySome,     smi::kQueryOne,  smi::kList,
+    smi::kBus,      smi::kInformation, smi::kLinksWithEnds, smi::kSomeLinks, smi::kLinkStates,
+    smi::kLinkEnds, kPlaces,           kTopology,           kPeers};
 
 constexpr gpusonde_output info(const char* name, const char* label, const char* brief,
                                const char* note = nullptr) {
@@ -79,121 +68,6 @@ std::string listed_cards(const Step& step) {
   return names;
 }
 
-std::string_view served(std::string_view cell) {
-  return smi::placeholder_in(cell) == smi::Placeholder::kNone ? cell.substr(0, 200) : "";
-}
-
-void add_cards(const smi::Table& table, std::string_view information, Entries& items) {
-  auto minors = smi::information_by_address(information, "Device Minor:");
-  Entry& host = items[GPUSONDE_HOST_INSTANCE];
-  for (const smi::Table::Row& row : table.rows) {
-    const auto cell = [&](std::string_view field) { return served(table.cell(row, field)); };
-    const std::string address = smi::pci_address_in(cell("pci.bus_id"));
-    Entry& card = items[std::string(row.uuid)];
-    card.set("kind", "gpu");
-    card.set("index", cell("index"));
-    card.set("model", cell("name"));
-    card.set("pci-address", address);
-    card.set("serial", cell("serial"));
-    card.set("vbios", cell("vbios_version"));
-    card.set("minor-number", minors[address]);
-    if (!host.has("driver")) host.set("driver", cell(kWanted[3]));
-    if (!host.has("chassis-serial") && cell(kWanted[4]) != "0")
-      host.set("chassis-serial", cell(kWanted[4]));
-  }
-}
-
-void add_places(std::string_view lines, Entries& items) {
-  Entry& host = items[GPUSONDE_HOST_INSTANCE];
-  std::map<std::string, std::string_view, std::less<>> nodes;
-  while (!lines.empty()) {
-    const std::string_view line = take_until(lines, '\n');
-    if (contains(line, "/hostname:")) host.set("hostname", served(after(line, "/hostname:")));
-    const std::string_view serial = served(trimmed(after(line, "/chassis_serial:")));
-    // Boards say "Not Specified" or "To be filled by O.E.M." for none.
-    if (!host.has("chassis-serial") && !contains(serial, " ")) host.set("chassis-serial", serial);
-    const std::string_view node = after(line, "/numa_node:");
-    if (parse<unsigned>(node)) nodes[smi::pci_address_in(line)] = node;
-  }
-  for (auto& [name, item] : items) {
-    const auto node = nodes.find(item.text("pci-address"));
-    if (node != nodes.end() && item.has("pci-address")) item.set("numa-node", node->second);
-  }
-}
-
-void add_matrix(std::string_view text, const char* name, Entries& items) {
-  auto rows = read_matrix(text);
-  for (auto& [uuid, item] : items) {
-    if (const auto index = parse<unsigned>(item.text("index"))) item.set(name, rows[*index]);
-  }
-}
-
-void add_links(std::string_view text, const smi::Bus& bus, Entries& items) {
-  std::map<std::string, std::string> switches;
-  for (const auto& [address, device] : bus) {
-    if (device.kind == smi::BusDevice::Kind::kSwitch) switches[address];
-  }
-  for (const smi::LinkSection& section : smi::read_link_sections(text)) {
-    const auto card = items.find(section.uuid);
-    if (card == items.end()) continue;
-    const std::string ends = smi::ends_of(section);
-    card->second.set("nvlinks", ends);
-    for (auto& [address, uuids] : switches) {
-      if (contains(ends, "=" + address))
-        uuids.append(uuids.empty() ? "" : " ").append(section.uuid);
-    }
-  }
-  for (const auto& [address, uuids] : switches) {
-    items[address].set("kind", "switch");
-    items[address].set("pci-address", address);
-    items[address].set("gpus", uuids);
-  }
-}
-
-// Empty while it waits, and after a failure.
-std::optional<Entries> read_anew(const Step& step) {
-  Entry fields;
-  const auto table = smi::query_listed(step, kWanted, fields);
-  std::map<std::string_view, std::optional<Reply>> replies;
-  for (const gpusonde_template& request :
-       {smi::kBus, kPlaces, smi::kInformation, smi::kLinkEnds, kTopology, kPeers}) {
-    replies[request.id] = step.ask(request.id);
-  }
-  const auto is_awaited = [](const auto& reply) { return !reply.second; };
-  if (!table || std::any_of(replies.begin(), replies.end(), is_awaited)) return std::nullopt;
-  if (table->rows.empty()) {
-    table->fail(step);
-    return std::nullopt;
-  }
-  for (const auto& [id, reply] : replies) {
-    if (!reply || reply->done()) continue;
-    step.fail(*reply);
-    return std::nullopt;
-  }
-  const auto out = [&](const gpusonde_template& request) {
-    return replies[request.id].value_or(Reply()).out;
-  };
-  Entries items;
-  items[GPUSONDE_HOST_INSTANCE].set("kind", "host");
-  items[GPUSONDE_HOST_INSTANCE].set("read-time", std::to_string(step.time()));
-  add_cards(*table, out(smi::kInformation), items);
-  add_places(out(kPlaces), items);
-  add_matrix(out(kTopology), "topology", items);
-  add_matrix(out(kPeers), "peer-access", items);
-  add_links(out(smi::kLinkEnds), smi::read_bus(out(smi::kBus)), items);
-  std::string flaw = table->flaw;
-  for (const gpusonde_template& request : {smi::kLinkEnds, kTopology, kPeers}) {
-    // One card has no paths, and exit codes 2 and 3 are a driver or a card without them.
-    const int code = replies[request.id].value_or(Reply()).exit_code;
-    if (table->rows.size() > 1 && code > 3 && code != 14)
-      flaw = std::string(request.words) + " exited with code " + std::to_string(code) + ".";
-  }
-  if (!flaw.empty()) step.remark(GPUSONDE_REMARK_PROBLEM, flaw);
-  // Links are trained some time after a boot, so an early reading is not kept.
-  if (flaw.empty() && !just_booted(step)) stamp(items[kRead], step);
-  return items;
-}
-
 void record(const Step& step, const std::string& instance, const Entry& item) {
   std::array<gpusonde_cell, kOutputs.size()> cells{};
   std::transform(kOutputs.begin(), kOutputs.end(), cells.begin(), [&](const gpusonde_output& one) {
@@ -212,18 +86,69 @@ bool is_damaged(const Entries::value_type& item) {
          (name.empty() || smi::pci_address_in(name) != name);
 }
 
+bool is_of_these_cards(Entries& items, const std::string& cards, const Step& step) {
+  return is_of_this_boot(items[kRead], step) && items[kRead].text("cards") == cards &&
+         std::none_of(items.begin(), items.end(), is_damaged);
+}
+
+Entries take_draft(Entries& items) {
+  Entries draft;
+  for (const auto& [name, entry] : items) {
+    if (name.starts_with(kDraft)) draft[name.substr(kDraft.size())] = entry;
+  }
+  std::erase_if(items, [](const auto& entry) { return entry.first.starts_with(kDraft); });
+  return draft;
+}
+
+// Returns whether `items` can be recorded.
+bool refresh(const Step& step, Entries& items, Entries draft, const std::string& cards,
+             double max_age) {
+  if (!is_of_these_cards(draft, cards, step) || !is_fresh(draft[kRead], step)) {
+    draft = {};
+    stamp(draft[kRead], step);
+    draft[kRead].set("cards", cards);
+  }
+  // On a slow host, the last reading stands in while the next one is spread over runs.
+  const bool has_stand_in =
+      is_of_these_cards(items, cards, step) && is_fresh(items[kRead], step, 2 * max_age);
+  const bool is_overdue = draft[kRead].has("put-off") && !has_stand_in;
+  const size_t parts_before = draft["parts"].values().size();
+  const Progress progress = go_on_reading(
+      step, draft, is_overdue ? GPUSONDE_ASK_OVERDUE | GPUSONDE_ASK_BRIEFLY : GPUSONDE_ASK_LAST);
+  switch (progress.state) {
+    case Progress::State::kWaiting: return false;
+    // A part that went ahead in vain steps back, lest it shut out the routine work in every run.
+    case Progress::State::kFailed: draft[kRead].set_flag("put-off", false); break;
+    case Progress::State::kOutOfTime:
+      draft[kRead].set_flag("put-off",
+                            !is_overdue || draft["parts"].values().size() > parts_before);
+      break;
+    case Progress::State::kWhole:
+    case Progress::State::kFlawed:
+      items = std::exchange(draft, {});
+      items[kRead] = {};
+      items[kRead].set("cards", cards);
+      // Links are trained some time after a boot, so an early reading is not kept.
+      if (progress.state == Progress::State::kWhole && !just_booted(step))
+        stamp(items[kRead], step);
+  }
+  Entries memo = items;
+  for (auto& [name, entry] : draft) memo[std::string(kDraft) + name] = std::move(entry);
+  step.keep_memo(entries_text(memo));
+  if (progress.state == Progress::State::kFailed) return false;
+  if (progress.state != Progress::State::kOutOfTime || has_stand_in) return true;
+  step.fail(progress.late);
+  return false;
+}
+
 void collect(const Step& step) {
   Entries items = read_entries(step.memo());
+  Entries draft = take_draft(items);
   const std::string cards = listed_cards(step);
   const double max_age = finite_number(step.setting(kMaxAge)).value_or(0);
-  if (!is_fresh(items[kRead], step, max_age) || items[kRead].text("cards") != cards ||
-      std::any_of(items.begin(), items.end(), is_damaged)) {
-    auto fresh = read_anew(step);
-    if (!fresh) return;
-    items = std::move(*fresh);
-    items[kRead].set("cards", cards);
-    step.keep_memo(entries_text(items));
-  }
+  const bool is_kept =
+      is_of_these_cards(items, cards, step) && is_fresh(items[kRead], step, max_age);
+  if (!is_kept && !refresh(step, items, std::move(draft), cards, max_age)) return;
   std::vector<const Entries::value_type*> ordered;
   for (const auto& item : items) {
     if (item.second.has("kind")) ordered.push_back(&item);
@@ -241,6 +166,7 @@ gpusonde_collector manifest() {
   return collector({.name = "inventory",
                     .title = "Cards, slots, links and switches",
                     .noun = "inventory item",
+                    .memo_version = 2,
                     .needs = "gpus",
                     .outputs = kOutputs,
                     .settings = kSettings,

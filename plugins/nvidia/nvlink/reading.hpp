@@ -1,4 +1,4 @@
-// The replies to `nvlink -s` and `nvlink -e`, taken apart. Nothing is judged here.
+// Each card's links, with their states and error counts. Nothing is judged here.
 #pragma once
 
 #include <array>
@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "smi/links.hpp"
 
 namespace nvidia::nvlink {
 
@@ -31,13 +33,18 @@ struct Card {
   std::optional<unsigned> index;
   std::string_view model;
   std::map<unsigned, Link> links;  // Empty if all are down, as if it had none.
+  size_t working_links = 0;
   bool is_in_mig_mode = false;
-  std::string flaw;  // Why its links are not known.
+  std::map<unsigned, std::string> ends;  // Each link's far address, if those were asked for.
+  std::string flaw;                      // Why its links are not known.
+  std::string count_flaw;                // Why not all of their errors are.
 
-  size_t working_links() const;
+  bool has_counts() const;
 };
 
-std::vector<Card> read_states(std::string_view text);
-void add_counters(std::string_view text, std::vector<Card>& cards);
+// Whether a sentence says that there is no link, or none that is up.
+bool says_no_links(std::string_view sentence);
+
+std::vector<Card> read_cards(const std::vector<smi::LinkSection>& sections);
 
 }  // namespace nvidia::nvlink

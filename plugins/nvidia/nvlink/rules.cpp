@@ -34,18 +34,30 @@ bool works(const Card& card, unsigned link) {
 const Card* richer_sibling(const Card& card, const std::vector<Card>& cards) {
   // The meshes of Pascal and Volta do not even give each card the same number.
   const bool is_mesh = contains(card.model, "SXM2");
-  if (!smi::is_sxm(card.model) || (is_mesh && card.working_links() > 0)) return nullptr;
+  if (!smi::is_sxm(card.model) || (is_mesh && card.working_links > 0)) return nullptr;
   const Card* richest = &card;
   for (const Card& other : cards) {
-    if (other.model == card.model && other.working_links() > richest->working_links())
-      richest = &other;
+    if (other.model == card.model && other.working_links > richest->working_links) richest = &other;
   }
   return richest == &card ? nullptr : richest;
 }
 
+std::string end_key(unsigned link) {
+  return "to." + std::to_string(link);
+}
+
+// Without switches a link leads to another card, and goes down when MIG turns that card's off.
+bool may_lead_to_mig(unsigned link, const Surroundings& around, const Entry& known) {
+  if (around.switches > 0 || around.mig_addresses.empty()) return false;
+  const std::string_view end = known.text(end_key(link));
+  if (end.empty()) return !around.has_far_switch;
+  return around.mig_addresses.contains(end) || around.mig_addresses.contains("");
+}
+
 }  // namespace
 
-std::string links_down(const Card& card, const std::vector<Card>& cards, const Entry& known) {
+std::string links_down(const Card& card, const std::vector<Card>& cards, const Surroundings& around,
+                       const Entry& known) {
   const std::string_view was_up = known.text("up");
   std::vector<unsigned> down;
   for (unsigned link = 0; link < was_up.size(); ++link) {
@@ -57,15 +69,33 @@ std::string links_down(const Card& card, const std::vector<Card>& cards, const E
       if (link.works() && !works(card, number)) down.push_back(number);
     }
   }
-  if (down.empty()) return {};
-  return (card.working_links() == 0 ? ": every NVLink is down"
-                                    : ": NVLink is down on " + link_names(down)) +
+  // A baseboard links each card to every other that is not in MIG mode.
+  const bool is_cut_off = card.working_links == 0 && !contains(card.model, "SXM2") &&
+                          richer_sibling(card, cards) != nullptr;
+  if (!is_cut_off)
+    std::erase_if(down, [&](unsigned link) { return may_lead_to_mig(link, around, known); });
+  if (down.empty()) {
+    if (around.switches == 0 || card.working_links > 0 || !smi::is_sxm(card.model)) return {};
+    return ": every NVLink is down, on a baseboard with NVSwitches";
+  }
+  return (card.working_links == 0 ? ": every NVLink is down"
+                                  : ": NVLink is down on " + link_names(down)) +
          (sibling == nullptr
               ? ", and was up before"
-              : ", where its siblings have " + std::to_string(sibling->working_links()) + " up");
+              : ", where its siblings have " + std::to_string(sibling->working_links) + " up");
 }
 
-void learn_links(const Card& card, Entry& known) {
+bool is_excused_by_guess(const Card& card, const std::vector<Card>& cards, Surroundings around,
+                         const Entry& known) {
+  if (around.mig_addresses.empty()) return false;
+  around.has_far_switch = true;  // Then only a link whose end is known is excused.
+  return !links_down(card, cards, around, known).empty();
+}
+
+void learn_links(const Card& card, const Surroundings& around, Entry& known) {
+  for (const auto& [link, address] : card.ends) {
+    if (around.switches == 0) known.set(end_key(link), address);
+  }
   std::string up(known.text("up").substr(0, smi::kMostLinks));
   for (const auto& [number, link] : card.links) {
     if (!link.works()) continue;

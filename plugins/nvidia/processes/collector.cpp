@@ -1,13 +1,17 @@
 // The processes that compute on each GPU. A display server only draws, so it is not among them.
 #include <array>
 #include <set>
+#include <utility>
 
 #include "collectors.hpp"
 #include "plugin.hpp"
 #include "processes/idle.hpp"
+#include "processes/leftovers.hpp"
 #include "processes/listing.hpp"
 #include "processes/owner.hpp"
 #include "smi/identity.hpp"
+#include "smi/login.hpp"
+#include "smi/roll_call.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::processes {
@@ -24,13 +28,18 @@ constexpr gpusonde_template kApps =
     smi::command("nvidia.apps",
                  "nvidia-smi --query-compute-apps=gpu_uuid,pid,used_gpu_memory,process_name "
                  "--format=csv,noheader,nounits");
+constexpr gpusonde_template kAppsOfSome =
+    smi::command("nvidia.apps-some",
+                 "nvidia-smi --query-compute-apps=gpu_uuid,pid,used_gpu_memory,process_name "
+                 "--format=csv,noheader,nounits -i {fields}");
 constexpr gpusonde_template kOwners =
     program("nvidia.owners", "ps -ww -o pid= -o etimes= -o user:64= -o cgroup= -p {fields}");
 // Reading a command line waits for the process, which may be stuck in the driver.
 constexpr gpusonde_template kArguments =
     program("nvidia.arguments", "ps -ww -o pid= -o args= -p {fields}", nullptr,
             GPUSONDE_TEMPLATE_SENSITIVE | GPUSONDE_TEMPLATE_MAY_HANG);
-constexpr std::array kTemplates{kApps, kOwners, kArguments};
+constexpr std::array kTemplates{kApps,         kAppsOfSome, kOwners,      kArguments,
+                                kAllProcesses, smi::kList,  smi::kDaemons};
 
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr std::array kOutputs{
@@ -61,18 +70,25 @@ constexpr std::array kWatches{
                       "in every run for 4 hours",
            .basis = "Our own",
            .action = "Ask them to free the card."}),
+    watch({.name = kLeaked,
+           .title = "Memory left behind",
+           .meaning = "Warning: a process that no longer exists holds 1 GiB or more, for 2 runs; "
+                      "or over 2.5 GiB have been in use for 2 hours with no load and no process",
+           .basis = "Our own",
+           .action = "Look for its children with 'fuser -v /dev/nvidia*' as root, and end them. If "
+                     "there are none, reset the card."}),
 };
 
 // Returns whether the whole tool failed.
 bool fail_if_unusable(const plugin::Step& step, const plugin::Reply& reply,
                       const Listing& listing) {
-  if (!listing.uses.empty()) return false;
+  if (!listing.uses.empty() || !listing.failures.empty()) return false;
   for (const smi::Complaint& complaint : listing.complaints) {
     // With exit code 0, the other cards were asked and have no process.
     const bool is_about_one_card = complaint.kind == Kind::kGpuLost;
     if (complaint.kind == Kind::kInforomCorrupt || (is_about_one_card && reply.exit_code == 0))
       continue;
-    smi::fail_with(step, complaint);
+    smi::fail_with(step, complaint, complaint.words);
     return true;
   }
   if (listing.unreadable_line.empty() && (reply.exit_code == 0 || !listing.complaints.empty()))
@@ -124,9 +140,34 @@ std::optional<Details> ask_details(const plugin::Step& step, const std::vector<U
   return complete ? std::optional(std::move(details)) : std::nullopt;
 }
 
+void remark_on_gaps(const Step& step, const Reply& reply, const Listing& listing) {
+  if (!listing.unreadable_line.empty()) {
+    step.remark(GPUSONDE_REMARK_PROBLEM,
+                "Unreadable line from nvidia-smi: " + listing.unreadable_line);
+  } else if (listing.has_nameless_failure || (reply.exit_code != 0 && reply.exit_code != 14)) {
+    step.remark(GPUSONDE_REMARK_PARTIAL, "nvidia-smi may not have listed every process.");
+  }
+  for (const auto& [uuid, words] : listing.failures) {
+    const std::string card(uuid);
+    step.report({kLeaked, card, GPUSONDE_LEVEL_UNKNOWN});
+    step.doubt(GPUSONDE_REMARK_NOTE, card,
+               words == "[N/A]" ? "Not checked: the processes of a card that does not list them."
+                                : "Not checked: the processes of " + card + ", which read " +
+                                      excerpt(words) + ".");
+  }
+}
+
 void collect(const plugin::Step& step) {
-  const auto reply = step.ask(kApps.id);
+  // An earlier run's listing is of no use, so on a slow host it is the other work that takes turns.
+  const bool is_slow = is_of_this_boot(read_entry(step.memo(), "slow"), step);
+  const auto reply = smi::ask_around_lost_cards(step, kApps, kAppsOfSome,
+                                                is_slow ? unsigned{GPUSONDE_ASK_SOON} : 0U);
   if (!reply) return;
+  if (reply->status == GPUSONDE_REPLY_NOT_RUN && !is_slow) {
+    Entries memo = read_entries(step.memo());
+    stamp(memo["slow"], step);
+    step.keep_memo(entries_text(memo));
+  }
   if (!reply->done()) return step.fail(*reply);
   const Listing listing = read_listing(*reply);
   if (fail_if_unusable(step, *reply, listing)) return;
@@ -136,7 +177,12 @@ void collect(const plugin::Step& step) {
   }
   auto details = ask_details(step, listing.uses);
   const bool watches_idleness = step.watch_enabled(kIdle);
-  if (!details || (watches_idleness && !step.wait_for("gpus"))) return;
+  if (!details || !step.wait_for("gpus")) return;
+  Entries memo = read_entries(step.memo());
+  Entry leftovers = std::exchange(memo["leftovers"], {});
+  Entry slow = std::exchange(memo["slow"], {});
+  const auto* owners = details->obstacle.empty() ? &details->owners : nullptr;
+  if (step.watch_enabled(kLeaked) && !judge_leftovers(step, listing, owners, leftovers)) return;
   std::map<std::string, Holding, std::less<>> holdings;
 
   const auto text = text_if_any;
@@ -160,13 +206,11 @@ void collect(const plugin::Step& step) {
     holding.holders.insert(std::string(owner.user.empty() ? "a hidden user" : owner.user) + " (" +
                            std::string(use.program) + ")");
   }
-  if (watches_idleness) judge_idleness(step, holdings);
-  if (!listing.unreadable_line.empty()) {
-    step.remark(GPUSONDE_REMARK_PROBLEM,
-                "Unreadable line from nvidia-smi: " + listing.unreadable_line);
-  } else if (reply->exit_code != 0 && reply->exit_code != 14) {
-    step.remark(GPUSONDE_REMARK_PARTIAL, "nvidia-smi may not have listed every process.");
-  }
+  if (watches_idleness) judge_idleness(step, holdings, memo);
+  memo["leftovers"] = std::move(leftovers);
+  memo["slow"] = std::move(slow);
+  step.keep_memo(entries_text(memo));
+  remark_on_gaps(step, *reply, listing);
   if (!details->obstacle.empty())
     step.remark(GPUSONDE_REMARK_NOTE, "ps could not be asked: " + details->obstacle);
 }

@@ -2,13 +2,13 @@
 #include "processes/idle.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "smi/identity.hpp"
 
 namespace nvidia::processes {
 namespace {
 
-constexpr double kIdlePercent = 2;
 constexpr double kDesktopMib = 1024;
 // After a longer gap between runs, nobody knows what the card did.
 constexpr double kLongestGapSeconds = 3600;
@@ -20,16 +20,16 @@ std::string time_text(double seconds) {
 
 }  // namespace
 
-void judge_idleness(const Step& step, const std::map<std::string, Holding, std::less<>>& holdings) {
+void judge_idleness(const Step& step, const std::map<std::string, Holding, std::less<>>& holdings,
+                    Entries& memo) {
   if (step.needed_instance("gpus", 0) == nullptr || step.uptime_seconds() < 0) {
     return step.report({kIdle, "", GPUSONDE_LEVEL_UNKNOWN});
   }
   const double now = step.uptime_seconds();
-  Entries before = read_entries(step.memo());
+  Entries before = std::exchange(memo, {});
   if (before["run"].text("boot") != step.boot_id() ||
       now - before["run"].number("uptime").value_or(0) > kLongestGapSeconds)
     before.clear();
-  Entries memo;
   for (size_t n = 0; step.needed_instance("gpus", n) != nullptr; ++n) {
     const std::string uuid = step.needed_instance("gpus", n);
     const auto held = holdings.find(uuid);
@@ -54,7 +54,6 @@ void judge_idleness(const Step& step, const std::map<std::string, Holding, std::
     memo["run"].set_number(
         "uptime", std::floor(now / 600) * 600);  // Rounded, so that the state seldom changes.
   }
-  step.keep_memo(entries_text(memo));
 }
 
 }  // namespace nvidia::processes

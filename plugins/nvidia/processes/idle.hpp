@@ -12,6 +12,7 @@ namespace nvidia::processes {
 
 inline constexpr const char* kIdle = "idle";
 inline constexpr const char* kIdleAfter = "idle-after";
+inline constexpr double kIdlePercent = 2;
 
 struct Holding {
   double memory_mib = 0;
@@ -20,6 +21,7 @@ struct Holding {
 };
 
 // `holdings` are by UUID. `gpus` must have ended.
-void judge_idleness(const Step& step, const std::map<std::string, Holding, std::less<>>& holdings);
+void judge_idleness(const Step& step, const std::map<std::string, Holding, std::less<>>& holdings,
+                    Entries& memo);
 
 }  // namespace nvidia::processes

@@ -3,21 +3,12 @@
 #include <algorithm>
 
 #include "plugin.hpp"
+#include "smi/login.hpp"
 
 namespace nvidia::processes {
 namespace {
 
 constexpr std::string_view kHex = "0123456789abcdef";
-
-// ".../slurm/uid_1000/job_812/step_0" or ".../slurmstepd.scope/job_812/..."
-std::string job_in(std::string_view cgroup) {
-  constexpr std::string_view kBefore = "/job_";
-  const size_t at = cgroup.find(kBefore);
-  if (at == std::string_view::npos || !contains(cgroup, "slurm")) return {};
-  cgroup.remove_prefix(at + kBefore.size());
-  return std::string(
-      cgroup.substr(0, std::min<size_t>(cgroup.find_first_not_of("0123456789"), 20)));
-}
 
 // The innermost id of 64 hex digits, in its usual short form.
 std::string container_in(std::string_view cgroup) {
@@ -54,7 +45,7 @@ void add_owners(std::string_view ps_output, std::map<unsigned, Owner>& owners) {
     if (!pid || user.empty()) continue;
     // ps gives a process that has only just started an age of over a century.
     const bool is_age = age && *age < 2'000'000'000;
-    owners[*pid] = {user, is_age ? std::optional<double>(*age) : std::nullopt, job_in(line),
+    owners[*pid] = {user, is_age ? std::optional<double>(*age) : std::nullopt, smi::job_in(line),
                     container_in(line), pod_in(line)};
   }
 }

@@ -1,5 +1,7 @@
 #include "smi/bus.hpp"
 
+#include <algorithm>
+
 #include "plugin.hpp"
 #include "smi/identity.hpp"
 
@@ -44,6 +46,14 @@ Bus read_bus(std::string_view lines) {
   }
   std::erase_if(bus, [](const auto& entry) { return !entry.second.is_nvidia; });
   return bus;
+}
+
+size_t count_switches(const Bus& bus) {
+  return static_cast<size_t>(std::count_if(bus.begin(), bus.end(), [](const auto& entry) {
+    const BusDevice& device = entry.second;
+    return device.kind == BusDevice::Kind::kSwitch &&
+           (device.driver.empty() || device.driver.starts_with("nvidia"));
+  }));
 }
 
 }  // namespace nvidia::smi

@@ -28,4 +28,7 @@ using Bus = std::map<std::string, BusDevice, std::less<>>;
 
 Bus read_bus(std::string_view lines);
 
+// The NVSwitches of this host. One that is handed to a guest is not its own.
+size_t count_switches(const Bus& bus);
+
 }  // namespace nvidia::smi

@@ -34,7 +34,8 @@ std::set<std::string_view> listed_fields(std::string_view help) {
 
 bool is_field_list(std::string_view fields) {
   const auto is_allowed = [](char c) {
-    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' || c == ',';
+    return (c >= 'a' && c <= 'z') || c == '_' || c == '.' || c == ',' ||
+           std::isalnum(static_cast<unsigned char>(c)) != 0;
   };
   return fields.starts_with("index,") && fields.size() < 4000 &&
          std::all_of(fields.begin(), fields.end(), is_allowed);

@@ -59,6 +59,15 @@ bool is_sxm(std::string_view model) {
                      [&](std::string_view chip) { return contains(model, chip); });
 }
 
+bool is_virtual_gpu(std::string_view model) {
+  if (model.starts_with("GRID ")) return true;
+  // A profile ends in its gibibytes and a letter for its kind, as "NVIDIA A10-4Q" does.
+  const std::string_view last = model.substr(model.rfind('-') + 1);
+  return contains(model, "-") && last.size() > 1 &&
+         contains("ABCQ", last.substr(last.size() - 1)) &&
+         parse<unsigned>(last.substr(0, last.size() - 1));
+}
+
 std::string pci_address_in(std::string_view text) {
   constexpr std::string_view kShape = "xxxx:xx:xx.x";
   for (size_t at = 0; at + kShape.size() <= text.size(); ++at) {
@@ -93,16 +102,6 @@ std::map<std::string, std::string> uuids_by_address(std::string_view information
   auto uuids = information_by_address(information, "GPU UUID:");
   std::erase_if(uuids, [](const auto& entry) { return !is_uuid(entry.second); });
   return uuids;
-}
-
-std::vector<unsigned> listed_indexes(std::string_view list) {
-  std::vector<unsigned> indexes;
-  while (!list.empty()) {
-    std::string_view line = take_until(list, '\n');
-    if (take_until(line, ' ') != "GPU") continue;
-    if (const auto index = parse<unsigned>(take_until(line, ':'))) indexes.push_back(*index);
-  }
-  return indexes;
 }
 
 }  // namespace nvidia::smi

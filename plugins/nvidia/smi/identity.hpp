@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace nvidia::smi {
 
@@ -22,6 +21,9 @@ std::string name_of(std::optional<unsigned> index, std::string_view uuid,
 // Whether the model sits on a baseboard, where all cards are wired alike.
 bool is_sxm(std::string_view model);
 
+// Whether the model is a vGPU profile, as a guest sees it.
+bool is_virtual_gpu(std::string_view model);
+
 // The first PCI address in the text, as sysfs writes it ("0000:0c:00.0"), or nothing.
 std::string pci_address_in(std::string_view text);
 
@@ -29,8 +31,5 @@ std::string pci_address_in(std::string_view text);
 std::map<std::string, std::string> information_by_address(std::string_view information,
                                                           std::string_view label);
 std::map<std::string, std::string> uuids_by_address(std::string_view information);
-
-// From `nvidia-smi -L`.
-std::vector<unsigned> listed_indexes(std::string_view list);
 
 }  // namespace nvidia::smi

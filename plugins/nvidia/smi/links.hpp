@@ -20,14 +20,19 @@ struct LinkSection {
   std::optional<unsigned> index;
   std::string_view model;
   std::string_view uuid;
-  std::vector<LinkLine> lines;
+  std::vector<LinkLine> states;
+  std::vector<LinkLine> counts;
+  std::vector<LinkLine> ends;
   std::string_view sentence;  // The first line that is about no link.
 };
 
-// One for each card.
-std::vector<LinkSection> read_link_sections(std::string_view text);
+// Adds one for each new card, and to the others the kinds of line that they lack.
+void add_link_sections(std::string_view text, std::vector<LinkSection>& sections);
 
-// From -R, as "0=0000:07:00.0/46 1=...": each link with the address and port at its other end.
+// -R skips a link that is down, and gives the later ones the numbers before their own.
+std::vector<LinkLine> numbered_ends(const LinkSection& section);
+
+// As "0=0000:07:00.0/46 1=...": each link with the address and port at its other end.
 std::string ends_of(const LinkSection& section);
 
 }  // namespace nvidia::smi

@@ -15,4 +15,8 @@ enum class Placeholder {
 
 Placeholder placeholder_in(std::string_view cell);
 
+inline bool tells_of_corrupt_inforom(std::string_view cell) {
+  return cell.find("Corrupted infoROM") != std::string_view::npos;
+}
+
 }  // namespace nvidia::smi

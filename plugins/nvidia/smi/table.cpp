@@ -1,133 +1,154 @@
 #include "smi/table.hpp"
 
 #include <algorithm>
-#include <set>
 
-#include "smi/help.hpp"
 #include "smi/identity.hpp"
-#include "smi/templates.hpp"
+#include "smi/placeholder.hpp"
 
 namespace nvidia::smi {
 namespace {
 
-using Kind = Complaint::Kind;
+constexpr size_t kMostRemarks = 8;
+constexpr int kMostCommasInModel = 4;
 
-std::string choose_fields(std::span<const std::string_view> wanted,
-                          const std::set<std::string_view>& listed) {
-  std::string fields = "index,uuid,";
-  for (std::string_view names : wanted) {
-    while (!names.empty()) {
-      const std::string_view name = take_until(names, '|');
-      if (!listed.contains(name)) continue;
-      fields.append(name) += ',';
-      break;
-    }
-  }
-  return fields + "name";
+void remark(std::vector<std::string>& remarks, std::string text) {
+  if (remarks.size() < kMostRemarks)
+    remarks.push_back(std::move(text));
+  else if (remarks.size() == kMostRemarks)
+    remarks.emplace_back("There are more lines like these.");
 }
 
-std::optional<Table> query(const Step& step, std::span<const std::string_view> wanted, Entry& known,
-                           unsigned attempt) {
-  if (!is_field_list(known.text("fields"))) known = {};
-  if (attempt > 0 || !is_fresh(known, step)) {
-    const auto help = step.ask(kHelp.id, "", attempt);
-    if (!help) return std::nullopt;
-    if (!help->done()) {
-      Table table("");
-      table.add(*help);
-      return table;
-    }
-    if (const auto listed = listed_fields(help->out); !listed.empty()) {
-      known = {};
-      known.set("fields", choose_fields(wanted, listed));
-      stamp(known, step);
-    }
-  }
-  // Without a help, the plainest query tells what is wrong.
-  const std::string fields(known.has("fields") ? known.text("fields") : "index,uuid,name");
-  const auto reply = step.ask(kQuery.id, fields, attempt);
-  if (!reply) return std::nullopt;
-  Table table(fields);
-  table.add(*reply);
-  if (!known.has("fields") && table.flaw.empty()) table.flaw = "nvidia-smi's help lists no fields.";
-  return table;
-}
-
-// Up to driver 560 or so, one lost card fails the whole query, but the others answer alone.
-bool ask_one_by_one(const Step& step, const Entry& known, Table& table) {
-  const auto list = step.ask(kList.id);
-  if (!list) return false;
-  std::vector<unsigned> indexes = listed_indexes(list->out);
-  indexes.resize(std::min(indexes.size(), kMostGpus));
-  bool complete = true;
-  for (const unsigned index : std::set(indexes.begin(), indexes.end())) {
-    const auto reply =
-        step.ask(kQueryOne.id, std::string(known.text("fields")) + " " + std::to_string(index));
-    complete = complete && reply;
-    if (reply) table.add(*reply);
-  }
-  return complete;
+bool is_alarm(std::string_view cell) {
+  return placeholder_in(cell) > Placeholder::kReadError;
 }
 
 }  // namespace
 
-Table::Table(std::string_view fields) {
-  for (size_t column = 0; !fields.empty(); ++column)
-    columns.emplace(take_until(fields, ','), column);
-}
+Table::Table(std::string fields)
+    : fields_(std::move(fields)),
+      width_(1 + static_cast<size_t>(std::count(fields_.begin(), fields_.end(), ','))),
+      index_column_(column_of("index")),
+      uuid_column_(column_of("uuid|gpu_uuid")),
+      name_column_(column_of("name")) {}
 
 void Table::add(const Reply& reply) {
   if (!reply.done()) {
     unanswered = reply;
-    flaw = reply.err;
+    return remark(problems, std::string(reply.err));
+  }
+  rows.reserve(8);
+  cells_.reserve(8 * width_);
+  add_stream(reply.out, true, was_killed(reply));
+  add_stream(reply.err, false, was_killed(reply));
+  explain_exit_code(reply);
+}
+
+void Table::add(Complaint complaint) {
+  for (Complaint& known : complaints) {
+    const bool have_addresses = !known.address.empty() && !complaint.address.empty();
+    const bool have_indexes = known.index && complaint.index;
+    const bool is_same = have_addresses ? known.address == complaint.address
+                         : have_indexes ? known.index == complaint.index
+                                        : known.words == complaint.words;
+    if (known.kind != complaint.kind || !is_same) continue;
+    if (known.address.empty()) known.address = complaint.address;
+    if (!known.index) known.index = complaint.index;
     return;
   }
-  for (const bool is_stdout : {true, false}) {
-    for (std::string_view text = is_stdout ? reply.out : reply.err; !text.empty();) {
-      const std::string_view line = take_until(text, '\n');
-      if (line.empty() || add_row(line)) continue;
-      if (auto complaint = complaint_in(line)) {
-        if (complaints.size() < kMostGpus) complaints.push_back(std::move(*complaint));
-      } else if (is_stdout && flaw.empty()) {
-        flaw = "Unreadable line from nvidia-smi: " + excerpt(line);
-      }
+  if (complaints.size() < kMostGpus) complaints.push_back(std::move(complaint));
+}
+
+void Table::add_stream(std::string_view text, bool is_stdout, bool was_killed) {
+  while (!text.empty() && !has_too_many_gpus) {
+    const bool is_cut = was_killed && !contains(text, "\n");
+    const std::string_view line = take_until(text, '\n');
+    if (line.empty() || (!is_cut && add_row(line))) continue;
+    if (auto complaint = take_complaint(line, text)) {
+      add(std::move(*complaint));
+    } else if (is_stdout || contains(line, "GPU") || !pci_address_in(line).empty()) {
+      remark(problems, "Unreadable line from nvidia-smi: " + excerpt(line));
+    } else {
+      remark(notes, "On stderr: " + excerpt(line));
     }
   }
-  if (reply.exit_code == 0 || (!complaints.empty() && !was_killed(reply))) return;
-  if (auto meaning = complaint_of_exit_code(reply.exit_code)) {
-    complaints.push_back(std::move(*meaning));
-  } else if (flaw.empty()) {
-    flaw = "nvidia-smi exited with code " + std::to_string(reply.exit_code) + ". " +
-           excerpt(reply.err);
+}
+
+// Into the last cells. A model's name may hold commas, so the others are counted from both ends.
+bool Table::split(std::string_view line) {
+  const auto cells = std::span(cells_).last(width_);
+  const size_t middle = name_column_.value_or(width_ - 1);
+  for (size_t column = width_ - 1; column > middle; --column) {
+    const size_t comma = line.rfind(',');
+    if (comma == std::string_view::npos) return false;
+    cells[column] = trimmed(line.substr(comma + 1));
+    line = line.substr(0, comma);
   }
+  for (size_t column = 0; column < middle; ++column) {
+    if (!contains(line, ",")) return false;
+    cells[column] = take_until(line, ',');
+  }
+  cells[middle] = trimmed(line);
+  // Otherwise two rows have run together.
+  const auto commas = std::count(line.begin(), line.end(), ',');
+  return commas == 0 || (commas <= kMostCommasInModel && !contains(line, "GPU-"));
 }
 
 bool Table::add_row(std::string_view line) {
-  const auto uuid_column = column_of("uuid|gpu_uuid");
-  const auto commas = static_cast<size_t>(std::count(line.begin(), line.end(), ','));
-  if (!uuid_column || commas + 1 < columns.size() || commas > columns.size() + 3) return false;
-  Row row;
-  row.cells.reserve(columns.size());
-  while (row.cells.size() + 1 < columns.size()) row.cells.push_back(take_until(line, ','));
-  row.cells.push_back(trimmed(line));
-  row.uuid = row.cells.at(*uuid_column);
-  row.index = parse<unsigned>(cell(row, "index"));
-  if (!is_uuid(row.uuid) || rows.size() == kMostGpus || find(row.uuid) != nullptr) return false;
-  rows.push_back(std::move(row));
+  Row row{{}, {}, rows.size() * width_};
+  cells_.resize(row.first_cell + width_);
+  if (!uuid_column_ || !split(line)) return false;
+  row.uuid = cell(row, uuid_column_);
+  row.index = parse<unsigned>(cell(row, index_column_));
+  if (index_column_ && !row.index &&
+      placeholder_in(cell(row, index_column_)) < Placeholder::kReadError)
+    return false;
+  // Rows come in the order of their indexes, so one that has none follows the one before.
+  const unsigned index = row.index.value_or(next_index_);
+  next_index_ = index + 1;
+
+  if (!is_uuid(row.uuid)) {
+    const auto all = cells(row);
+    if (placeholder_in(row.uuid) < Placeholder::kReadError &&
+        std::none_of(all.begin(), all.end(), is_alarm))
+      return false;
+    Complaint complaint = complaint_of_row(line);
+    complaint.index = index;
+    add(std::move(complaint));
+    has_nameless_row = true;
+  } else if (find(row.uuid) != nullptr) {
+    remark(problems, "nvidia-smi lists one UUID twice: " + excerpt(line));
+  } else if (rows.size() == kMostGpus) {
+    has_too_many_gpus = true;
+  } else {
+    rows.push_back(row);
+  }
   return true;
 }
 
-std::optional<size_t> Table::column_of(std::string_view field) const {
-  while (!field.empty()) {
-    const auto found = columns.find(take_until(field, '|'));
-    if (found != columns.end()) return found->second;
-  }
-  return std::nullopt;
+void Table::explain_exit_code(const Reply& reply) {
+  if (reply.exit_code == 0) return;
+  auto meaning = complaint_of_exit_code(reply.exit_code);
+  const bool tells_of_loss = meaning && meaning->kind == Complaint::Kind::kGpuLost;
+  const bool is_explained = find(Complaint::Kind::kGpuLost) != nullptr ||
+                            std::any_of(cells_.begin(), cells_.end(), is_alarm) ||
+                            (meaning && find(meaning->kind) != nullptr) ||
+                            (!tells_of_loss && rows.empty() && !complaints.empty());
+  if (is_explained && !was_killed(reply)) return;
+  if (meaning) return add(std::move(*meaning));
+  remark(problems, "nvidia-smi exited with code " + std::to_string(reply.exit_code) + ".");
 }
 
-std::string_view Table::cell(const Row& row, std::string_view field) const {
-  const auto column = column_of(field);
-  return column && *column < row.cells.size() ? row.cells[*column] : std::string_view();
+Table::Column Table::column_of(std::string_view field) const {
+  const std::string_view all = fields_;
+  while (!field.empty()) {
+    const std::string_view name = take_until(field, '|');
+    for (size_t at = all.find(name); at != std::string_view::npos; at = all.find(name, at + 1)) {
+      const size_t end = at + name.size();
+      if ((at == 0 || all[at - 1] == ',') && (end == all.size() || all[end] == ','))
+        return static_cast<size_t>(std::count(all.begin(), all.begin() + at, ','));
+    }
+  }
+  return std::nullopt;
 }
 
 const Table::Row* Table::find(std::string_view uuid) const {
@@ -136,31 +157,40 @@ const Table::Row* Table::find(std::string_view uuid) const {
   return row == rows.end() ? nullptr : &*row;
 }
 
-const Complaint* Table::find(Kind kind) const {
+const Complaint* Table::find(Complaint::Kind kind) const {
   const auto found = std::find_if(complaints.begin(), complaints.end(),
                                   [&](const Complaint& one) { return one.kind == kind; });
   return found == complaints.end() ? nullptr : &*found;
 }
 
-void Table::fail(const Step& step) const {
-  if (unanswered) return step.fail(*unanswered);
-  if (const Complaint* lost = find(Kind::kGpuLost)) return fail_with(step, *lost);
-  if (!complaints.empty()) return fail_with(step, complaints.front());
-  step.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",
-            flaw.empty() ? "nvidia-smi printed nothing." : flaw);
+std::string Table::words() const {
+  std::string said;
+  const auto add_sentence = [&](const std::string& part) {
+    if (said.size() >= 300) return;
+    said += (said.empty() ? "" : " ") + part;
+    if (!said.ends_with('.') && !said.ends_with('?')) said += '.';
+  };
+  for (const Complaint& complaint : complaints) add_sentence(complaint.words);
+  for (const std::string& line : problems) add_sentence(line);
+  for (const std::string& line : notes) add_sentence(line);
+  return said.empty() ? "nvidia-smi printed nothing." : said;
 }
 
-std::optional<Table> query_listed(const Step& step, std::span<const std::string_view> wanted,
-                                  Entry& known) {
-  auto table = query(step, wanted, known, 0);
-  if (table && table->rows.empty() && table->find(Kind::kFieldRefused) != nullptr) {
-    table = query(step, wanted, known, 1);
-  }
-  const bool one_failed_all = table && table->rows.empty() && known.has("fields") &&
-                              table->find(Kind::kGpuLost) != nullptr &&
-                              table->find(Kind::kNoDevices) == nullptr;
-  if (one_failed_all && !ask_one_by_one(step, known, *table)) return std::nullopt;
-  return table;
+const Complaint* Table::cause() const {
+  const auto rank = [](const Complaint& one) {
+    return std::pair(one.kind == Complaint::Kind::kInforomCorrupt, one.kind);
+  };
+  const auto first =
+      std::min_element(complaints.begin(), complaints.end(),
+                       [&](const Complaint& a, const Complaint& b) { return rank(a) < rank(b); });
+  return first == complaints.end() ? nullptr : &*first;
+}
+
+void Table::fail(const Step& step) const {
+  if (unanswered && complaints.empty()) return step.fail(*unanswered);
+  if (const Complaint* complaint = cause()) return fail_with(step, *complaint, words());
+  step.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",
+            words() + " Run nvidia-smi on the host as this user to see why.");
 }
 
 }  // namespace nvidia::smi

@@ -1,7 +1,6 @@
-// A query for whichever of some fields the driver has, and its rows.
+// The replies to a query, as rows of text. Nothing is judged here.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -14,41 +13,65 @@
 namespace nvidia::smi {
 
 // Its text points into the replies.
-struct Table {
+class Table {
+ public:
+  using Column = std::optional<size_t>;  // Empty for a field that was not asked for.
+
   struct Row {
     std::string_view uuid;
     std::optional<unsigned> index;
-    std::vector<std::string_view> cells;
+    size_t first_cell = 0;
   };
 
-  std::map<std::string, size_t, std::less<>> columns;
-  std::vector<Row> rows;
-  std::vector<Complaint> complaints;
-  std::string flaw;  // Why a card may be absent from the rows.
-  std::optional<Reply> unanswered;
-
-  // The last field takes the rest of a line, so it may hold commas.
-  explicit Table(std::string_view fields);
+  explicit Table(std::string fields);
   void add(const Reply& reply);
+  // Joins it to one about the same card.
+  void add(Complaint complaint);
 
+  const std::string& fields() const { return fields_; }
   // A field is a name, or "NEW|OLD" for one that drivers have renamed.
+  Column column_of(std::string_view field) const;
   bool has(std::string_view field) const { return column_of(field).has_value(); }
   // Empty, as an unserved cell is, if the field was not asked for.
-  std::string_view cell(const Row& row, std::string_view field) const;
+  std::string_view cell(const Row& row, Column column) const {
+    return column ? cells_[row.first_cell + *column] : std::string_view();
+  }
+  std::string_view cell(const Row& row, std::string_view field) const {
+    return cell(row, column_of(field));
+  }
+  std::span<const std::string_view> cells(const Row& row) const {
+    return std::span(cells_).subspan(row.first_cell, width_);
+  }
   const Row* find(std::string_view uuid) const;
   const Complaint* find(Complaint::Kind kind) const;
 
-  // Ends the run, for a table without rows.
+  // For a table without rows: all that nvidia-smi said, what explains it, and the end of the run.
+  std::string words() const;
+  const Complaint* cause() const;
   void fail(const Step& step) const;
 
- private:
-  std::optional<size_t> column_of(std::string_view field) const;
-  bool add_row(std::string_view line);
-};
+  std::vector<Row> rows;
+  std::vector<Complaint> complaints;
+  std::vector<std::string> problems;  // Why a card may be absent from the rows.
+  std::vector<std::string> notes;
+  std::optional<Reply> unanswered;
+  bool follows_hung_query = false;  // In this run, so it has had only what time that one left.
+  bool has_too_many_gpus = false;
+  bool has_nameless_row = false;
 
-// Asks for index, uuid and name, and those of `wanted` that the help lists. `known` keeps that
-// list for a day. Empty while replies are awaited.
-std::optional<Table> query_listed(const Step& step, std::span<const std::string_view> wanted,
-                                  Entry& known);
+ private:
+  void add_stream(std::string_view text, bool is_stdout, bool was_killed);
+  bool split(std::string_view line);
+  bool add_row(std::string_view line);
+  void explain_exit_code(const Reply& reply);
+
+  std::string fields_;
+  size_t width_;
+  Column index_column_;
+  Column uuid_column_;
+  Column name_column_;
+  std::vector<std::string_view> cells_;
+  unsigned next_index_ = 0;
+};
 
 }  // namespace nvidia::smi

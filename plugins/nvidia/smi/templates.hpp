@@ -11,7 +11,11 @@ inline constexpr const char* kSearch =
 
 constexpr gpusonde_template command(const char* id, const char* words,
                                     const char* filter = nullptr) {
-  return {sizeof(gpusonde_template), id, words, filter, kSearch, GPUSONDE_TEMPLATE_MAY_HANG, 0};
+  gpusonde_template request = program(id, words, filter, GPUSONDE_TEMPLATE_MAY_HANG);
+  request.search = kSearch;
+  request.if_slow =
+      "If persistence mode is off, turn it on: start nvidia-persistenced, or run nvidia-smi -pm 1.";
+  return request;
 }
 
 // A connection keeps buffers the size of its largest reply, so only the field lines come over.
@@ -21,6 +25,11 @@ inline constexpr gpusonde_template kHelp =
 inline constexpr gpusonde_template kQuery =
     command("nvidia.query", "nvidia-smi --query-gpu={fields} --format=csv,noheader,nounits");
 
+inline constexpr gpusonde_template kQuerySome =
+    command("nvidia.query-some",
+            "nvidia-smi --query-gpu={fields} --format=csv,noheader,nounits -i {fields}");
+
+// For an older key line.
 inline constexpr gpusonde_template kQueryOne =
     command("nvidia.query-one",
             "nvidia-smi --query-gpu={fields} --format=csv,noheader,nounits -i {digits}");
@@ -35,11 +44,6 @@ inline constexpr gpusonde_template kInformation =
     files("nvidia.information", "/proc/driver/nvidia/gpus/*/information", "UUID Minor Excluded",
           GPUSONDE_TEMPLATE_MAY_HANG);
 
-inline constexpr gpusonde_template kOwnCgroup =
-    files("nvidia.cgroup", "/proc/self/cgroup", nullptr);
-
-inline constexpr gpusonde_template kLinkEnds = command("nvidia.link-ends", "nvidia-smi nvlink -R");
-
 // Which devices are NVIDIA's GPUs and switches, which driver has them, which are virtual functions,
 // and their error totals. None of these files wakes a device or goes through its driver.
 inline constexpr gpusonde_template kBus =
@@ -48,5 +52,11 @@ inline constexpr gpusonde_template kBus =
           "/sys/bus/pci/devices/*/physfn/vendor /sys/bus/pci/drivers/*/*/vendor "
           "/sys/bus/pci/drivers/nvidia/*/aer_dev_*",
           ":0x10de :0x030[02] :0x0680 TOTAL");
+
+// For a template that reads files. grep exits 2 if one is missing, and any higher code has cut the
+// reply short.
+inline bool is_whole_reading(const Reply& reply) {
+  return reply.done() && reply.exit_code <= 2;
+}
 
 }  // namespace nvidia::smi

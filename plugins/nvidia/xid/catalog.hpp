@@ -3,6 +3,8 @@
 
 #include <string_view>
 
+#include "smi/advice.hpp"
+
 namespace nvidia::xid {
 
 // From the least grave to the gravest.
@@ -14,11 +16,7 @@ enum class Class {
   kHardware  // Critical.
 };
 
-struct Advice {
-  const char* text;
-  // Whether the text tells the operator to drain, reboot or shut down the host, with no other way.
-  bool drains_host = false;
-};
+using smi::Advice;
 
 struct Meaning {
   Class kind;

@@ -4,7 +4,7 @@
 
 #include "collectors.hpp"
 #include "smi/identity.hpp"
-#include "smi/links.hpp"
+#include "smi/link_survey.hpp"
 #include "smi/templates.hpp"
 #include "xid/context.hpp"
 #include "xid/findings.hpp"
@@ -17,10 +17,10 @@ namespace {
 
 constexpr unsigned kMemoVersion = 2;
 
-constexpr std::array kTemplates{kDmesg.recent,     kDmesg.flood,       kJournal.recent,
-                                kJournal.flood,    kJournalEnd,        kOldDmesg.recent,
-                                kOldDmesg.flood,   kOldJournal.recent, kOldJournal.flood,
-                                smi::kInformation, smi::kLinkEnds};
+constexpr std::array kTemplates{
+    kDmesg.recent,       kDmesg.flood,    kJournal.recent,    kJournal.flood,    kJournalEnd,
+    kOldDmesg.recent,    kOldDmesg.flood, kOldJournal.recent, kOldJournal.flood, smi::kInformation,
+    smi::kLinksWithEnds, smi::kSomeLinks, smi::kLinkStates,   smi::kLinkEnds,    smi::kList};
 
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr std::array kOutputs{
@@ -83,12 +83,12 @@ bool learn_link_ends(const Step& step, Tally& tally, Entry& cursor, const std::v
         may_have_switches || std::any_of(log.lines.begin(), log.lines.end(), has_port);
   }
   if (!may_have_switches) return true;
-  const auto reply = step.ask(smi::kLinkEnds.id);
-  if (!reply) return false;
-  for (const smi::LinkSection& section : smi::read_link_sections(reply->out)) {
+  const auto survey = smi::survey_links(step, {.ends = true, .flags = GPUSONDE_ASK_LAST});
+  if (!survey) return false;
+  for (const smi::LinkSection& section : survey->sections)
     tally.learn_ends(section.uuid, smi::ends_of(section));
-  }
-  cursor.set_flag("has-ends", reply->done() && !just_booted(step));
+  const bool has_answered = (survey->first.done() || survey->has_older_key) && !survey->unanswered;
+  cursor.set_flag("has-ends", has_answered && !just_booted(step));
   return true;
 }
 
@@ -141,7 +141,7 @@ void give_records(const Step& step, const std::vector<Event>& events) {
                            text_if_any(event.address), text(name_of(event.source)),
                            number_if_any(entry.number("code")), text(name_of(event.meaning.kind)),
                            number_if_any(entry.number("count")), number_if_any(age_of(step, event)),
-                           text_if_any(event.meaning.description), text(event.meaning.advice.text),
+                           text_if_any(event.meaning.description), text(event.meaning.advice.words),
                            text_if_any(entry.text("program")), text_if_any(entry.text("words"))});
   }
 }

@@ -1,7 +1,6 @@
 #include "xid/context.hpp"
 
 #include <algorithm>
-#include <array>
 #include <set>
 
 namespace nvidia::xid {
@@ -22,13 +21,6 @@ bool needs_recovery(const Step& step, size_t health_record) {
              GPUSONDE_CELL_UNREADABLE;
 }
 
-// Games have names of every kind, so it is the usual compute jobs that are listed.
-bool is_compute_job(std::string_view program) {
-  constexpr std::array<std::string_view, 4> kStarts{"python", "pt_", "ray::", "VLLM::"};
-  return std::any_of(kStarts.begin(), kStarts.end(),
-                     [&](std::string_view start) { return program.starts_with(start); });
-}
-
 bool is_working_desktop_card(const Step& step, std::string_view uuid) {
   const auto card = record_of(step, "gpus", uuid);
   const auto health = record_of(step, "health", uuid);
@@ -41,9 +33,12 @@ void excuse_desktop_timeout(const Step& step, Event& timeout, const std::vector<
   const auto is_worse = [&](const Event& other) {
     return &other != &timeout && other.instance == timeout.instance && other.is_critical();
   };
-  if (is_compute_job(timeout.entry->text("program")) ||
-      !is_working_desktop_card(step, timeout.instance) ||
-      std::any_of(events.begin(), events.end(), is_worse))
+  // A run in which nvidia-smi lists nothing, as on a slow host, leaves the verdict as it was.
+  Entry& entry = *timeout.entry;
+  if (step.needed_instance("gpus", 0) != nullptr)
+    entry.set_flag("on-desktop", is_working_desktop_card(step, timeout.instance));
+  if (is_compute_job(entry.text("program")) || entry.has("earlier-job") ||
+      !entry.has("on-desktop") || std::any_of(events.begin(), events.end(), is_worse))
     return;
   timeout.meaning = meaning_of_desktop_timeout();
   if (age_of(step, timeout) >= kRecentSeconds) timeout.lower();

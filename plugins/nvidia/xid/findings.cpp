@@ -28,8 +28,8 @@ struct Alert {
 };
 
 void report(const Step& step, const Alert& alert) {
-  step.report(
-      {alert.watch, alert.instance, alert.level, alert.message, alert.action.c_str(), alert.cause});
+  step.report({alert.watch, alert.instance, alert.level, alert.message, alert.action.c_str(),
+               alert.cause, 0, alert.drains_host});
 }
 
 // The gravest first, then those that a reset does not repair, then causes before consequences.
@@ -79,7 +79,7 @@ Alert alert_of(const char* watch, const Group& group, const std::string& additio
           first.meaning.kind == Class::kHardware ? GPUSONDE_LEVEL_CRITICAL : GPUSONDE_LEVEL_WARNING,
           first.instance,
           message + addition + names_after_first(group) + quotation_of(entry),
-          first.meaning.advice.text,
+          first.meaning.advice.words,
           first.meaning.advice.drains_host,
           cause_of(first)};
 }
@@ -87,7 +87,7 @@ Alert alert_of(const char* watch, const Group& group, const std::string& additio
 // A drain of the host takes the place of a reset, but not of a replacement.
 void escalate(Alert& alert, const Event& first, const Advice& advice) {
   if (alert.drains_host || !advice.drains_host) return;
-  alert.action = (first.is_xid(kRemapFailedXid) ? alert.action + " " : "") + advice.text;
+  alert.action = (first.is_xid(kRemapFailedXid) ? alert.action + " " : "") + advice.words;
   alert.drains_host = true;
 }
 
@@ -169,7 +169,7 @@ void remark_on_unknown(const Step& step, const std::vector<Event>& events) {
             : first.subject + " is not checked: it logged " + first.name +
                   names_after_first(group) + ", which gpusonde does not know";
     step.remark(GPUSONDE_REMARK_PROBLEM,
-                what + quotation_of(*first.entry) + ". " + first.meaning.advice.text +
+                what + quotation_of(*first.entry) + ". " + first.meaning.advice.words +
                     " If it is harmless, run 'gpusonde forget " + first.instance + "'.");
   }
 }

@@ -47,12 +47,6 @@ std::string_view address_of(const Entry& event) {
   return event.text(event.has("address") ? "address" : "tied-to");
 }
 
-// A 'Reset required' that is tied to no card may be of any.
-bool may_be_of_card(const Entry& event, std::string_view address) {
-  return address_of(event) == address ||
-         (address_of(event).empty() && source_of(event) == Source::kResetRequired);
-}
-
 Meaning meaning_of(Source source, unsigned code, bool is_fatal, std::string_view words,
                    std::string_view address) {
   switch (source) {
@@ -105,6 +99,13 @@ bool raised_in_version_1(const Event& event) {
 }
 
 }  // namespace
+
+// Games have names of every kind, so it is the usual compute jobs that are listed.
+bool is_compute_job(std::string_view program) {
+  constexpr std::array<std::string_view, 4> kStarts{"python", "pt_", "ray::", "VLLM::"};
+  return std::any_of(kStarts.begin(), kStarts.end(),
+                     [&](std::string_view start) { return program.starts_with(start); });
+}
 
 std::string_view name_of(Source source) {
   switch (source) {
@@ -171,7 +172,12 @@ void Tally::add(const Line& line) {
   if (raises && !event.has("raised")) {
     event.set_number("first", line.seconds);
     event.set("tied-to", "");
+    event.set("earlier-job", "");
+    event.set("on-desktop", "");
   }
+  // A later game's timeout does not excuse a job's.
+  if (line.source == Source::kXid && line.code == kTaskSwitchXid && is_compute_job(line.program))
+    event.set_flag("earlier-job", true);
   event.set_flag("raised", raises);
 }
 
@@ -189,7 +195,9 @@ void Tally::end_earlier(const Line& line) {
 
 void Tally::lower(std::string_view address, double until_seconds) {
   for (auto& [name, event] : memo_) {
-    if (may_be_of_card(event, address) && event.number("last") <= until_seconds)
+    // No reset repairs a row that could not be remapped.
+    const bool is_lasting = source_of(event) == Source::kXid && code_of(event) == kRemapFailedXid;
+    if (address_of(event) == address && !is_lasting && event.number("last") <= until_seconds)
       event.set("raised", "");
   }
 }
@@ -212,7 +220,7 @@ void Tally::learn_resets(const std::string& address, double resets) {
   if (resets > card->second.number("resets").value_or(resets)) {
     for (const auto& [name, event] : memo_) {
       if (event.has("raised") && source_of(event) == Source::kResetRequired &&
-          may_be_of_card(event, address))
+          address_of(event) == address)
         ended_by_reset_.insert(&event);
     }
     lower(address, std::numeric_limits<double>::infinity());

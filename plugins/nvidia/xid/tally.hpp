@@ -37,6 +37,8 @@ struct Event {
 // "xid", "sxid", "reset-required" or "unreadable".
 std::string_view name_of(Source source);
 
+bool is_compute_job(std::string_view program);
+
 class Tally {
  public:
   // Drops the entries that are damaged, so that the log and the driver can tell them again.

@@ -1,0 +1,61 @@
+#include "collectors.hpp"
+#include "nvlink/rules.hpp"
+#include "nvlink/step.hpp"
+#include "smi/link_survey.hpp"
+#include "smi/templates.hpp"
+
+namespace nvidia::nvlink {
+namespace {
+
+constexpr std::array kTemplates{smi::kLinks,      smi::kLinksWithEnds, smi::kSomeLinks,
+                                smi::kLinkStates, smi::kLinkCounts,    smi::kLinkEnds,
+                                smi::kHelp,       smi::kQuery,         smi::kQuerySome,
+                                smi::kQueryOne,   smi::kList,          smi::kBus};
+
+constexpr auto kCounter = GPUSONDE_OUTPUT_COUNTER;
+constexpr std::array kOutputs{
+    output("gpu", "GPU", nullptr, GPUSONDE_OUTPUT_INFO, nullptr, "Its UUID"),
+    output("link", "Link", nullptr, GPUSONDE_OUTPUT_INFO, nullptr),
+    output("state", "State", nullptr, GPUSONDE_OUTPUT_STATE, nullptr, "up, down or asleep"),
+    output("speed", "Speed", "GB/s", GPUSONDE_OUTPUT_GAUGE, nullptr),
+    output(kCounterNames[kReplay], "Replays", nullptr, kCounter, nullptr),
+    output(kCounterNames[kRecovery], "Recoveries", nullptr, kCounter, nullptr,
+           "On NVLink 5, those that failed"),
+    output(kCounterNames[kCrc], "CRC errors", nullptr, kCounter, nullptr),
+    output(kCounterNames[kReceive], "Receive errors", nullptr, kCounter, nullptr,
+           "NVLink 5: malformed packets, overruns, and Rx, integrity, effective and symbol errors"),
+};
+
+constexpr std::array kWatches{
+    watch({.name = kDown,
+           .title = "NVLink down",
+           .meaning = "Critical: a link that was up is down, or a card on an SXM system has fewer "
+                      "up than its siblings, or none beside NVSwitches",
+           .basis = "The card's own past and its siblings; DCGM fails on a link down",
+           .action = "Drain the host and reboot it. If the link stays down, have the baseboard or "
+                     "bridge checked. If that was removed, run 'gpusonde forget'.",
+           .explains = "nvlink-errors,fabric",
+           .drains_host = true}),
+    watch({.name = kErrors,
+           .title = "NVLink errors",
+           .meaning =
+               "Error counts rose since the last run. Critical: recoveries. Warning: any other",
+           .basis = "DCGM, which also fails on replays",
+           .action = "If they go on rising, drain the host and reset its cards. If they return, "
+                     "have the baseboard or bridge checked."}),
+};
+
+}  // namespace
+
+gpusonde_collector manifest() {
+  return collector({.name = "nvlink",
+                    .title = "State, speed and errors of each NVLink",
+                    .noun = "NVLink",
+                    .outputs = kOutputs,
+                    .watches = kWatches,
+                    .templates = kTemplates,
+                    .step = step_function<collect>,
+                    .forget = forget_function<forget_entry>});
+}
+
+}  // namespace nvidia::nvlink

@@ -83,8 +83,8 @@ class LargeHost:
             first = "\n".join(line for line in lines if address(0) in line)
         for card in self._cards:
             text = first.replace(address(0), address(card)).replace("GPU 0:", f"GPU {card}:")
-            if self._is_sick and name == "nvidia.links" and card > 0:  # One is left to compare.
-                text = re.sub(r"(?<=Link 3: ).*", "<inactive>", text)
+            if self._is_sick and name == "nvidia.nvlink-ends" and card > 0:  # One is left to compare.
+                text = re.sub(r"(?<=Link 3: ).* GB/s", "<inactive>", text)
             text = re.sub(r"(Minor: \S+ )0", rf"\g<1>{card}", text)
             common += re.sub(r"GPU-[-0-9a-f]{36}", uuid(card), text).splitlines()
         return common

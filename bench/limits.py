@@ -68,6 +68,7 @@ def one_host(runner: Runner, recording: str) -> Iterator[Series]:
     for health, is_sick in (("healthy", False), ("sick", True)):
         hosts = {n: replay(LargeHost(n, is_sick), f"{health}{n}") for n in GPU_COUNTS}
         # Where the output is not cut short, it must reach the last card or process.
+        proofs: dict[tuple[str, ...], str]
         proofs = {("check", "--runs", "1", "--format", name): "{card}" for name in FORMATS}
         headline = "GPU CRITICAL" if is_sick else "{n} GPUs"
         proofs[("check", "--runs", "1", "--format", "nagios")] = headline

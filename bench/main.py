@@ -8,6 +8,7 @@ import one_check
 import real_fleet
 import serving
 import simulated_fleet
+import slow_starts
 from measuring import MeasuringRig
 from rig import TREE
 
@@ -19,6 +20,7 @@ def collector_costs(_: MeasuringRig) -> bool:
 PARTS = {
     "check": one_check.run,
     "collectors": collector_costs,
+    "starts": slow_starts.run,
     "fleet": real_fleet.run,
     "scale": simulated_fleet.run,
     "serve": serving.run_at_scale,

@@ -121,7 +121,8 @@ void read_topology(std::string_view input) {
     require_address(one.address);
   for (const auto& [address, section] : nvidia::health::read_sections(input)) {
     require_address(address);
-    require_within(input, section.remap_text("Pending"));
+    if (const auto pending = section.remap_text("Pending"); pending != "[listed twice]")
+      require_within(input, pending);
   }
   std::vector<nvidia::smi::LinkSection> sections;
   nvidia::smi::add_link_sections(input, sections);

@@ -11,9 +11,9 @@
 #include <deque>
 #include <stdexcept>
 
+#include "base/descriptor_limit.hpp"
+#include "base/limits.hpp"
 #include "meter.hpp"
-#include "model/limits.hpp"
-#include "system/descriptor_limit.hpp"
 
 namespace gpusonde::bench {
 namespace {

@@ -2,7 +2,7 @@
 // ones.
 #include <fmt/format.h>
 
-#include "probe/engine.hpp"
+#include "engine/probe/engine.hpp"
 #include "simulator/fleets.hpp"
 
 namespace gpusonde::bench {
@@ -18,7 +18,7 @@ class CountingTransport final : public Transport {
  public:
   CountingTransport(EventLoop& loop, Cost& cost) : timer_(loop), cost_(cost) {}
 
-  void begin(Deadline /*deadline*/, std::optional<StuckProcess> /*stuck*/,
+  void begin(Deadline /*deadline*/, StuckProcesses /*stuck*/,
              std::function<void(Greeting)> done) override {
     cost_ = {};
     timer_.soon([this, done] {

@@ -1,9 +1,10 @@
 // fleet_sweeps SSH_CONFIG HOSTS_FILE [PATH=VALUE...]: sweeps on kept connections, as `top` makes
 // them, with the `gpus` collector and its watches.
-#include "fleet/fleet.hpp"
-#include "fleet/host_list.hpp"
+#include "base/limits.hpp"
+#include "config/host_list.hpp"
+#include "engine/poller/file_states.hpp"
+#include "engine/poller/poller.hpp"
 #include "meter.hpp"
-#include "model/limits.hpp"
 
 namespace gpusonde::bench {
 namespace {
@@ -17,7 +18,8 @@ void run(const std::vector<std::string>& arguments) {
   Engine engine(tree);
   print_peak_memory("empty");
 
-  std::optional<Fleet> fleet;
+  FileStates states(StateOwner::kViews);
+  std::optional<Poller> fleet;
   const auto sweep = [&] {
     fleet->sweep();
     engine.loop().run_until([&] { return fleet->unfinished() == 0; });
@@ -31,12 +33,13 @@ void run(const std::vector<std::string>& arguments) {
       tree.set("host", host.name, "the benchmark");
       probes.push_back(engine.compile_own(tree));
     }
-    fleet.emplace(engine, std::move(probes), Fleet::Options{.keeps_connections = true});
-    fleet->on_result = [&](size_t host) {
-      const Collection& gpus = fleet->result(host)->collections.front();
+    fleet.emplace(engine, states, Poller::Options{.keeps_connections = true});
+    fleet->set_hosts(std::move(probes));
+    fleet->add_sink([](const Poller::Run& ended) {
+      const Collection& gpus = ended.result->collections.front();
       if (gpus.records.size() != 8)
-        throw UserError(gpus.failure ? gpus.failure->message : "GPUs are missing.");
-    };
+        throw UserError(gpus.failure ? gpus.failure->message() : "GPUs are missing.");
+    });
     sweep();
   });
   measure("warm", kWarmSweeps, sweep);

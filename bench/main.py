@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import default_collectors
 import limits
 import one_check
 import real_fleet
@@ -24,6 +25,8 @@ PARTS = {
     "fleet": real_fleet.run,
     "scale": simulated_fleet.run,
     "serve": serving.run_at_scale,
+    "defaults": default_collectors.run,
+    "clients": default_collectors.run_with_clients,
     "history": serving.run_with_history,
     "limits": limits.run,
 }

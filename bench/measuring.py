@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from rig import FIELDS, TREE, Rig, row
@@ -78,6 +79,36 @@ class MeasuringRig(Rig):
         command = [str(TREE / "bin" / program), *arguments]
         printed = subprocess.check_output(command, env=self.client_environment, text=True)
         return {name: float(value) for name, value in map(str.split, printed.splitlines())}
+
+    def sweeps_in_turns(self, *commands: list[str]) -> list[dict[str, float]]:
+        """As sweeps(), a sweep of each in turn, so that all meet the same moods of the machine."""
+        environment = {**self.client_environment, "BENCH_IN_TURNS": "1"}
+        figures: list[dict[str, float]] = [{} for _ in commands]
+
+        def advance(program: subprocess.Popen[str], own: dict[str, float]) -> bool:
+            assert program.stdout is not None
+            for line in program.stdout:
+                if line == "waiting\n":
+                    return True
+                own[line.split()[0]] = float(line.split()[1])
+            if program.wait() != 0:
+                raise RuntimeError("a sweep has failed")
+            return False
+
+        with ExitStack() as stack:
+            waiting = []
+            for (name, *arguments), own in zip(commands, figures):
+                command = [str(TREE / "bin" / name), *arguments]
+                pipe = subprocess.PIPE
+                program = subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, text=True)
+                if advance(stack.enter_context(program), own):
+                    waiting.append((program, own))
+            while waiting:
+                program, own = waiting.pop(0)
+                print(file=program.stdin, flush=True)
+                if advance(program, own):
+                    waiting.append((program, own))
+        return figures
 
     def footprint(self, command: list[str]) -> tuple[Footprint, str]:
         """With its output. Through GNU time, since a child of Python starts with Python's peak."""

@@ -4,23 +4,34 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <ctime>
 #include <functional>
+#include <iostream>
 #include <vector>
 
-#include "model/text.hpp"
-#include "model/time.hpp"
-#include "system/files.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "base/time.hpp"
 
 namespace gpusonde::bench {
 
-inline constexpr size_t kWarmSweeps = 9;
+inline constexpr size_t kWarmSweeps = 21;
+
+// With BENCH_IN_TURNS set, each sweep waits for a line, so that two programs can take turns.
+inline void await_turn() {
+  if (std::getenv("BENCH_IN_TURNS") == nullptr) return;
+  std::cout << "waiting" << std::endl;
+  std::string line;
+  std::getline(std::cin, line);
+}
 
 // Prints the medians.
 inline void measure(const char* name, size_t times, const std::function<void()>& sweep) {
   std::vector<double> wall;
   std::vector<double> cpu;
   for (size_t i = 0; i < times; ++i) {
+    await_turn();
     const auto started = std::chrono::steady_clock::now();
     const std::clock_t used = std::clock();
     sweep();

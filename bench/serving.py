@@ -1,5 +1,6 @@
 """`gpusonde serve` on simulated fleets: its cost at 10,000 hosts, and that of the history."""
 
+import gzip
 import json
 import re
 import sqlite3
@@ -10,6 +11,7 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from measuring import GPUS, MeasuringRig, report
 from rig import GPUSONDE, free_port
@@ -25,15 +27,26 @@ class Server:
         self._process = process
         self._port = port
 
-    def get(self, path: str) -> bytes:
+    def _open(self, path: str, packed: bool) -> BinaryIO:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"http://127.0.0.1:{self._port}{path}") as answer:
+        opener.addheaders = [("Accept-Encoding", "gzip")] if packed else []
+        return opener.open(f"http://127.0.0.1:{self._port}{path}")
+
+    def get(self, path: str, packed: bool = False) -> bytes:
+        """If `packed`, it asks for gzip as Prometheus and browsers do, and gives that."""
+        with self._open(path, packed) as answer:
             return answer.read()
 
-    def values(self, family: str) -> list[float]:
-        name = family if family.startswith("process_") else f"gpusonde_{family}"
-        lines = re.findall(rb"\n%s\b.* (.+)" % name.encode(), self.get("/metrics"))
-        return [float(value) for value in lines]
+    def size_of(self, path: str) -> int:
+        with self._open(path, False) as answer:
+            return sum(map(len, iter(lambda: answer.read(1 << 20), b"")))
+
+    def own(self, name: str) -> float:
+        return float(self.get("/metrics/server").decode().split(f"\n{name} ")[1].split()[0])
+
+    def values(self, family: str, scrape: bytes = b"") -> list[float]:
+        text = scrape or gzip.decompress(self.get("/metrics", packed=True))
+        return [float(one) for one in re.findall(rb"\ngpusonde_%s\b.* (.+)" % family.encode(), text)]
 
     def await_hosts(self, count: int) -> None:
         for _ in range(120):
@@ -47,18 +60,21 @@ class Server:
         return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
     def percent_of_core(self, seconds: int, between_scrapes: int) -> float:
-        before, started = self.values("process_cpu_seconds_total")[0], time.monotonic()
+        before, started = self.own("process_cpu_seconds_total"), time.monotonic()
         for due in range(between_scrapes, seconds + 1, between_scrapes):
             time.sleep(max(0, started + due - time.monotonic()))
-            after = self.values("process_cpu_seconds_total")[0]
-        return 100 * (after - before) / (time.monotonic() - started)
+            self.get("/metrics", packed=True)
+        time.sleep(0.5)  # The server takes its own figures that often.
+        return 100 * (self.own("process_cpu_seconds_total") - before) / (time.monotonic() - started)
 
 
 @contextmanager
-def serve(rig: MeasuringRig, fleet: Path, *settings: str) -> Iterator[Server]:
+def serve(
+    rig: MeasuringRig, fleet: Path, *settings: str, program: str = GPUSONDE, data: str = "data"
+) -> Iterator[Server]:
     port = free_port()
-    command = [GPUSONDE, "serve", "-F", f"{fleet}/ssh_config", "--hosts-file", f"{fleet}/hosts"]
-    command += ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{fleet}/data"]
+    command = [program, "serve", "-F", f"{fleet}/ssh_config", "--hosts-file", f"{fleet}/hosts"]
+    command += ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{fleet}/{data}"]
     command += [word for setting in settings for word in ("--set", setting)]
     log = rig.home / "log"
     command += ["--set", f"server:log-file={log}"]
@@ -81,9 +97,9 @@ def run_at_scale(rig: MeasuringRig) -> bool:
         server.await_hosts(hosts)
         percent = server.percent_of_core(seconds, 15)
         started = time.monotonic()
-        size = len(server.get("/metrics"))
+        size = len(server.get("/metrics", packed=True))
         print(f"{hosts} hosts every {interval} s for {seconds} s, scraped every 15 s")
-        print(f"  a scrape: {size / 1e6:.0f} MB in {time.monotonic() - started:.2f} s")
+        print(f"  a scrape: {size / 1e6:.0f} MB with gzip, in {time.monotonic() - started:.2f} s")
         return all(
             [
                 report("skipped runs", server.values("skipped_runs_total")[0], 0, False),

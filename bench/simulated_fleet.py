@@ -35,17 +35,14 @@ def hashed(line: str, suffix: str = "") -> str:
     return f"|1|{base64.b64encode(salt).decode()}|{base64.b64encode(digest).decode()} {key}\n"
 
 
-def sweeps(
-    rig: MeasuringRig, directory: Path, name: str, known: str, *more: str
-) -> dict[str, float]:
-    return rig.sweeps(
+def sweep_command(rig: MeasuringRig, directory: Path, name: str, known: str) -> list[str]:
+    return [
         "fleet_sweeps",
         str(directory / "ssh_config"),
         str(directory / "hosts"),
         f"protocol:ssh:known-hosts={rig.write(name, known)}",
         f"state-dir={directory / name}",
-        *more,
-    )
+    ]
 
 
 def run(rig: MeasuringRig) -> bool:
@@ -55,10 +52,14 @@ def run(rig: MeasuringRig) -> bool:
     for size in SIZES:
         with simulator(rig, size) as directory:
             lines = (directory / "known_hosts").read_text().splitlines()
-            ours = sweeps(rig, directory, "known", "".join(map(hashed, lines)))
+            ours, bare = rig.sweeps_in_turns(
+                sweep_command(rig, directory, "known", "".join(map(hashed, lines))),
+                ["bare_sweeps", str(directory)],
+            )
             strangers = "".join(hashed(line, "-other") for line in lines)
-            first = sweeps(rig, directory, "unknown", strangers, "protocol:ssh:trust-first=true")
-            bare = rig.sweeps("bare_sweeps", str(directory))
+            first = rig.sweeps(
+                *sweep_command(rig, directory, "unknown", strangers), "protocol:ssh:trust-first=true"
+            )
         kilobytes = (ours["peak_mb"] - ours["empty_mb"]) * 1e3 / size
         series.append((ours["cold_cpu"] * 1e3 / size, ours["warm_cpu"] * 1e6 / size, kilobytes))
         login, warm, _ = series[-1]
@@ -74,7 +75,7 @@ def run(rig: MeasuringRig) -> bool:
     growth = max(large / small for small, large in zip(series[0], series[-1]))
     return all(
         [
-            report("times the bare loop's CPU", ours["warm_cpu"] / bare["warm_cpu"], 2, False),
+            report("times the bare loop's CPU", ours["warm_cpu"] / bare["warm_cpu"], 1.5, False),
             report("peak memory in MB", ours["peak_mb"], 600, False),
             report("worst growth for each host from 100 to 10,000", growth, 1.5, False),
         ]

@@ -1,4 +1,4 @@
-# cmake -DOUTPUT=assets.cpp -DFILES=a|b -P embed.cmake: writes the definition of server/assets.hpp.
+# cmake -DOUTPUT=assets.cpp -DFILES=a|b -P embed.cmake: writes the definition of server/http/assets.hpp.
 string(REPLACE "|" ";" files "${FILES}")
 set(entries "")
 foreach(path IN LISTS files)
@@ -8,7 +8,7 @@ foreach(path IN LISTS files)
   string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${hex}")
   string(APPEND entries "    {\"${name}\", {\"${escaped}\", ${size}}},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"server/assets.hpp\"
+file(WRITE ${OUTPUT} "#include \"server/http/assets.hpp\"
 #pragma GCC diagnostic ignored \"-Woverlength-strings\"
 std::span<const gpusonde::server::Asset> gpusonde::server::assets() {
   static constexpr Asset kAssets[]{\n${entries}  };

@@ -2,24 +2,12 @@
 import { change, csvButton, get } from "./api.js";
 import { ask, card, html, table, update } from "./dom.js";
 import { gpuLink, hostLink, option } from "./place.js";
-import { age, moment, withShortUuids } from "./words.js";
+import { age, deviceOf, moment, withShortUuids } from "./words.js";
 
 /** @typedef {import("./api.js").Alert} Alert */
 /** @typedef {import("./api.js").Row} Row */
 
 const MOST_SHOWN = 200;
-/** These remember a card's past, so they can stand until someone accepts the change. */
-const FORGETTABLE = [
-  "vanished",
-  "xid",
-  "xid-sibling",
-  "nvlink-down",
-  "pcie-link",
-  "low-clock",
-  "rdma-down",
-  "rdma-speed",
-  "rdma-adapter",
-];
 
 /** @param {Alert} alert */
 async function silence(alert) {
@@ -54,7 +42,7 @@ async function silence(alert) {
 
 /** @param {Alert} alert */
 async function forget(alert) {
-  const words = `What ${alert.instance} on ${alert.host} is like now becomes normal. That ends each of its alerts that rests on its past.`;
+  const words = `Accept ${withShortUuids(alert.instance)} on ${alert.host} as it is now? Its "${alert.watch}" alert will end, unless the next run finds that fault again.`;
   if (await ask("Forget", "Forget", html("p", {}, words)))
     await change("POST", `hosts/${encodeURIComponent(alert.host)}/forget`, {
       instance: alert.instance,
@@ -78,20 +66,16 @@ export function alertCards(alerts) {
       );
       // The label makes each button differ, so that an update never leaves one with another's action.
       const about = `${alert.watch} of ${alert.instance} on ${alert.host}`;
+      const device = deviceOf(alert);
       const head = html(
         "div",
         { class: "row" },
         html("span", { class: "tag" }, alert.level),
-        alert.instance === "jump-host"
+        alert.kind === "fleet"
           ? html("b", {}, alert.host)
           : html("a", { class: "link", href: hostLink(alert.host) }, html("b", {}, alert.host)),
         html("b", {}, alert.watch),
-        alert.instance.startsWith("GPU-") &&
-          html(
-            "a",
-            { class: "link", href: gpuLink(alert.instance) },
-            withShortUuids(alert.instance),
-          ),
+        device && html("a", { class: "link", href: gpuLink(device) }, withShortUuids(device)),
         html("span", { class: "quiet", title: moment(alert.since) }, `for ${age(alert.since)}`),
         alert.stale && html("span", { class: "quiet" }, "not checked in the last run"),
         alert.silenced_until &&
@@ -99,7 +83,7 @@ export function alertCards(alerts) {
         html(
           "span",
           { class: "row push" },
-          FORGETTABLE.includes(alert.watch) &&
+          alert.forgettable &&
             html(
               "button",
               { "aria-label": `Forget ${about}`, click: () => void forget(alert) },

@@ -4,16 +4,19 @@ import { ask, html } from "./dom.js";
 /**
  * @typedef {{uuid: string, state: string, model: string, users: string[], index?: number, watch?: string,
  *   level?: string, utilization_percent?: number, memory_used_mib?: number, memory_total_mib?: number,
- *   temperature_celsius?: number, power_watts?: number}} Gpu
+ *   temperature_celsius?: number, power_watts?: number, why?: string, presence?: string}} Gpu
  * @typedef {{host: string, state: string, status: string, message?: string, time?: string,
  *   interval_seconds: number, labels: Record<string, string>, gpus: Gpu[]}} Host
- * @typedef {{hosts: Host[], has_history: boolean, problems: string[],
+ * @typedef {{hosts: Host[], has_history: boolean, problems: string[], version: string, only_changes: boolean,
  *   counts: {gpus: Record<string, number>, hosts: Record<string, number>}}} Fleet
  * @typedef {{host: string, watch: string, instance: string, level: string, since: string, stale: boolean,
- *   folded: boolean, message: string, action: string, silenced_until?: string}} Alert
+ *   folded: boolean, message: string, action: string, silenced_until?: string, kind: string,
+ *   parent?: string, forgettable?: boolean}} Alert
  * @typedef {Record<string, string | number | undefined>} Row
  * @typedef {{link: number, remote_address: string, remote_gpu?: string}} Link
- * @typedef {Host & {notes: string[], result: {collectors: Record<string, {outcome: string, instances: Record<string, Row>}>},
+ * @typedef {{id: string, presence: string, serial?: string, address?: string, firmware?: string,
+ *   holders?: {user: string, program?: string, job?: string, memory_mib?: number, age_seconds?: number}[]}} Device
+ * @typedef {Host & {notes: string[], result: {devices: Device[], collectors: Record<string, {outcome: string, instances: Record<string, Row>}>},
  *   inventory: {driver?: string, gpus?: {uuid: string, vbios?: string, nvlinks: Link[]}[]}}} HostDetail
  */
 
@@ -48,6 +51,18 @@ export const request = (path, query) => send(address(path, query), localStorage.
 
 /** @type {(path: string, query?: Record<string, string>) => Promise<any>} */
 export const get = async (path, query) => (await request(path, query)).json();
+
+/**
+ * Asks only for the hosts that have changed since the fleet that it is given.
+ * @type {(known: Fleet | undefined) => Promise<Fleet>}
+ */
+export async function getFleet(known) {
+  /** @type {Fleet} */
+  const fleet = await get("hosts", known ? { since: known.version } : {});
+  if (!known || !fleet.only_changes) return fleet;
+  const changed = new Map(fleet.hosts.map((host) => [host.host, host]));
+  return { ...fleet, hosts: known.hosts.map((host) => changed.get(host.host) ?? host) };
+}
 
 /** @type {(title: string, words: string) => Promise<string | null>} */
 async function askForToken(title, words) {

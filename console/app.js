@@ -1,6 +1,6 @@
 // The frame: which page is shown, and keeping it live.
 import { alertsPage } from "./alerts.js";
-import { Refusal, get, signIn } from "./api.js";
+import { Refusal, get, getFleet, signIn } from "./api.js";
 import { fleetPage } from "./fleet.js";
 import { gpuPage } from "./gpu.js";
 import { hostPage } from "./host.js";
@@ -88,7 +88,7 @@ function navigate() {
 
 async function refresh() {
   try {
-    const [fleet, alerts] = await Promise.all([get("hosts"), get("alerts")]);
+    const [fleet, alerts] = await Promise.all([getFleet(live?.fleet), get("alerts")]);
     live = { fleet, alerts };
     heardAt = Date.now();
     serverFailure = "";

@@ -2,7 +2,15 @@
 import { csvButton } from "./api.js";
 import { html, update } from "./dom.js";
 import { choices, gpuLink, hostLink, linkWith, option } from "./place.js";
-import { amount, gibibytes, gpuName, shortModel, stateWord, withShortUuids } from "./words.js";
+import {
+  amount,
+  gibibytes,
+  gpuName,
+  shortModel,
+  stateWord,
+  usersOf,
+  withShortUuids,
+} from "./words.js";
 
 /** @typedef {import("./api.js").Gpu} Gpu */
 /** @typedef {import("./api.js").Host} Host */
@@ -92,7 +100,7 @@ function cell(host, gpu, look) {
     "a",
     { ...attributes, title, "aria-label": title },
     html("span", {}, main),
-    gpu.users.length > 0 && html("small", {}, gpu.users.join(", ")),
+    gpu.users.length > 0 && html("small", {}, usersOf(gpu)),
   );
 }
 
@@ -143,15 +151,16 @@ function counts({ counts: { gpus, hosts }, hosts: all }, show) {
     );
   const total = Object.values(gpus).reduce((sum, count) => sum + count, 0);
   const failed = hosts.failed > 0 ? `, ${amount(hosts.failed)} failed` : "";
+  const waiting = hosts.waiting > 0 ? `, ${amount(hosts.waiting)} not yet heard from` : "";
   return [
     tile(
       "",
       total,
-      `GPUs in ${amount(all.length)} ${all.length === 1 ? "host" : "hosts"}${failed}`,
+      `GPUs in ${amount(all.length)} ${all.length === 1 ? "host" : "hosts"}${failed}${waiting}`,
     ),
     tile("free", gpus.free, "Free"),
     tile("busy", gpus.busy, "Busy"),
-    tile("idle", gpus.idle, "Held at no load"),
+    tile("idle", gpus.idle, "Idle"),
     tile("sick", gpus.sick, "Sick"),
     ...(gpus.unknown > 0 ? [tile("unknown", gpus.unknown, "Unknown")] : []),
     tile(
@@ -160,6 +169,16 @@ function counts({ counts: { gpus, hosts }, hosts: all }, show) {
       hosts.unreachable === 1 ? "Host unreachable" : "Hosts unreachable",
     ),
   ];
+}
+
+/**
+ * The message without the brackets that hold the card's id and other names.
+ * @type {(alert: import("./api.js").Alert) => string}
+ */
+function withoutNames({ message, instance }) {
+  const open = message.indexOf(` (${instance}`);
+  const close = open < 0 ? -1 : message.indexOf(")", open);
+  return withShortUuids(close < 0 ? message : message.slice(0, open) + message.slice(close + 1));
 }
 
 /** @type {(alerts: import("./api.js").Alert[]) => HTMLElement | false} */
@@ -175,11 +194,7 @@ function headlines(alerts) {
         html("b", {}, alert.host),
         ` ${alert.watch}`,
       ),
-      html(
-        "span",
-        { class: "words quiet" },
-        withShortUuids(alert.message).replace(/ \(GPU-[^)]*\)/, ""),
-      ),
+      html("span", { class: "words quiet" }, withoutNames(alert)),
     ]);
   const more =
     loud.length > MOST_HEADLINES &&
@@ -200,7 +215,7 @@ function legend(colour) {
     return [
       ["free", "free"],
       ["busy", "busy"],
-      ["idle", "held"],
+      ["idle", "idle"],
       ["sick warning", "warning"],
       ["sick", "critical"],
       ["unknown", "unknown"],

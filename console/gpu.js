@@ -6,10 +6,19 @@ import { card, html, update } from "./dom.js";
 import { processCard } from "./host.js";
 import { hostLink } from "./place.js";
 import { topology } from "./topology.js";
-import { amount, gibibytes, gpuName, shortModel, stateWord, withShortUuids } from "./words.js";
+import {
+  amount,
+  deviceOf,
+  gibibytes,
+  gpuName,
+  shortModel,
+  stateWord,
+  withShortUuids,
+} from "./words.js";
 
 /** @type {(host: import("./api.js").HostDetail, gpu: import("./api.js").Gpu) => HTMLElement} */
 function facts(host, gpu) {
+  const device = host.result.devices.find((one) => one.id === gpu.uuid);
   const health = host.result.collectors.health?.instances[gpu.uuid] ?? {};
   /** @type {[string, string | number | undefined][]} */
   const all = [
@@ -30,9 +39,9 @@ function facts(host, gpu) {
     ],
     ["Uncorrected ECC errors", host.result.collectors.gpus?.instances[gpu.uuid]?.["ecc-errors"]],
     ["Rows remapped for them", health["remapped-rows-uncorrectable"]],
-    ["PCI address", health["pci-address"]],
-    ["Serial number", health.serial],
-    ["VBIOS", host.inventory.gpus?.find((one) => one.uuid === gpu.uuid)?.vbios],
+    ["PCI address", device?.address],
+    ["Serial number", device?.serial],
+    ["VBIOS", device?.firmware],
     ["UUID", gpu.uuid],
   ];
   const known = all.filter(([, value]) => value !== undefined && value !== "–");
@@ -54,7 +63,8 @@ export function gpuPage(uuid) {
     // A card that has moved may still be missed where it was.
     const homes = fleet.hosts.filter((host) => host.gpus.some((gpu) => gpu.uuid === uuid));
     const home =
-      homes.find((host) => host.gpus.some((gpu) => gpu.uuid === uuid && gpu.model)) ?? homes.at(0);
+      homes.find((host) => host.gpus.some((gpu) => gpu.uuid === uuid && !gpu.presence)) ??
+      homes.at(0);
     /** @type {[import("./api.js").HostDetail | undefined, import("./api.js").Row[] | false]} */
     const [host, events] = await Promise.all([
       home && get(`hosts/${encodeURIComponent(home.host)}`),
@@ -80,7 +90,7 @@ export function gpuPage(uuid) {
       html(
         "div",
         { class: "alerts stack" },
-        ...alertCards(alerts.filter((alert) => alert.instance === uuid)),
+        ...alertCards(alerts.filter((alert) => deviceOf(alert) === uuid)),
       ),
       host && gpu && facts(host, gpu),
     );

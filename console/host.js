@@ -13,6 +13,7 @@ import {
   gpuName,
   shortModel,
   stateWord,
+  usersOf,
   withShortUuids,
 } from "./words.js";
 
@@ -24,10 +25,29 @@ function nameOf(host, uuid) {
   return gpu ? gpuName(gpu) : withShortUuids(String(uuid));
 }
 
+/**
+ * The holders of another vendor's devices, and the last ones of a device that is lost.
+ * @type {(host: HostDetail, listed: import("./api.js").Row[]) => import("./api.js").Row[]}
+ */
+const otherHolders = (host, listed) =>
+  host.result.devices
+    .filter((device) => !listed.some((one) => one.gpu === device.id))
+    .flatMap((device) =>
+      (device.holders ?? []).map((holder) => ({
+        gpu: device.id,
+        user: holder.user + (device.presence === "listed" ? "" : " (last seen)"),
+        program: holder.program,
+        job: holder.job,
+        "memory-used": holder.memory_mib,
+        age: holder.age_seconds,
+      })),
+    );
+
 /** @type {(host: HostDetail, uuid?: string) => HTMLElement} */
 export function processCard(host, uuid = undefined) {
   const collector = host.result.collectors.processes;
-  const processes = Object.values(collector?.instances ?? {}).filter(
+  const listed = Object.values(collector?.instances ?? {});
+  const processes = [...listed, ...otherHolders(host, listed)].filter(
     (one) => !uuid || one.gpu === uuid,
   );
   return card(
@@ -75,7 +95,7 @@ const gpuTable = (host) =>
       ],
       ["Temperature", (gpu) => amount(gpu.temperature_celsius, " °C"), "number"],
       ["Power", (gpu) => amount(gpu.power_watts, " W"), "number"],
-      ["Users", (gpu) => gpu.users.join(", ")],
+      ["Users", usersOf],
     ],
     host.gpus,
     "No GPU is known now.",

@@ -34,7 +34,15 @@ export const withShortUuids = (text) =>
   text.replace(/([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}/g, "$1");
 
 /** @type {(gpu: import("./api.js").Gpu) => string} */
-export const stateWord = (gpu) => gpu.watch ?? (gpu.state === "idle" ? "held" : gpu.state);
+export const stateWord = (gpu) => gpu.watch ?? (gpu.why === "partitioned" ? gpu.why : gpu.state);
+
+/** @type {(gpu: import("./api.js").Gpu) => string} */
+export const usersOf = (gpu) =>
+  (gpu.presence && gpu.users.length > 0 ? "was " : "") + gpu.users.join(", ");
+
+/** @type {(alert: import("./api.js").Alert) => string | undefined} */
+export const deviceOf = (alert) =>
+  ["gpu", "partition"].includes(alert.kind) ? alert.instance : alert.parent;
 
 /** @type {(gpu: import("./api.js").Gpu) => string} */
 export const gpuName = (gpu) =>

@@ -3,45 +3,50 @@ target_include_directories(gpusonde_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(gpusonde_headers PROPERTIES EXPORT_NAME headers)
 
-# One target for each folder, which links only what that folder may use.
-function(add_layer folder)
-  cmake_path(GET folder FILENAME name)
+# One target for each folder, which links only what that folder may use. The layers are in order.
+function(add_folder name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/(main|c_api)\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(gpusonde_${name} STATIC ${sources})
   target_include_directories(gpusonde_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  if(ARGN)
-    target_link_libraries(gpusonde_${name} ${ARGN})
-  endif()
+  target_link_libraries(gpusonde_${name} ${ARGN})
 endfunction()
 
-add_layer(model)
-add_layer(system PUBLIC gpusonde_model Threads::Threads)
-add_layer(loop PUBLIC gpusonde_model PRIVATE asio Threads::Threads)
-add_layer(watch PUBLIC gpusonde_model PRIVATE fmt::fmt)
-add_layer(settings PUBLIC gpusonde_system PRIVATE fmt::fmt nlohmann_json::nlohmann_json tomlplusplus)
-add_layer(ssh_config PUBLIC gpusonde_system)
-add_layer(transport PUBLIC gpusonde_loop gpusonde_system PRIVATE fmt::fmt)
-add_layer(transport/ssh PUBLIC gpusonde_transport PRIVATE ssh OpenSSL::Crypto fmt::fmt)
-add_layer(probe PUBLIC gpusonde_headers gpusonde_settings gpusonde_ssh gpusonde_ssh_config
-                       gpusonde_watch
-                PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-add_layer(format PUBLIC gpusonde_settings PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-add_layer(fleet PUBLIC gpusonde_probe PRIVATE nlohmann_json::nlohmann_json)
-add_layer(views PUBLIC gpusonde_format PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
-add_layer(simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
-add_layer(metrics PUBLIC gpusonde_watch)
-add_layer(cli PUBLIC gpusonde_fleet gpusonde_metrics gpusonde_views gpusonde_simulator fmt::fmt
-              PRIVATE cli11 spdlog::spdlog nlohmann_json::nlohmann_json)
+set(json nlohmann_json::nlohmann_json)
+add_folder(base base PUBLIC Threads::Threads PRIVATE asio PkgConfig::utf8proc OpenSSL::Crypto)
+add_folder(log base/log PUBLIC gpusonde_base PRIVATE spdlog::spdlog)
 
-# These are linked only into gpusonde-serve.
-add_layer(log PUBLIC gpusonde_model PRIVATE spdlog::spdlog Threads::Threads)
-add_layer(store PUBLIC gpusonde_log gpusonde_format PRIVATE SQLite::SQLite3 fmt::fmt)
-add_layer(notify PUBLIC gpusonde_store nlohmann_json::nlohmann_json PRIVATE CURL::libcurl fmt::fmt)
-add_layer(server PUBLIC gpusonde_metrics gpusonde_notify gpusonde_views
-                 PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)
-add_layer(daemon PUBLIC gpusonde_fleet gpusonde_server PRIVATE fmt::fmt)
-add_layer(cli/served PUBLIC gpusonde_cli gpusonde_daemon)
+add_folder(model model PUBLIC gpusonde_base gpusonde_headers)
+
+add_folder(config config PUBLIC gpusonde_model PRIVATE fmt::fmt ${json} tomlplusplus)
+add_folder(ssh_config config/ssh PUBLIC gpusonde_model)
+
+add_folder(remote remote PUBLIC gpusonde_model PRIVATE fmt::fmt)
+add_folder(ssh remote/ssh PUBLIC gpusonde_remote PRIVATE ssh OpenSSL::Crypto fmt::fmt)
+
+add_folder(watch engine/watch PUBLIC gpusonde_model PRIVATE fmt::fmt)
+add_folder(probe engine/probe
+  PUBLIC gpusonde_config gpusonde_ssh gpusonde_ssh_config gpusonde_watch
+  PRIVATE fmt::fmt ${json} ${CMAKE_DL_LIBS})
+add_folder(poller engine/poller PUBLIC gpusonde_probe)
+
+add_folder(formats output/formats PUBLIC gpusonde_config PRIVATE fmt::fmt ${json})
+add_folder(views output/views PUBLIC gpusonde_formats PRIVATE fmt::fmt ${json})
+add_folder(metrics output/metrics PUBLIC gpusonde_model)
+add_folder(compat output/compat PUBLIC gpusonde_metrics gpusonde_views PRIVATE fmt::fmt ${json})
+
+# The server is linked only into gpusonde-serve.
+add_folder(store server/store PUBLIC gpusonde_compat gpusonde_log PRIVATE SQLite::SQLite3 fmt::fmt)
+add_folder(notify server/notify PUBLIC gpusonde_store ${json} PRIVATE CURL::libcurl fmt::fmt)
+add_folder(http server/http PUBLIC gpusonde_notify PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)
+add_folder(daemon server/daemon PUBLIC gpusonde_http gpusonde_poller PRIVATE fmt::fmt)
+
+add_folder(simulator ${PROJECT_SOURCE_DIR}/tools/simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
+target_include_directories(gpusonde_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tools)
+
+add_folder(cli cli PUBLIC gpusonde_poller gpusonde_compat gpusonde_simulator fmt::fmt
+                   PRIVATE cli11 spdlog::spdlog ${json})
+add_folder(served cli/served PUBLIC gpusonde_cli gpusonde_daemon)
 
 file(GLOB assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/console/*.html ${PROJECT_SOURCE_DIR}/console/*.css
      ${PROJECT_SOURCE_DIR}/console/*.js ${PROJECT_SOURCE_DIR}/console/*.svg)
@@ -50,7 +55,7 @@ list(JOIN assets | asset_list)
 add_custom_command(OUTPUT assets.cpp DEPENDS ${assets} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake VERBATIM
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.cpp -DFILES=${asset_list}
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-target_sources(gpusonde_server PRIVATE assets.cpp)
+target_sources(gpusonde_http PRIVATE assets.cpp)
 set_source_files_properties(assets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 target_compile_definitions(gpusonde_probe PRIVATE
@@ -66,11 +71,11 @@ add_custom_command(TARGET gpusonde_program POST_BUILD
 add_executable(gpusonde-serve cli/served/main.cpp)
 target_link_libraries(gpusonde-serve PRIVATE gpusonde_served)
 
-add_library(gpusonde SHARED probe/c_api.cpp)
-target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_format)
+add_library(gpusonde SHARED output/library/c_api.cpp)
+target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_formats)
 # nodelete: a name lookup may still be running on its thread when the host unloads the library.
 target_link_options(gpusonde PRIVATE LINKER:-z,nodelete
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/probe/exports.map)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/output/library/exports.map)
 set_target_properties(gpusonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 set_target_properties(gpusonde gpusonde_program gpusonde-serve PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -28,6 +28,9 @@ extern "C" {
 /* The instance of a finding that concerns the whole target. */
 #define GPUSONDE_HOST_INSTANCE "host"
 
+/* A device with no more utilization than this is idle. */
+#define GPUSONDE_IDLE_PERCENT 2
+
 typedef enum gpusonde_level {
   GPUSONDE_LEVEL_OK = 0,
   GPUSONDE_LEVEL_WARNING = 1,
@@ -44,6 +47,44 @@ typedef enum gpusonde_output_kind {
   GPUSONDE_OUTPUT_INFO = 3     /* A text or number that describes the instance. */
 } gpusonde_output_kind;
 
+/* What an output means to the views, the history and `free`, whatever its name. A reading has to be
+ * in the unit that is given here. */
+typedef enum gpusonde_role {
+  GPUSONDE_ROLE_NONE = 0,
+  /* The instance of the device that the record belongs to. A device with one is a partition. */
+  GPUSONDE_ROLE_PARENT = 1,
+  /* Names of a device, from any collector's record with its instance. */
+  GPUSONDE_ROLE_INDEX = 2,
+  GPUSONDE_ROLE_MODEL = 3,
+  GPUSONDE_ROLE_SERIAL = 4,
+  GPUSONDE_ROLE_ADDRESS = 5,
+  GPUSONDE_ROLE_FIRMWARE = 6,
+  GPUSONDE_ROLE_DRIVER = 7, /* In the record "host", it holds for all devices of the vendor. */
+  /* Readings of a device. */
+  GPUSONDE_ROLE_UTILIZATION = 8,         /* % */
+  GPUSONDE_ROLE_MEMORY_USED = 9,         /* MiB; also of a process. */
+  GPUSONDE_ROLE_MEMORY_TOTAL = 10,       /* MiB */
+  GPUSONDE_ROLE_TEMPERATURE = 11,        /* °C */
+  GPUSONDE_ROLE_POWER = 12,              /* W */
+  GPUSONDE_ROLE_MEMORY_TEMPERATURE = 13, /* °C */
+  GPUSONDE_ROLE_CLOCK = 14,              /* MHz */
+  GPUSONDE_ROLE_FAN = 15,                /* % */
+  GPUSONDE_ROLE_ACCESS = 16,             /* The word "prohibited" if no job may start on it. */
+  /* Of a process. */
+  GPUSONDE_ROLE_USER = 17,
+  GPUSONDE_ROLE_PROGRAM = 18,
+  GPUSONDE_ROLE_AGE = 19, /* s */
+  GPUSONDE_ROLE_JOB = 20,
+  GPUSONDE_ROLE_POD = 21,
+  GPUSONDE_ROLE_CONTAINER = 22
+} gpusonde_role;
+
+/* For the flags of an output. */
+enum {
+  /* It is in a brief scrape, as is every reading with a role. */
+  GPUSONDE_OUTPUT_IS_ESSENTIAL = 1
+};
+
 typedef struct gpusonde_output {
   size_t size;
   const char* name;
@@ -52,6 +93,8 @@ typedef struct gpusonde_output {
   gpusonde_output_kind kind;
   const char* brief; /* Up to 10 characters, for perfdata and table heads. NULL leaves it out. */
   const char* note;
+  gpusonde_role role;
+  unsigned flags;
 } gpusonde_output;
 
 typedef enum gpusonde_watch_kind {
@@ -65,13 +108,21 @@ typedef enum gpusonde_watch_kind {
 
 /* For the flags of a watch or a finding. */
 enum {
-  /* Its action is to drain or reboot the whole host, so no card there is free. */
-  GPUSONDE_DRAINS_HOST = 1
+  /* Its action is to drain or reboot the whole host, so no card there is free. On a finding, it
+   * counts only with an action of its own. */
+  GPUSONDE_DRAINS_HOST = 1,
+  GPUSONDE_IS_ABOUT_USE = 2, /* A watch on how a device is used. It makes no device sick. */
+  GPUSONDE_IS_GONE = 4,      /* A finding that its instance is lost or has vanished. */
+  /* With IS_GONE: the instance only stands in for the device's own, which is not known. */
+  GPUSONDE_IS_UNIDENTIFIED = 8,
+  GPUSONDE_RESTS_ON_PAST = 16 /* A watch whose alerts can stand until `forget` accepts a change. */
 };
 
 typedef struct gpusonde_watch {
   size_t size;
-  const char* name; /* Unique among all collectors. */
+  /* Unique among all collectors, but two vendors may each have a watch of one name and kind. The
+   * user's settings then apply to both. */
+  const char* name;
   const char* title;
   gpusonde_watch_kind kind;
   const char* output; /* NULL for a reported watch. */
@@ -107,7 +158,10 @@ enum {
    * not at all while an earlier one is stuck. */
   GPUSONDE_TEMPLATE_MAY_HANG = 2,
   /* It can reveal secrets, so a forced command allows it only on request. */
-  GPUSONDE_TEMPLATE_SENSITIVE = 4
+  GPUSONDE_TEMPLATE_SENSITIVE = 4,
+  /* It loads or changes the target. A probe only reads, so it never runs such a template, and no
+   * forced command allows one. */
+  GPUSONDE_TEMPLATE_ACTIVE = 8
 };
 
 /* One thing that may be run or read on a target. An installed forced command knows a template by
@@ -123,6 +177,9 @@ typedef struct gpusonde_template {
   unsigned flags;
   unsigned last_lines; /* Unless it is 0, only this many lines from the end are sent. */
   const char* if_slow; /* What the operator can do if its program is slow. NULL for nothing. */
+  /* With MAY_HANG: what it can block in, such as "lustre". A stuck process holds up only the
+   * requests of its own domain. NULL is a domain too, which NVIDIA's driver has. */
+  const char* hang_domain;
 } gpusonde_template;
 
 /* ---- A step ---- */
@@ -185,7 +242,7 @@ typedef struct gpusonde_finding {
   const char* cause;
   unsigned runs;     /* Runs in a row that this finding needs, if more than its watch does. */
   unsigned reserved; /* Zero. Without it `size` would count padding, where a later field goes. */
-  uint64_t flags;    /* They count only with an action of its own. */
+  uint64_t flags;
 } gpusonde_finding;
 
 typedef enum gpusonde_remark {
@@ -248,7 +305,7 @@ struct gpusonde_step {
   void (*finding)(const gpusonde_step*, const gpusonde_finding*);
   void (*remark)(const gpusonde_step*, gpusonde_remark, const char* text);
   void (*keep_memo)(const gpusonde_step*, const char* memo); /* UTF-8. Unchanged if not called. */
-  /* The outcome is ok unless this is called. */
+  /* The outcome is ok unless this is called. The last sentence of the message is the advice. */
   void (*fail)(const gpusonde_step*, gpusonde_outcome, const char* reason, const char* message);
 
   /* Returns 1 if that collector has ended, or is not in this probe. Otherwise the step should
@@ -267,15 +324,46 @@ struct gpusonde_step {
   /* As remark(), for something that could not be checked on one card, which is then not free. It
    * casts no doubt on the others. */
   void (*doubt)(const gpusonde_step*, gpusonde_remark, const char* instance, const char* text);
+
+  /* Spares a step the work on what has not changed. Call it when all that is left of the step
+   * depends only on the memo and on `inputs`: not on the time, on another collector's records or on
+   * further replies. It returns 1 if both are as they were in the last run, whose records, findings
+   * and remarks then count again; the step should return. Not every host has a last run. */
+  int (*repeats)(const gpusonde_step*, const gpusonde_bytes* inputs, size_t input_count);
+  /* As keep_memo(), for a change whose loss would do no harm, such as the time of the run. A server
+   * stores it later. */
+  void (*refresh_memo)(const gpusonde_step*, const char* memo);
+};
+
+/* What the records of a collector are about. */
+typedef enum gpusonde_subject {
+  /* The noun "GPU" then stands for GPU, the output "gpu" has the role PARENT, and a finding whose
+   * cause is its own instance IS_GONE. */
+  GPUSONDE_SUBJECT_UNSTATED = 0,
+  GPUSONDE_SUBJECT_OTHER = 1,
+  GPUSONDE_SUBJECT_HOST = 2,
+  GPUSONDE_SUBJECT_GPU = 3, /* Its instances must differ from those of every other device. */
+  GPUSONDE_SUBJECT_PARTITION = 4,
+  GPUSONDE_SUBJECT_LINK = 5,
+  GPUSONDE_SUBJECT_PORT = 6,
+  GPUSONDE_SUBJECT_PROCESS = 7 /* Each holds the device that is its parent. */
+} gpusonde_subject;
+
+/* For the flags of a collector. */
+enum {
+  /* Its records say which devices the host has. The host remembers those that are then lost. */
+  GPUSONDE_LISTS_DEVICES = 1,
+  /* It runs unless the user names others. No device of its vendor is free while it fails. */
+  GPUSONDE_IS_DEFAULT = 2,
+  GPUSONDE_IS_DEFAULT_IN_VIEWS = 4, /* Likewise, but only in the views and the server. */
+  GPUSONDE_IS_DEFAULT_IN_SERVER = 8 /* The server runs it unless the user names others. */
 };
 
 typedef struct gpusonde_collector {
   size_t size;
   const char* name;
   const char* title;
-  /* What one instance is called: "port". Exactly "GPU" says that the instances are the UUIDs of
-   * cards. Other collectors tie a record to a card with an output named "gpu". */
-  const char* noun;
+  const char* noun; /* What one instance is called: "port". */
   unsigned memo_version;
   const char* needs; /* Collectors, separated by commas, that run first. NULL for none. */
   const gpusonde_output* outputs;
@@ -290,6 +378,13 @@ typedef struct gpusonde_collector {
   /* Optional: drop one instance from the memo, through keep_memo(). Returns whether it was there.
    * An empty instance stands for all: the memo is then dropped, unless this returns 1. */
   int (*forget)(const gpusonde_step*, const char* instance);
+  gpusonde_subject subject;
+  unsigned flags;
+  /* Such as "nvidia". Its alerts on the host keep that vendor's devices from being free. NULL for a
+   * collector that is not about one vendor's devices. */
+  const char* vendor;
+  /* With LISTS_DEVICES: the environment variable that gives a job its devices, by instance. */
+  const char* selector;
 } gpusonde_collector;
 
 typedef struct gpusonde_plugin {

@@ -4,6 +4,7 @@
 #include <gpusonde/collector.h>
 #include <gpusonde/scan.hpp>
 
+#include <array>
 #include <exception>
 #include <optional>
 #include <span>
@@ -30,6 +31,7 @@ struct Finding {
   std::string cause = {};
   unsigned runs = 0;
   bool drains_host = false;
+  unsigned flags = 0;  // GPUSONDE_IS_GONE and GPUSONDE_IS_UNIDENTIFIED
 };
 
 constexpr gpusonde_cell absent() {
@@ -123,16 +125,17 @@ class Step {
   }
 
   void report(const Finding& finding) const {
-    const gpusonde_finding plain{sizeof(gpusonde_finding),
-                                 finding.watch,
-                                 finding.instance.empty() ? nullptr : finding.instance.c_str(),
-                                 finding.level,
-                                 finding.message.c_str(),
-                                 finding.action,
-                                 finding.cause.c_str(),
-                                 finding.runs,
-                                 0,
-                                 finding.drains_host ? uint64_t{GPUSONDE_DRAINS_HOST} : 0};
+    const gpusonde_finding plain{
+        sizeof(gpusonde_finding),
+        finding.watch,
+        finding.instance.empty() ? nullptr : finding.instance.c_str(),
+        finding.level,
+        finding.message.c_str(),
+        finding.action,
+        finding.cause.c_str(),
+        finding.runs,
+        0,
+        finding.flags | (finding.drains_host ? uint64_t{GPUSONDE_DRAINS_HOST} : 0)};
     step_->finding(step_, &plain);
   }
 
@@ -144,6 +147,14 @@ class Step {
     step_->doubt(step_, kind, instance.c_str(), words.c_str());
   }
   void keep_memo(const std::string& memo) const { step_->keep_memo(step_, memo.c_str()); }
+  void refresh_memo(const std::string& memo) const {
+    (knows_repeats() ? step_->refresh_memo : step_->keep_memo)(step_, memo.c_str());
+  }
+  template <typename... Text>
+  bool repeats(const Text&... inputs) const {
+    const std::array<gpusonde_bytes, sizeof...(inputs)> plain{{{inputs.data(), inputs.size()}...}};
+    return knows_repeats() && step_->repeats(step_, plain.data(), plain.size()) != 0;
+  }
   void fail(gpusonde_outcome outcome, const char* reason, const std::string& message) const {
     step_->fail(step_, outcome, reason, message.c_str());
   }
@@ -165,6 +176,7 @@ class Step {
  private:
   bool knows_facts() const { return step_->size > offsetof(gpusonde_step, fact); }
   bool knows_doubts() const { return step_->size > offsetof(gpusonde_step, doubt); }
+  bool knows_repeats() const { return step_->size > offsetof(gpusonde_step, refresh_memo); }
 
   const gpusonde_step* step_;
 };

@@ -11,7 +11,17 @@ namespace gpusonde::plugin {
 constexpr gpusonde_output output(const char* name, const char* label, const char* unit,
                                  gpusonde_output_kind kind, const char* brief,
                                  const char* note = nullptr) {
-  return {sizeof(gpusonde_output), name, label, unit, kind, brief, note};
+  return {sizeof(gpusonde_output), name, label, unit, kind, brief, note, GPUSONDE_ROLE_NONE, 0};
+}
+
+constexpr gpusonde_output with_role(gpusonde_role role, gpusonde_output plain) {
+  plain.role = role;
+  return plain;
+}
+
+constexpr gpusonde_output essential(gpusonde_output plain) {
+  plain.flags |= GPUSONDE_OUTPUT_IS_ESSENTIAL;
+  return plain;
 }
 
 // The `output` of each row of a table.
@@ -39,6 +49,8 @@ struct Watch {
   const char* action = nullptr;
   const char* explains = nullptr;
   bool drains_host = false;
+  bool is_about_use = false;
+  bool rests_on_past = false;
 };
 
 constexpr gpusonde_watch watch(const Watch& w) {
@@ -57,7 +69,9 @@ constexpr gpusonde_watch watch(const Watch& w) {
           w.meaning,
           w.basis,
           w.explains,
-          w.drains_host ? uint64_t{GPUSONDE_DRAINS_HOST} : 0};
+          (w.drains_host ? uint64_t{GPUSONDE_DRAINS_HOST} : 0) |
+              (w.is_about_use ? uint64_t{GPUSONDE_IS_ABOUT_USE} : 0) |
+              (w.rests_on_past ? uint64_t{GPUSONDE_RESTS_ON_PAST} : 0)};
 }
 
 constexpr gpusonde_setting setting(const char* name, const char* type, const char* fallback,
@@ -67,7 +81,8 @@ constexpr gpusonde_setting setting(const char* name, const char* type, const cha
 
 constexpr gpusonde_template program(const char* id, const char* words, const char* filter = nullptr,
                                     unsigned flags = 0, unsigned last_lines = 0) {
-  return {sizeof(gpusonde_template), id, words, filter, nullptr, flags, last_lines, nullptr};
+  return {
+      sizeof(gpusonde_template), id, words, filter, nullptr, flags, last_lines, nullptr, nullptr};
 }
 
 constexpr gpusonde_template files(const char* id, const char* paths, const char* filter = nullptr,
@@ -88,6 +103,10 @@ struct Collector {
   std::span<const gpusonde_template> templates = {};
   void (*step)(const gpusonde_step*) = nullptr;
   int (*forget)(const gpusonde_step*, const char*) = nullptr;
+  gpusonde_subject subject = GPUSONDE_SUBJECT_UNSTATED;
+  unsigned flags = 0;
+  const char* vendor = nullptr;
+  const char* selector = nullptr;
 };
 
 constexpr gpusonde_collector collector(const Collector& c) {
@@ -106,7 +125,11 @@ constexpr gpusonde_collector collector(const Collector& c) {
           c.templates.data(),
           c.templates.size(),
           c.step,
-          c.forget};
+          c.forget,
+          c.subject,
+          c.flags,
+          c.vendor,
+          c.selector};
 }
 
 }  // namespace gpusonde::plugin

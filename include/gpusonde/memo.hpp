@@ -10,60 +10,28 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace gpusonde::plugin {
-
-class Entry {
- public:
-  std::string_view text(std::string_view key) const {
-    const auto found = values_.find(key);
-    return found == values_.end() ? std::string_view() : found->second;
-  }
-  std::optional<double> number(std::string_view key) const { return finite_number(text(key)); }
-  bool has(std::string_view key) const { return values_.contains(key); }
-
-  // An empty value removes the key.
-  void set(std::string_view key, std::string_view value) {
-    if (!value.empty()) {
-      values_[std::string(key)] = value;
-    } else if (const auto found = values_.find(key); found != values_.end()) {
-      values_.erase(found);
-    }
-  }
-  // As set(), and quickest when the keys come in order.
-  void append(std::string key, std::string value) {
-    if (value.empty()) return set(key, "");
-    values_.insert_or_assign(values_.end(), std::move(key), std::move(value));
-  }
-  void set_number(std::string_view key, std::optional<double> value) {
-    set(key, value ? number_text(*value) : "");
-  }
-  void set_flag(std::string_view key, bool holds) { set(key, holds ? "1" : ""); }
-
-  const std::map<std::string, std::string, std::less<>>& values() const { return values_; }
-
- private:
-  std::map<std::string, std::string, std::less<>> values_;
-};
-
-using Entries = std::map<std::string, Entry, std::less<>>;
 
 namespace detail {
 
 inline void add_escaped(std::string& text, std::string_view bytes) {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (byte > ' ' && byte <= '~' && c != '%' && c != '=') {
-      text += c;
-    } else {
-      text += {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
-    }
+  const auto is_plain = [](char c) { return c > ' ' && c <= '~' && c != '%' && c != '='; };
+  while (!bytes.empty()) {
+    const auto plain =
+        static_cast<size_t>(std::find_if_not(bytes.begin(), bytes.end(), is_plain) - bytes.begin());
+    text.append(bytes.substr(0, plain));
+    if (plain == bytes.size()) break;
+    const auto byte = static_cast<unsigned char>(bytes[plain]);
+    text += {'%', kDigits[byte >> 4U], kDigits[byte & 15U]};
+    bytes.remove_prefix(plain + 1);
   }
 }
 
 inline std::string unescaped(std::string_view text) {
-  if (!contains(text, "%")) return std::string(text);
+  if (text.find('%') == std::string_view::npos) return std::string(text);
   std::string bytes;
   bytes.reserve(text.size());
   for (size_t at = text.find('%'); at != std::string_view::npos; at = text.find('%')) {
@@ -76,22 +44,95 @@ inline std::string unescaped(std::string_view text) {
   return bytes.append(text);
 }
 
-inline void add_values(std::string_view pairs, Entry& entry) {
-  while (!pairs.empty()) {
-    std::string_view pair = take_until(pairs, ' ');
-    std::string key = unescaped(take_until(pair, '='));
-    entry.append(std::move(key), unescaped(pair));
-  }
-}
-
 }  // namespace detail
+
+// Most entries are neither read nor changed in a run, so a line is taken apart only when it is
+// needed, and is written back as it was unless a value has changed.
+class Entry {
+ public:
+  using Values = std::map<std::string, std::string, std::less<>>;
+
+  std::string_view text(std::string_view key) const {
+    const auto found = values().find(key);
+    return found == values_.end() ? std::string_view() : found->second;
+  }
+  std::optional<double> number(std::string_view key) const { return finite_number(text(key)); }
+  bool has(std::string_view key) const { return values().contains(key); }
+
+  // An empty value removes the key.
+  void set(std::string_view key, std::string_view value) {
+    parse();
+    const auto place = values_.lower_bound(key);
+    const bool is_known = place != values_.end() && place->first == key;
+    if (is_known ? place->second == value : value.empty()) return;
+    line_.clear();
+    if (!is_known) {
+      values_.emplace_hint(place, key, value);
+    } else if (value.empty()) {
+      values_.erase(place);
+    } else {
+      place->second = value;
+    }
+  }
+  void append(const std::string& key, const std::string& value) { set(key, value); }
+  void set_number(std::string_view key, std::optional<double> value) {
+    set(key, value ? number_text(*value) : "");
+  }
+  void set_flag(std::string_view key, bool holds) { set(key, holds ? "1" : ""); }
+
+  const Values& values() const {
+    parse();
+    return values_;
+  }
+
+  // As they are in a memo: "KEY=VALUE KEY=VALUE". A space is written before each.
+  void add_pairs(std::string_view pairs) {
+    if (std::string changed; line_.empty()) {
+      write_pairs(changed);
+      line_ = std::move(changed);
+    }
+    if (!pairs.empty()) (line_ += ' ') += pairs;
+    is_parsed_ = false;
+  }
+  void write_pairs(std::string& text) const {
+    if (!line_.empty()) return static_cast<void>(text += line_);
+    for (const auto& [key, value] : values_) {
+      detail::add_escaped(text += ' ', key);
+      detail::add_escaped(text += '=', value);
+    }
+  }
+  bool is_empty() const { return (is_parsed_ || line_.empty()) && values_.empty(); }
+  bool operator==(const Entry& other) const {
+    return (!line_.empty() && line_ == other.line_) || values() == other.values();
+  }
+
+ private:
+  void parse() const {
+    if (std::exchange(is_parsed_, true)) return;
+    for (std::string_view pairs = trimmed(line_); !pairs.empty();) {
+      std::string_view pair = take_until(pairs, ' ');
+      std::string key = detail::unescaped(take_until(pair, '='));
+      if (pair.empty()) {
+        values_.erase(key);
+      } else {
+        values_.insert_or_assign(values_.end(), std::move(key), detail::unescaped(pair));
+      }
+    }
+  }
+
+  std::string line_;  // Empty once a value has changed.
+  mutable Values values_;
+  mutable bool is_parsed_ = true;
+};
+
+using Entries = std::map<std::string, Entry, std::less<>>;
 
 // One entry, without the cost of reading the others. Its name must need no escaping.
 inline Entry read_entry(std::string_view memo, std::string_view name) {
   Entry entry;
   while (!memo.empty()) {
     std::string_view line = take_until(memo, '\n');
-    if (take_until(line, ' ') == name) detail::add_values(line, entry);
+    if (line.starts_with(name) && take_until(line, ' ') == name) entry.add_pairs(line);
   }
   return entry;
 }
@@ -101,8 +142,8 @@ inline Entries read_entries(std::string_view memo) {
   while (!memo.empty()) {
     std::string_view line = take_until(memo, '\n');
     if (line.empty()) continue;
-    Entry& entry = entries[detail::unescaped(take_until(line, ' '))];
-    detail::add_values(line, entry);
+    std::string name = detail::unescaped(take_until(line, ' '));
+    entries.try_emplace(entries.end(), std::move(name))->second.add_pairs(line);
   }
   return entries;
 }
@@ -111,12 +152,9 @@ inline Entries read_entries(std::string_view memo) {
 inline std::string entries_text(const Entries& entries) {
   std::string text;
   for (const auto& [name, entry] : entries) {
-    if (name.empty() || entry.values().empty()) continue;
+    if (name.empty() || entry.is_empty()) continue;
     detail::add_escaped(text, name);
-    for (const auto& [key, value] : entry.values()) {
-      detail::add_escaped(text += ' ', key);
-      detail::add_escaped(text += '=', value);
-    }
+    entry.write_pairs(text);
     text += '\n';
   }
   return text;

@@ -39,6 +39,9 @@ std::optional<Number> parse(std::string_view text) {
 }
 
 inline std::optional<double> finite_number(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  // Most readings are small whole numbers, which are far quicker to read.
+  if (const auto whole = parse<unsigned>(text)) return *whole;
   const auto value = parse<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
@@ -46,6 +49,8 @@ inline std::optional<double> finite_number(std::string_view text) {
 // The shortest text that reads back as the same number, without an exponent if it fits.
 inline std::string number_text(double value) {
   std::array<char, 32> digits{};
+  if (value > 0 && value < 1e15 && value == std::trunc(value))
+    return std::to_string(static_cast<long long>(value));
   auto written = std::to_chars(digits.begin(), digits.end(), value, std::chars_format::fixed);
   if (written.ec != std::errc()) written = std::to_chars(digits.begin(), digits.end(), value);
   return {digits.begin(), written.ptr};
@@ -54,7 +59,9 @@ inline std::string number_text(double value) {
 // Removes the first word, however it is padded, and returns it.
 inline std::string_view take_word(std::string_view& text) {
   text = trimmed(text);
-  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  const auto* end =
+      std::find_if(text.begin(), text.end(), [](char c) { return c == ' ' || c == '\t'; });
+  const std::string_view word(text.begin(), end);
   text.remove_prefix(word.size());
   return word;
 }

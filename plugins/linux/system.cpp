@@ -148,7 +148,8 @@ gpusonde_collector system_manifest() {
                     .noun = "system record",
                     .outputs = kOutputs,
                     .templates = kTemplates,
-                    .step = step_function<collect>});
+                    .step = step_function<collect>,
+                    .subject = GPUSONDE_SUBJECT_OTHER});
 }
 
 }  // namespace linux_host

@@ -11,7 +11,15 @@ namespace nvidia {
 namespace plugin = gpusonde::plugin;
 using namespace gpusonde::plugin;
 
+inline constexpr const char* kVendor = "nvidia";
 inline constexpr size_t kMostGpus = 1024;
+
+// By byte: whether it is one of these. Comparisons would defeat branch prediction.
+constexpr std::array<bool, 256> byte_set(std::string_view members) {
+  std::array<bool, 256> set{};
+  for (const char c : members) set.at(static_cast<unsigned char>(c)) = true;
+  return set;
+}
 
 // sshd can be up before the driver, the links and the fabric are.
 inline bool just_booted(const Step& step) {

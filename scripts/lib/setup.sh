@@ -5,9 +5,9 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libasio-dev libfmt-dev libspdlog-dev
   nlohmann-json3-dev libcli11-dev libtomlplusplus-dev pkg-config libsqlite3-dev
-  libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs)
+  libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs libutf8proc-dev)
 package_packages=(dpkg-dev file help2man)
-test_packages=(libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl
+test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl
   chromium chromium-driver python3 systemd man-db "${package_packages[@]}")
 # Unpacked into build/servers and never installed, since installing would start services.
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish

@@ -1,16 +1,16 @@
 // gpusonde authorized-key: the line that locks a key to gpusonde's read-only requests.
 #include <fmt/format.h>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "cli/chosen_collectors.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/setting_flags.hpp"
-#include "model/error.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
-#include "transport/runner_script.hpp"
-#include "transport/ssh/public_key.hpp"
+#include "remote/runner_script.hpp"
+#include "remote/ssh/public_key.hpp"
 
 namespace gpusonde::cli {
 namespace {

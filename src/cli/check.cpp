@@ -1,27 +1,23 @@
 // gpusonde check: one probe run, with its state kept in a file.
 #include <algorithm>
 
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/extra_opts.hpp"
 #include "cli/output.hpp"
-#include "cli/recorder.hpp"
+#include "cli/result_formats.hpp"
 #include "cli/setting_flags.hpp"
 #include "cli/terminal.hpp"
-#include "format/checkmk.hpp"
-#include "format/influx.hpp"
-#include "format/json.hpp"
-#include "format/nagios.hpp"
-#include "format/table.hpp"
-#include "format/zabbix.hpp"
-#include "metrics/textfile.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
-#include "probe/engine.hpp"
-#include "probe/kept_state.hpp"
-#include "settings/value.hpp"
+#include "cli/transcript_writer.hpp"
+#include "config/value.hpp"
+#include "engine/probe/engine.hpp"
+#include "engine/probe/kept_state.hpp"
 
 namespace gpusonde::cli {
 namespace {
+
+constexpr const char* kDefaultFormat = "nagios";
 
 class Check final : public Command {
  public:
@@ -64,7 +60,7 @@ class Check final : public Command {
 
   int run() override {
     const Deadline started = std::chrono::steady_clock::now();
-    check_format(format_, {"nagios", "json", "table", "zabbix", "checkmk", "influx", "prometheus"});
+    const ResultFormat& format = format_for_one(format_);
     if (masks_ && record_file_.empty()) throw UserError("--mask needs --record FILE.");
     const SettingsTree tree = settings_.tree();
     Engine engine(tree);
@@ -76,27 +72,26 @@ class Check final : public Command {
         started + std::chrono::duration_cast<Deadline::duration>(probe->settings().timeout);
 
     KeptState kept(probe->settings(), deadline);
-    std::optional<Recorder> recorder;
-    if (!record_file_.empty()) recorder.emplace(*probe, record_file_, masks_);
+    std::optional<TranscriptWriter> transcript;
+    if (!record_file_.empty()) transcript.emplace(*probe, record_file_, masks_);
 
     const size_t runs = probe->transcript() == nullptr ? 1 : probe->transcript()->runs.size();
     Level status = Level::kUnknown;
     for (size_t number = 1; number <= runs; ++number) {
-      const ProbeState before = recorder ? kept.state : ProbeState();
+      const ProbeState before = transcript ? kept.state : ProbeState();
       Result result = probe->run_and_wait(kept.state, deadline);
       if (number == runs) kept.save_and_report(result);
       try {
-        if (recorder) recorder->append_last_run(before);
+        if (transcript) transcript->append_last_run(before);
       } catch (const UserError& error) {
         result.add_problem(error.what());
       }
       judge_unreachable(result);
-      if (number == runs || format_ == "json") print(formatted(result, engine));
+      if (number == runs || format_ == "json")
+        print(format.one(result, engine.plugins().manifests()));
       status = result.status;
     }
-    // The other hosts drop all that a program has printed if it exits with an error.
-    const bool tells_status = format_ == "nagios" || format_ == "json" || format_ == "table";
-    return tells_status ? exit_code_of(status) : 0;
+    return format.exits_with_status ? exit_code_of(status) : 0;
   }
 
   // Some hosts read only stdout, in the format that they asked for. The others show stderr.
@@ -107,12 +102,10 @@ class Check final : public Command {
       if (arguments[i].starts_with("--format="))
         format = arguments[i].substr(arguments[i].find('=') + 1);
     }
-    const std::string words = printable(message, 2 * limits::kMessageBytes);
-    if (format == "json") return print(format_json_error(words) + "\n");
-    if (format == "zabbix") return print(format_zabbix_error(words));
-    if (format == "table" || format == "checkmk" || format == "influx" || format == "prometheus")
-      return Command::report_error(message, arguments);
-    print(format_nagios_error(message));
+    const ResultFormat* known = find_format(format);
+    if (known == nullptr) known = find_format(kDefaultFormat);
+    if (known->error == nullptr) return Command::report_error(message, arguments);
+    print(known->error(printable(message, 2 * limits::kMessageBytes)));
   }
 
  private:
@@ -123,25 +116,14 @@ class Check final : public Command {
   }
 
   void judge_unreachable(Result& result) const {
-    if (result.collections.front().outcome() != Outcome::kUnreachable) return;
+    if (!result.is_unreachable()) return;
     // A host that was last seen with a sick card is not well for being down.
     const bool is_only_down = result.alerts.empty() && result.problems.empty();
     result.status = is_only_down ? if_unreachable_ : std::max(result.status, if_unreachable_);
   }
 
-  std::string formatted(const Result& result, const Engine& engine) const {
-    if (format_ == "json") return format_json(result) + "\n";
-    if (format_ == "table") return format_table(result);
-    if (format_ == "zabbix") return format_zabbix(result);
-    if (format_ == "checkmk") return format_checkmk(result);
-    if (format_ == "influx") return format_influx(result);
-    if (format_ == "prometheus")
-      return metrics::textfile_of({&result}, engine.plugins().manifests());
-    return format_nagios(result);
-  }
-
   SettingFlags settings_;
-  std::string format_ = "nagios";
+  std::string format_ = kDefaultFormat;
   Level if_unreachable_ = Level::kUnknown;
   std::string record_file_;
   bool masks_ = false;

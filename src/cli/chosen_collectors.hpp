@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "probe/plugins.hpp"
-#include "settings/probe_settings.hpp"
+#include "config/probe_settings.hpp"
+#include "engine/probe/plugins.hpp"
 
 namespace gpusonde::cli {
 

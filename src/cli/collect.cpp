@@ -4,15 +4,13 @@
 #include <algorithm>
 #include <array>
 
+#include "base/files.hpp"
 #include "cli/command.hpp"
 #include "cli/host_flags.hpp"
 #include "cli/output.hpp"
-#include "fleet/fleet.hpp"
-#include "format/checkmk.hpp"
-#include "format/influx.hpp"
-#include "format/json.hpp"
-#include "metrics/textfile.hpp"
-#include "system/files.hpp"
+#include "cli/result_formats.hpp"
+#include "engine/poller/file_states.hpp"
+#include "engine/poller/poller.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -20,7 +18,7 @@ namespace {
 // Telegraf's execd: each line of the standard input asks for a sweep, and its end for an exit.
 class Execd {
  public:
-  Execd(EventLoop& loop, Fleet& fleet) : loop_(loop), fleet_(fleet) {}
+  Execd(EventLoop& loop, Poller& fleet) : loop_(loop), fleet_(fleet) {}
 
   void serve() {
     await_lines();
@@ -57,7 +55,7 @@ class Execd {
   }
 
   EventLoop& loop_;
-  Fleet& fleet_;
+  Poller& fleet_;
   size_t waiting_ = 0;
   bool is_closed_ = false;
 };
@@ -85,31 +83,34 @@ class Collect final : public Command {
   }
 
   int run() override {
-    check_usage();
+    const ResultFormat& format = format_for_many(format_);
+    check_usage(format);
     Engine engine(hosts_.settings.tree());
     hosts_.settings.check_config(engine.plugins().manifests());
     if (is_verbose_) trace_to_stderr(engine.loop());
     std::vector<ProbeSettings> probes;
     for (const HostList list = hosts_.hosts(); const ListedHost& host : list.hosts())
       probes.push_back(engine.compile_own(hosts_.settings.tree_for(host)));
-    Fleet fleet(engine, std::move(probes), {is_execd_, StateOwner::kCollect});
+    FileStates states(StateOwner::kCollect);
+    Poller fleet(engine, states, {.keeps_connections = is_execd_});
+    fleet.set_hosts(std::move(probes));
+    const Manifests& manifests = engine.plugins().manifests();
     if (is_execd_) {
-      fleet.on_result = [&](size_t host) { print(formatted({fleet.result(host)}, engine)); };
+      fleet.add_sink([&](const Poller::Run& run) { print(format.one(*run.result, manifests)); });
       Execd(engine.loop(), fleet).serve();
       return 0;
     }
     fleet.sweep();
     engine.loop().run_until([&] { return fleet.unfinished() == 0; });
-    const std::string text = formatted(fleet.results(), engine);
+    const std::string text = format.many(fleet.results(), manifests);
     output_.empty() || output_ == "-" ? print(text) : publish_file(output_, "the output", text);
     return 0;
   }
 
  private:
-  void check_usage() const {
-    check_format(format_, {"json", "checkmk", "influx", "prometheus"});
+  void check_usage(const ResultFormat& format) const {
     if (!is_execd_) return;
-    if ((format_ != "influx" && format_ != "json") || !output_.empty())
+    if (!format.is_by_lines || !output_.empty())
       throw UserError(
           "--execd prints each host as it ends. Use it with --format influx or json, and without "
           "--output.");
@@ -117,15 +118,6 @@ class Collect final : public Command {
       throw UserError(
           "--execd needs the standard input for itself. Name the hosts, or use --hosts-file or "
           "--config.");
-  }
-
-  std::string formatted(const std::vector<const Result*>& results, const Engine& engine) const {
-    if (format_ == "checkmk") return format_checkmk_piggyback(results);
-    if (format_ == "prometheus") return metrics::textfile_of(results, engine.plugins().manifests());
-    std::string text;
-    for (const Result* result : results)
-      text += format_ == "influx" ? format_influx(*result) : format_json(*result) + "\n";
-    return text;
   }
 
   HostFlags hosts_;

@@ -5,11 +5,11 @@
 #include <CLI/Formatter.hpp>
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/extra_opts.hpp"
-#include "format/grid.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "settings/value.hpp"
+#include "config/value.hpp"
+#include "output/formats/grid.hpp"
 
 namespace gpusonde::cli {
 namespace {

@@ -1,12 +1,12 @@
 // gpusonde commands: everything that can be run or read on a target, for a security review.
 #include <fmt/format.h>
 
+#include "base/text.hpp"
 #include "cli/chosen_collectors.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/setting_flags.hpp"
-#include "model/text.hpp"
-#include "transport/runner_script.hpp"
+#include "remote/runner_script.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -51,7 +51,8 @@ class Commands final : public Command {
     std::string text;
     for (const Manifest* manifest : manifests) {
       text += "Collector " + manifest->name + "\n";
-      for (const Template& pattern : manifest->templates) text += entry_of(pattern);
+      for (const Template& pattern : manifest->templates)
+        text += pattern.is_active ? "" : entry_of(pattern);
       text += "\n";
     }
     print(text +

@@ -1,12 +1,12 @@
 // gpusonde demo: a real command against a simulated lab.
 #include <map>
 
+#include "base/error.hpp"
+#include "base/scratch_directory.hpp"
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
-#include "model/error.hpp"
 #include "simulator/fleets.hpp"
 #include "simulator/server.hpp"
-#include "system/scratch_directory.hpp"
 
 namespace gpusonde::cli {
 namespace {

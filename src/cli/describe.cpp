@@ -1,5 +1,5 @@
 // gpusonde describe: the collectors, their outputs and watches, and every setting.
-#include "format/describe.hpp"
+#include "output/formats/describe.hpp"
 
 #include "cli/chosen_collectors.hpp"
 #include "cli/command.hpp"

@@ -3,16 +3,17 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/setting_flags.hpp"
 #include "cli/terminal.hpp"
-#include "fleet/host_list.hpp"
-#include "format/grid.hpp"
-#include "format/statements.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
-#include "probe/state_file.hpp"
+#include "config/collector_choice.hpp"
+#include "config/host_list.hpp"
+#include "engine/probe/state_file.hpp"
+#include "output/formats/grid.hpp"
+#include "output/formats/statements.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -22,13 +23,6 @@ std::string route_of(const SshTarget& target) {
   if (!target.proxy_command.empty())
     route += ", by the ProxyCommand " + in_quotes(target.proxy_command);
   return target.jump ? route + ", through " + route_of(*target.jump) : route;
-}
-
-// A message ends with its advice.
-std::pair<std::string, std::string> cause_and_fix(const std::string& message) {
-  const size_t last = message.rfind(". ");
-  if (last == std::string::npos) return {message, message};
-  return {message.substr(0, last + 1), message.substr(last + 2)};
 }
 
 class Doctor final : public Command {
@@ -49,8 +43,9 @@ class Doctor final : public Command {
   }
 
   int run() override {
-    const SettingsTree tree = tree_for_host();
+    SettingsTree tree = tree_for_host();
     Engine engine(tree);
+    complete_collectors(tree, engine.plugins().manifests(), CollectorUse::kDoctor);
     allow_prompts(engine);
     std::unique_ptr<Probe> probe;
     try {
@@ -59,7 +54,7 @@ class Doctor final : public Command {
         passed("the settings lead to " + route_of(settings.target.ssh));
       probe = engine.open(settings);
     } catch (const UserError& error) {
-      failed(Level::kUnknown, error.what(), "");
+      failed({Level::kUnknown, "", "", error.what(), ""});
       return conclude();
     }
     engine.loop().tracer = [this](const std::string& step) {
@@ -70,9 +65,9 @@ class Doctor final : public Command {
     for (const Collection& collection : result.collections) report_fields(collection);
     for (const Statement& statement : statements_of(result)) {
       if (statement.level == Level::kOk) say("note", statement.text);
-      if (statement.level != Level::kOk) failed(statement.level, statement.text, statement.action);
+      if (statement.level != Level::kOk) failed(statement);
     }
-    if (result.was_reached) try_state(probe->settings());
+    if (result.was_reached()) try_state(probe->settings());
     return conclude();
   }
 
@@ -84,7 +79,6 @@ class Doctor final : public Command {
       throw UserError("doctor takes one host. For several, use 'gpusonde status'.");
     SettingsTree tree =
         list.hosts().empty() ? settings_.tree() : settings_.tree_for(list.hosts().front());
-    if (tree.find("collectors") == nullptr) tree.set("collectors", "default,processes", "doctor");
     tree.set("runs", "1", "doctor");
     return tree;
   }
@@ -93,9 +87,7 @@ class Doctor final : public Command {
     if (collection.failure) return;
     std::vector<std::string> unserved;
     for (const Output& output : collection.manifest->outputs) {
-      const auto serves = [&](const Record& record) {
-        return has_value(collection.cell(record, output.name));
-      };
+      const auto serves = [&](const Record& record) { return has_value(record.cell(output.name)); };
       if (output.kind != OutputKind::kInfo &&
           !std::all_of(collection.records.begin(), collection.records.end(), serves)) {
         unserved.push_back(output.name);
@@ -127,8 +119,14 @@ class Doctor final : public Command {
 
   void passed(const std::string& words) const { say("ok", words); }
 
-  void failed(Level level, const std::string& message, const std::string& action) {
-    const auto [cause, fix] = action.empty() ? cause_and_fix(message) : std::pair(message, action);
+  void failed(const Statement& statement) {
+    if (!statement.action.empty()) return failed(statement.level, statement.text, statement.action);
+    const Problem problem =
+        statement.problem != nullptr ? *statement.problem : Problem::remark(statement.text);
+    failed(statement.level, problem.cause, problem.advice.empty() ? problem.cause : problem.advice);
+  }
+
+  void failed(Level level, const std::string& cause, const std::string& fix) {
     say(style_.paint(level, "FAILED"), cause);
     if (std::find(fixes_.begin(), fixes_.end(), fix) == fixes_.end()) fixes_.push_back(fix);
     worst_ = std::max(worst_, level);

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 
-#include "model/error.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
-#include "system/account.hpp"
-#include "system/files.hpp"
+#include "base/account.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::cli {
 namespace {

@@ -6,10 +6,11 @@
 #include <csignal>
 #include <set>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
-#include "format/json_read.hpp"
-#include "model/text.hpp"
+#include "config/collector_choice.hpp"
+#include "output/formats/json_read.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -29,16 +30,13 @@ std::vector<Flag> FleetCommand::flags() {
   return flags;
 }
 
-// The views need `gpus`, and `processes` too unless --collector leaves it out.
 void FleetCommand::choose_collectors(SettingsTree& tree) const {
-  const Setting* given = tree.find("collectors");
-  const std::string chosen = given == nullptr ? "default" : joined(split(given->value, "\n"), ",");
   const bool is_exact = hosts_.settings.from_flags().find("collectors") != nullptr;
-  tree.set("collectors", "gpus," + chosen + (is_exact ? "" : ",processes"),
-           given == nullptr ? "the view" : given->origin);
+  complete_collectors(tree, engine_->plugins().manifests(),
+                      is_exact ? CollectorUse::kExactView : CollectorUse::kView);
 }
 
-Fleet& FleetCommand::open(bool keeps_connections) {
+Poller& FleetCommand::open(Poller::Options options) {
   style();
   engine_ = std::make_unique<Engine>(hosts_.settings.tree());
   hosts_.settings.check_config(engine_->plugins().manifests());
@@ -54,8 +52,9 @@ Fleet& FleetCommand::open(bool keeps_connections) {
     if (host.settings.find("protocol:ssh:user") != nullptr)
       target.destination = ssh_destination(target, target.ssh.user);
   }
-  fleet_ = std::make_unique<Fleet>(*engine_, std::move(probes), Fleet::Options{keeps_connections});
-  return *fleet_;
+  poller_ = std::make_unique<Poller>(*engine_, states_, options);
+  poller_->set_hosts(std::move(probes));
+  return *poller_;
 }
 
 void FleetCommand::ask_server() {
@@ -66,7 +65,11 @@ void FleetCommand::ask_server() {
                       " does nothing with --server, whose own settings count. Leave it out.");
   }
   engine_ = std::make_unique<Engine>(hosts_.settings.tree());
-  const std::string text = server_.ask("/api/v1/results?records=gpus,health,processes");
+  std::vector<std::string> wanted;
+  for (const Manifest* one : engine_->plugins().manifests()) {
+    if (one->is_of_devices() || one->subject == SubjectKind::kProcess) wanted.push_back(one->name);
+  }
+  const std::string text = server_.ask("/api/v1/results?records=" + joined(wanted, ","));
   try {
     served_ = results_from_json(text, engine_->plugins().manifests());
   } catch (const UserError& error) {
@@ -88,15 +91,15 @@ bool FleetCommand::gather() {
     ask_server();
     return true;
   }
-  open(false);
+  open({});
   return sweep();
 }
 
 void FleetCommand::draw_progress() const {
-  const size_t done = fleet_->size() - fleet_->unfinished();
-  const std::string bar(kBarCells * done / fleet_->size(), '#');
+  const size_t done = poller_->size() - poller_->unfinished();
+  const std::string bar(kBarCells * done / poller_->size(), '#');
   print_to_stderr(fmt::format("\r[{:.<{}}] {}/{} hosts; Ctrl-C shows what has come\x1b[K", bar,
-                              kBarCells, done, fleet_->size()));
+                              kBarCells, done, poller_->size()));
 }
 
 bool FleetCommand::sweep() {
@@ -111,14 +114,14 @@ bool FleetCommand::sweep() {
     progress.at(deadline_in(kProgressInterval), tick);
   };
   if (isatty(STDERR_FILENO) != 0 && !is_verbose_) progress.at(deadline_in(kQuietTime), tick);
-  fleet_->sweep();
-  loop.run_until([&] { return was_interrupted || fleet_->unfinished() == 0; });
+  poller_->sweep();
+  loop.run_until([&] { return was_interrupted || poller_->unfinished() == 0; });
   if (has_bar) print_to_stderr("\r\x1b[K");
   if (!was_interrupted) return true;
 
   std::vector<std::string> silent;
-  for (size_t host = 0; host < fleet_->size(); ++host) {
-    if (fleet_->result(host) == nullptr) silent.push_back(fleet_->name(host));
+  for (size_t host = 0; host < poller_->size(); ++host) {
+    if (poller_->result(host) == nullptr) silent.push_back(poller_->host(host).name);
   }
   print_to_stderr("gpusonde: Interrupted. No answer yet from " +
                   shortened(fold_hosts(silent), 300) + ".\n");
@@ -126,7 +129,7 @@ bool FleetCommand::sweep() {
 }
 
 Results FleetCommand::results() const {
-  if (fleet_) return fleet_->results();
+  if (poller_) return poller_->results();
   Results all;
   for (const Result& result : served_) all.push_back(&result);
   return all;

@@ -8,10 +8,11 @@
 #include "cli/command.hpp"
 #include "cli/host_flags.hpp"
 #include "cli/server_flags.hpp"
-#include "fleet/fleet.hpp"
+#include "engine/poller/file_states.hpp"
+#include "engine/poller/poller.hpp"
 
-#include "model/cards.hpp"
-#include "views/style.hpp"
+#include "model/devices.hpp"
+#include "output/views/style.hpp"
 
 namespace gpusonde::cli {
 
@@ -26,7 +27,7 @@ class FleetCommand : public Command {
   virtual bool can_ask_server() const { return true; }
 
   // Reads the hosts, settings and keys.
-  Fleet& open(bool keeps_connections);
+  Poller& open(Poller::Options options);
   // Runs every host once, with a progress bar if that takes long, or asks the server. Ctrl-C ends
   // it early, and then this returns false.
   bool gather();
@@ -45,7 +46,8 @@ class FleetCommand : public Command {
   std::string colour_ = "auto";
   bool is_verbose_ = false;
   std::unique_ptr<Engine> engine_;
-  std::unique_ptr<Fleet> fleet_;
+  FileStates states_{StateOwner::kViews};
+  std::unique_ptr<Poller> poller_;
   std::vector<Result> served_;
 };
 

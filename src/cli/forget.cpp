@@ -8,12 +8,12 @@
 #include "cli/server_flags.hpp"
 #include "cli/setting_flags.hpp"
 
-#include "format/json_value.hpp"
-#include "model/text.hpp"
-#include "model/url.hpp"
-#include "probe/engine.hpp"
-#include "probe/forget.hpp"
-#include "probe/state_file.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
+#include "engine/probe/engine.hpp"
+#include "engine/probe/forget.hpp"
+#include "engine/probe/state_file.hpp"
+#include "output/formats/json_value.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -81,7 +81,8 @@ class Forget final : public Command {
     print_forgotten(settings.target.host);
     print("A running 'gpusonde serve' keeps its own state: for that, use --server.\n");
     if (!dropped.empty())
-      print("That ends these alerts: " + joined({dropped.begin(), dropped.end()}, ", ") + ".\n");
+      print("These alerts end with the next check, unless it finds their fault again: " +
+            joined({dropped.begin(), dropped.end()}, ", ") + ".\n");
     return 0;
   }
 
@@ -90,11 +91,30 @@ class Forget final : public Command {
     const Setting* host = tree.find("host");
     if (host == nullptr) throw UserError("Name the host with -H.");
     const std::string path = "/api/v1/hosts/" + url_encoded(host->value) + "/forget";
-    if (instances_.empty()) server_.ask(path, "{}");
+    std::vector<std::string> answers;
+    if (instances_.empty()) answers.push_back(server_.ask(path, "{}"));
     for (const std::string& instance : instances_)
-      server_.ask(path, json_text({{"instance", instance}}));
+      answers.push_back(server_.ask(path, json_text({{"instance", instance}})));
     print_forgotten(host->value);
+    print_watches(answers, "ended", "These alerts have ended");
+    print_watches(answers, "standing", "These stand, since their fault was found again");
+    print_watches(answers, "undecided",
+                  "These end with the next run, unless it finds their fault again");
     return 0;
+  }
+
+  static void print_watches(const std::vector<std::string>& answers, const char* field,
+                            const std::string& words) {
+    std::set<std::string> watches;
+    for (const std::string& text : answers) {
+      const Json answer = Json::parse(text.substr(0, 10'000), nullptr, false);
+      if (!answer.is_object()) continue;
+      for (const Json& one : answer.value(field, Json::array())) {
+        if (one.is_string()) watches.insert(printable(one.get<std::string>(), 100));
+      }
+    }
+    if (!watches.empty())
+      print(words + ": " + joined({watches.begin(), watches.end()}, ", ") + ".\n");
   }
 
   void print_forgotten(const std::string& host) const {

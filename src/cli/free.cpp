@@ -1,12 +1,12 @@
 // gpusonde free: GPUs that a job can have now.
-#include "views/free.hpp"
+#include "output/views/free.hpp"
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
-#include "model/text.hpp"
-#include "views/problems.hpp"
+#include "output/views/problems.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -51,7 +51,7 @@ class Free final : public FleetCommand {
                       (offers.empty() ? "There is no such free GPU.\n" : ""));
       if (!offers.empty())
         print(format_ == "lines" ? views::free_lines(offers)
-                                 : views::devices_of(offers.front()) + "\n");
+                                 : views::ids_of(offers.front()) + "\n");
     }
     if (!offers.empty()) return 0;
     return is_complete && unchecked.empty() ? 1 : kExitUnknown;

@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include "model/error.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::cli {
 

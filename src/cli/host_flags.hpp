@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cli/setting_flags.hpp"
-#include "fleet/host_list.hpp"
+#include "config/host_list.hpp"
 
 namespace gpusonde::cli {
 

@@ -1,11 +1,11 @@
 // gpusonde inventory: cards, slots, links and switches.
-#include "views/inventory.hpp"
+#include "output/compat/inventory.hpp"
 
 #include <algorithm>
 
+#include "base/files.hpp"
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -47,8 +47,8 @@ class Inventory final : public FleetCommand {
   }
 
   void choose_collectors(SettingsTree& tree) const override {
-    tree.set("collectors", "inventory", "the view");
-    if (refreshes_) tree.set("collector:inventory:max-age", "0", "--refresh");
+    tree.set("collectors", views::kInventoryCollector, "the view");
+    if (refreshes_) tree.set(views::kInventoryMaxAge, "0", "--refresh");
   }
 
   bool can_ask_server() const override { return false; }

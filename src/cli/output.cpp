@@ -7,11 +7,11 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "model/error.hpp"
-#include "model/limits.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::cli {
 

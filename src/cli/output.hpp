@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "loop/event_loop.hpp"
+#include "base/event_loop.hpp"
 
 namespace gpusonde::cli {
 

@@ -8,12 +8,12 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "system/files.hpp"
-#include "transport/ssh/public_key.hpp"
+#include "remote/ssh/public_key.hpp"
 
 namespace gpusonde::cli {
 namespace {

@@ -1,10 +1,9 @@
 #include "cli/server_flags.hpp"
 
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "model/url.hpp"
-#include "system/account.hpp"
-#include "system/secrets.hpp"
+#include "base/account.hpp"
+#include "base/error.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -34,8 +33,7 @@ std::string ServerFlags::ask(const std::string& path,
   if (base.find("://") == std::string::npos) base.insert(0, "http://");
   base = base.substr(0, base.find('#'));
   while (base.ends_with('/')) base.pop_back();
-  if (!is_http_url(base) || client == nullptr)
-    throw UserError("--server needs a URL such as http://monitor:9840.");
+  if (base.find("://") == std::string::npos || client == nullptr) throw UserError(kNeedsServerUrl);
   const std::string token = token_file_.empty()
                                 ? std::string(trimmed(environment_variable("GPUSONDE_TOKEN")))
                                 : read_secret(token_file_, "the token");

@@ -9,6 +9,8 @@
 
 namespace gpusonde::cli {
 
+inline constexpr const char* kNeedsServerUrl = "--server needs a URL such as http://monitor:9840.";
+
 // Gives the body of the answer; with a `json` it is a POST. Throws UserError. Only the second
 // program links an HTTP client, and any command with --server is handed over to it.
 using AskServer = std::string (*)(const std::string& url, const std::string& token,

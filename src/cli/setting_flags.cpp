@@ -1,7 +1,7 @@
 #include "cli/setting_flags.hpp"
 
-#include "model/text.hpp"
-#include "settings/probe_settings.hpp"
+#include "base/text.hpp"
+#include "config/probe_settings.hpp"
 
 namespace gpusonde::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "fleet/host_list.hpp"
+#include "config/config_file.hpp"
+#include "config/host_list.hpp"
 #include "model/manifest.hpp"
-#include "settings/config_file.hpp"
 
 namespace gpusonde::cli {
 

@@ -4,14 +4,14 @@
 #include <csignal>
 #include <filesystem>
 
+#include "base/descriptor_limit.hpp"
+#include "base/error.hpp"
+#include "base/scratch_directory.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
 #include "simulator/fleets.hpp"
 #include "simulator/server.hpp"
-#include "system/descriptor_limit.hpp"
-#include "system/scratch_directory.hpp"
 
 namespace gpusonde::cli {
 namespace {

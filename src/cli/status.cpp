@@ -1,10 +1,11 @@
 // gpusonde status: the fleet, once.
-#include "views/status.hpp"
+#include "output/views/status.hpp"
 
 #include <algorithm>
 
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
+#include "cli/result_formats.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -19,7 +20,8 @@ class Status final : public FleetCommand {
   }
 
   int run() override {
-    if (format_ == "checkmk" || format_ == "influx" || format_ == "prometheus")
+    if (const ResultFormat* other = find_format(format_);
+        other != nullptr && other->many != nullptr && format_ != "json")
       throw UserError("For " + format_ +
                       ", use 'gpusonde collect' with the same options. It counts runs.");
     check_format(format_, {"table", "json", "csv"});

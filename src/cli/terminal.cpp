@@ -7,10 +7,10 @@
 #include <cerrno>
 #include <csignal>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "system/account.hpp"
-#include "system/files.hpp"
+#include "base/account.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::cli {
 namespace {

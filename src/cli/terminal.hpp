@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "probe/engine.hpp"
-#include "system/descriptor.hpp"
-#include "views/style.hpp"
+#include "base/descriptor.hpp"
+#include "engine/probe/engine.hpp"
+#include "output/views/style.hpp"
 
 namespace gpusonde::cli {
 

@@ -7,8 +7,8 @@
 
 #include "cli/fleet_command.hpp"
 #include "cli/terminal.hpp"
-#include "settings/value.hpp"
-#include "views/top_screen.hpp"
+#include "config/value.hpp"
+#include "output/views/top_screen.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -27,9 +27,9 @@ class Top final : public FleetCommand {
   int run() override {
     if (isatty(STDOUT_FILENO) == 0)
       throw UserError("top needs a terminal. For a pipe or a file, use 'gpusonde status'.");
-    Fleet& fleet = open(true);
+    Poller& fleet = open(
+        {.pacing = Poller::Pacing::kAfterPause, .pause = interval_, .keeps_connections = true});
     engine().loop().tracer = nullptr;
-    fleet.repeat(interval_);
     fleet.sweep();
     show(fleet);
     return 0;
@@ -47,7 +47,7 @@ class Top final : public FleetCommand {
 
   bool can_ask_server() const override { return false; }
 
-  void show(Fleet& fleet) {
+  void show(Poller& fleet) {
     EventLoop& loop = engine().loop();
     bool is_over = false;
     std::optional<FullScreen> terminal;
@@ -82,10 +82,10 @@ class Top final : public FleetCommand {
       keyboard.await_readable();
     });
     keyboard.await_readable();
-    fleet.on_result = [&](size_t host) {
-      screen_.remember(*fleet.result(host));
+    fleet.add_sink([&](const Poller::Run& run) {
+      screen_.remember(*run.result);
       if (!std::exchange(is_frame_due, true)) frame.at(next_frame, draw);
-    };
+    });
     draw();
     loop.run_until([&] { return is_over; });
   }

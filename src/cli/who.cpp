@@ -1,9 +1,9 @@
 // gpusonde who: what each user holds.
-#include "views/who.hpp"
+#include "output/views/who.hpp"
 
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
-#include "views/problems.hpp"
+#include "output/views/problems.hpp"
 
 namespace gpusonde::cli {
 namespace {

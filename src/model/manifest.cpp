@@ -1,5 +1,7 @@
 #include "model/manifest.hpp"
 
+#include <algorithm>
+
 namespace gpusonde {
 
 std::string_view name_of(OutputKind kind) {
@@ -22,6 +24,11 @@ std::string_view name_of(WatchKind kind) {
     case WatchKind::kReported: return "reported";
   }
   return "reported";
+}
+
+bool is_enabled(const Watch& watch) {
+  return watch.rule.enabled || std::any_of(watch.overrides.begin(), watch.overrides.end(),
+                                           [](const Override& one) { return one.rule.enabled; });
 }
 
 const Output& Manifest::column(size_t index) const {

@@ -2,17 +2,45 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "model/level.hpp"
+#include "model/subject.hpp"
 #include "model/threshold.hpp"
 
 namespace gpusonde {
 
-inline constexpr std::array kDefaultCollectors{"gpus", "health", "nvlink", "xid", "rdma"};
+// As gpusonde_role, which says what each means.
+enum class Role {
+  kNone,
+  kParent,
+  kIndex,
+  kModel,
+  kSerial,
+  kAddress,
+  kFirmware,
+  kDriver,
+  kUtilization,
+  kMemoryUsed,
+  kMemoryTotal,
+  kTemperature,
+  kPower,
+  kMemoryTemperature,
+  kClock,
+  kFan,
+  kAccess,
+  kUser,
+  kProgram,
+  kAge,
+  kJob,
+  kPod,
+  kContainer,
+};
+inline constexpr size_t kRoleCount = static_cast<size_t>(Role::kContainer) + 1;
 
 enum class OutputKind { kGauge, kCounter, kState, kInfo };
 enum class WatchKind { kAbove, kBelow, kAvoid, kRose, kExpected, kReported };
@@ -27,6 +55,8 @@ struct Output {
   OutputKind kind = OutputKind::kGauge;
   std::string brief;
   std::string note;
+  Role role = Role::kNone;
+  bool is_essential = false;  // It is in a brief scrape.
 };
 
 // "received-rate" for the counter "received". The host derives it.
@@ -64,12 +94,20 @@ struct Watch {
   std::string meaning;
   std::string basis;
   std::vector<std::string> explains;
-  bool drains_host = false;  // Its action is to drain or reboot the whole host.
+  bool drains_host = false;   // Its action is to drain or reboot the whole host.
+  bool is_about_use = false;  // It makes no device sick.
+  bool rests_on_past = false;
   Rule rule;
   std::vector<Override> overrides;  // The last that matches applies.
   // The user's `runs`, which replaces the count of a finding that asks for several.
   std::optional<unsigned> finding_runs;
+  // These follow from the rest, and are worked out once for all runs.
+  size_t column = 0;  // Of `output`.
+  std::string state_key;
 };
+
+// Whether the watch is on for any instance.
+bool is_enabled(const Watch& watch);
 
 struct DeclaredSetting {
   std::string name;
@@ -88,6 +126,8 @@ struct Template {
   bool sensitive = false;
   unsigned last_lines = 0;
   std::string if_slow = {};
+  std::string hang_domain = {};
+  bool is_active = false;
 
   bool operator==(const Template&) const = default;
 };
@@ -96,6 +136,15 @@ struct Manifest {
   std::string name;
   std::string title;
   std::string noun;
+  SubjectKind subject = SubjectKind::kOther;
+  std::string vendor;
+  std::string selector;
+  bool lists_devices = false;
+  bool is_default = false;
+  bool is_default_in_views = false;
+  bool is_default_in_server = false;
+  bool goes_by_conventions =
+      false;  // It states no subject, as no plugin of the first release does.
   unsigned memo_version = 0;
   std::vector<std::string> needs;
   std::vector<Output> outputs;
@@ -103,13 +152,16 @@ struct Manifest {
   std::vector<Watch> watches;
   std::vector<DeclaredSetting> settings;
   std::vector<Template> templates;
+  std::array<std::optional<uint32_t>, kRoleCount> columns_by_role;
 
-  // Whether its instances are GPUs, by their UUIDs.
-  bool is_of_cards() const { return noun == "GPU"; }
+  bool is_of_devices() const { return is_device(subject); }
   // A record's columns are the outputs, followed by the rates.
   size_t column_count() const { return outputs.size() + rates.size(); }
   const Output& column(size_t index) const;
   std::optional<size_t> index_of(std::string_view output) const;
+  std::optional<size_t> index_of(Role role) const {
+    return columns_by_role[static_cast<size_t>(role)];
+  }
 };
 
 }  // namespace gpusonde

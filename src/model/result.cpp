@@ -2,60 +2,48 @@
 
 #include <algorithm>
 
-#include "model/limits.hpp"
-#include "model/text.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde {
 
-bool has_value(const Cell& cell) {
-  return std::holds_alternative<double>(cell) || std::holds_alternative<std::string>(cell);
-}
-
-std::string format_cell(const Cell& cell, std::string_view unit) {
-  if (const auto* text = std::get_if<std::string>(&cell)) return *text;
-  const auto* number = std::get_if<double>(&cell);
-  if (number == nullptr) return {};
-  return unit.empty() ? format_number(*number) : format_number(*number) + ' ' + std::string(unit);
-}
-
-const Cell& Record::column(size_t index) const {
-  static const Cell absent;
-  if (index < cells.size()) return cells[index];
-  return rates.empty() ? absent : rates[index - cells.size()];
-}
-
-std::string Record::full_name() const {
-  return label == instance ? instance : label + " (" + instance + ")";
-}
-
-std::string_view name_of(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::kOk: return "ok";
-    case Outcome::kMisconfigured: return "misconfigured";
-    case Outcome::kUnreachable: return "unreachable";
-    case Outcome::kFailed: return "failed";
-    case Outcome::kSkipped: return "skipped";
+void Collection::add_record(std::string_view id, std::string_view label, std::string_view key,
+                            std::span<const CellView> outputs, bool has_rates) {
+  if (!table) {
+    table = std::make_shared<RecordTable>(*manifest, has_rates);
+    records.reserve(8);
   }
-  return "failed";
-}
-
-std::optional<Outcome> outcome_named(std::string_view name) {
-  for (const Outcome outcome : {Outcome::kOk, Outcome::kMisconfigured, Outcome::kUnreachable,
-                                Outcome::kFailed, Outcome::kSkipped}) {
-    if (name_of(outcome) == name) return outcome;
-  }
-  return std::nullopt;
-}
-
-const Cell& Collection::cell(const Record& record, std::string_view output) const {
-  static const Cell absent;
-  const auto index = manifest->index_of(output);
-  return index ? record.column(*index) : absent;
+  records.emplace_back(*table, table->add(id, label, key, outputs));
 }
 
 std::string Collection::model_of(std::string_view instance) const {
   const auto found = models.find(instance);
   return found == models.end() ? "" : found->second;
+}
+
+const Problem* Result::failure() const {
+  if (login) return &*login;
+  const auto lists_devices = [](const Collection& one) { return one.manifest->lists_devices; };
+  const bool has_list = std::any_of(collections.begin(), collections.end(), lists_devices);
+  const Problem* first = nullptr;
+  // Where no collector lists devices, the first one stands in.
+  for (const Collection& collection : collections) {
+    if (has_list && !lists_devices(collection)) continue;
+    if (!collection.failure) return nullptr;
+    if (first == nullptr || first->outcome == Outcome::kSkipped) first = &*collection.failure;
+    if (!has_list) break;
+  }
+  return first;
+}
+
+bool Result::is_unreachable() const {
+  const Problem* why = failure();
+  return why != nullptr && why->outcome == Outcome::kUnreachable;
+}
+
+void Result::rename(const std::string& name) {
+  host = name;
+  for (Alert& alert : alerts) alert.host = name;
 }
 
 void Result::add_problem(std::string message) {
@@ -71,35 +59,23 @@ const Collection* Result::find(std::string_view collector) const {
   return nullptr;
 }
 
-const Cell& Result::cell(std::string_view collector, std::string_view instance,
-                         std::string_view output) const {
-  static const Cell absent;
+Cell Result::cell(std::string_view collector, std::string_view instance,
+                  std::string_view output) const {
   const Collection* collection = find(collector);
-  if (collection == nullptr) return absent;
+  if (collection == nullptr) return {};
   for (const Record& record : collection->records) {
-    if (record.instance == instance) return collection->cell(record, output);
+    if (record.id() == instance) return copy_of(record.cell(output));
   }
-  return absent;
+  return {};
 }
 
 std::string trouble_in(const Result& result) {
   for (const Collection& collection : result.collections) {
-    if (collection.failure && collection.outcome() != Outcome::kSkipped)
-      return collection.failure->reason + ": " + collection.failure->message;
-    if (!collection.problems.empty()) return collection.problems.front();
+    if (collection.has_failed())
+      return collection.failure->reason_name() + ": " + collection.failure->message();
+    if (!collection.problems.empty()) return collection.problems.front().message();
   }
   return result.problems.empty() ? "" : result.problems.front();
-}
-
-bool is_card_index(std::string_view typed) {
-  return typed.size() < 8 && parse_integer(typed);
-}
-
-bool names_instance(std::string_view typed, std::string_view instance) {
-  const std::string part = lower_case(typed);
-  const std::string whole = lower_case(instance);
-  return matches_wildcard(part, whole) ||
-         (part.size() >= 8 && whole.find(part) != std::string::npos);
 }
 
 const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_view model) {
@@ -117,7 +93,7 @@ const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_
 
 const Rule& rule_for(const Watch& watch, const Collection& collection, const Record& record) {
   if (watch.overrides.empty()) return watch.rule;
-  return rule_for(watch, record.instance, collection.model_of(record.instance));
+  return rule_for(watch, record.id(), collection.model_of(record.id()));
 }
 
 }  // namespace gpusonde

@@ -7,56 +7,15 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <tuple>
-#include <variant>
 #include <vector>
 
-#include "model/level.hpp"
-#include "model/manifest.hpp"
-#include "model/time.hpp"
+#include "base/time.hpp"
+#include "model/alert.hpp"
+#include "model/device.hpp"
+#include "model/problem.hpp"
+#include "model/record.hpp"
 
 namespace gpusonde {
-
-inline constexpr std::string_view kHostInstance = "host";
-
-struct Absent {
-  bool operator==(const Absent&) const = default;
-};
-struct Unreadable {
-  bool operator==(const Unreadable&) const = default;
-};
-using Cell = std::variant<Absent, Unreadable, double, std::string>;
-
-bool has_value(const Cell& cell);
-// "85 °C"; empty for a cell without a value.
-std::string format_cell(const Cell& cell, std::string_view unit = {});
-
-struct Record {
-  std::string instance;
-  std::string label;
-  std::string key;
-  std::vector<Cell> cells;       // In the order of the manifest's outputs.
-  std::vector<Cell> rates = {};  // Likewise, or empty if none were derived.
-
-  const Cell& column(size_t index) const;
-
-  // "GPU 3 (GPU-5e4c0d3a-...)"
-  std::string full_name() const;
-};
-
-enum class Outcome { kOk, kMisconfigured, kUnreachable, kFailed, kSkipped };
-
-std::string_view name_of(Outcome outcome);
-std::optional<Outcome> outcome_named(std::string_view name);
-
-struct Failure {
-  Outcome outcome = Outcome::kFailed;
-  std::string reason;
-  std::string message;
-  bool was_shed = false;  // The server hung up in the handshake, as a busy sshd does.
-
-  bool operator==(const Failure&) const = default;
-};
 
 struct Finding {
   std::string watch;
@@ -67,6 +26,7 @@ struct Finding {
   std::string cause;
   unsigned runs = 0;
   bool drains_host = false;
+  Absence absence = Absence::kNone;
 };
 
 // Something that every alert on the instance should tell.
@@ -78,69 +38,36 @@ struct Fact {
   std::string value;
 };
 
-struct AlertName {
-  std::string collector;
-  std::string watch;
-  std::string instance;
-
-  bool operator==(const AlertName&) const = default;
-  bool operator<(const AlertName& other) const {
-    return std::tie(watch, instance) < std::tie(other.watch, other.instance);
-  }
-};
-
-struct Alert {
-  AlertName name;
-  Level level = Level::kOk;
-  Cell value;
-  Time since;
-  bool stale = false;
-  std::string message;
-  std::string action;
-  std::string cause;
-  bool drains_host = false;  // Its action is to drain or reboot the whole host.
-  std::optional<AlertName> caused_by;
-  // By the name of the fact.
-  std::map<std::string, std::vector<std::string>> identity;
-  std::map<std::string, std::vector<std::string>> affects;
-
-  // Whether its card is lost or has vanished.
-  bool is_of_gone_card() const { return cause == name.instance && cause != kHostInstance; }
-  bool is_of_card() const { return is_of_gone_card() || name.instance.starts_with("GPU-"); }
-};
-
-// A breach that has not yet lasted its runs.
-struct Pending {
-  AlertName name;
-  Level level = Level::kOk;
-  Cell value;
-  unsigned run = 0;
-  unsigned runs = 0;
-  std::string message;
-};
-
 // What one collector saw in one run.
 struct Collection {
   const Manifest* manifest = nullptr;
   const std::vector<Watch>* watches = nullptr;  // As the probe's settings have them.
-  std::optional<Failure> failure;
+  std::optional<Problem> failure;
+  std::shared_ptr<RecordTable> table;  // Copies share it, so it is not changed once it is judged.
   std::vector<Record> records;
   std::vector<Finding> findings;
   std::vector<Fact> facts;
   // By instance, from any collector. Only if a watch has overrides.
   std::map<std::string, std::string, std::less<>> models;
-  std::vector<std::string> problems;
+  std::vector<Problem> problems;
   std::vector<std::string> notes;
   bool partial = false;                        // An instance may exist although it has no record.
   std::set<std::string, std::less<>> doubted;  // The cards on which something was not checked.
   // As its watches gave them, before any folding.
   std::vector<Alert> alerts;
   std::vector<Pending> pending;
+  size_t input_hash = 0;  // Of all that its step depended on. Zero if the step did not tell.
+  bool has_minor_memo_change = false;
   Time time;
   bool is_kept = false;  // It was not due, and is that of an earlier run.
 
+  // As RecordTable::add(). An empty label or key stands for the id.
+  void add_record(std::string_view id, std::string_view label, std::string_view key,
+                  std::span<const CellView> outputs, bool has_rates = false);
+
   Outcome outcome() const { return failure ? failure->outcome : Outcome::kOk; }
-  const Cell& cell(const Record& record, std::string_view output) const;
+  bool has_failed() const { return failure && failure->outcome != Outcome::kSkipped; }
+  bool has_reason(Reason reason) const { return failure && failure->reason == reason; }
   std::string model_of(std::string_view instance) const;
 };
 
@@ -158,7 +85,7 @@ struct Result {
   Time time;
   Seconds duration{};
   Level status = Level::kUnknown;
-  bool was_reached = false;  // Whether the login worked.
+  std::optional<Problem> login;  // Why it failed. Every collector has then failed likewise.
   std::string boot_id;
   std::shared_ptr<const void> plans;  // Keeps alive the watches that the collections point to.
   std::vector<Collection> collections;
@@ -166,23 +93,26 @@ struct Result {
   std::vector<Pending> pending;
   std::vector<std::string> problems;  // With gpusonde's own state; the status is at least unknown.
   std::vector<std::string> notes;
-  std::set<std::string, std::less<>> left_out;  // The cards that are not selected.
+  std::set<std::string, std::less<>> left_out;         // The cards that are not selected.
+  std::set<std::string, std::less<>> partly_left_out;  // Those with such a partition.
+  std::vector<KnownDevice> unlisted;  // Seen in an earlier run, and not in this one.
+  std::optional<std::vector<Device>> served_devices;  // As the server that sent it judged them.
 
+  bool was_reached() const { return !login; }
+  // Why the host's devices could not be listed. Null if those of any vendor were.
+  const Problem* failure() const;
+  bool is_unreachable() const;
+
+  void rename(const std::string& name);
   void add_problem(std::string message);
   const Collection* find(std::string_view collector) const;
-  const Cell& cell(std::string_view collector, std::string_view instance,
-                   std::string_view output) const;
+  Cell cell(std::string_view collector, std::string_view instance, std::string_view output) const;
 };
+
+using Results = std::vector<const Result*>;
 
 // Why not all of it could be judged. Empty if every collector has done its work, or had none.
 std::string trouble_in(const Result& result);
-
-// Whether what a user typed is an index, and not a part of a UUID.
-bool is_card_index(std::string_view typed);
-
-// Whether what a user typed names the instance: whole, as a pattern, or by 8 or more of its
-// characters in a row, such as the short form of a UUID.
-bool names_instance(std::string_view typed, std::string_view instance);
 
 // The rule that applies to one instance. `model` is empty if it is not known.
 const Rule& rule_for(const Watch& watch, std::string_view instance, std::string_view model);

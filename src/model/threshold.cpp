@@ -1,7 +1,7 @@
 #include "model/threshold.hpp"
 
-#include "model/result.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "model/cell.hpp"
 
 namespace gpusonde {
 
@@ -14,7 +14,8 @@ bool Threshold::covers(const Threshold& other) const {
 
 std::string Threshold::words_for(double value, std::string_view unit) const {
   if (is_inverted) return "within the range " + range();
-  return value > high ? "above " + format_cell(high, unit) : "below " + format_cell(low, unit);
+  return value > high ? "above " + format_cell(Cell(high), unit)
+                      : "below " + format_cell(Cell(low), unit);
 }
 
 std::string Threshold::range(double factor) const {

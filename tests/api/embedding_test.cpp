@@ -1,7 +1,7 @@
 // The C API, the plugin ABI and the installed tree, as other people's programs use them.
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/ssh_server.hpp"
 
 namespace gpusonde::test {

@@ -1,6 +1,6 @@
 // What check_gpusonde shares with other Monitoring Plugins.
+#include "base/error.hpp"
 #include "cli/extra_opts.hpp"
-#include "model/error.hpp"
 #include "support/golden.hpp"
 #include "support/property.hpp"
 #include "support/ssh_server.hpp"

@@ -4,9 +4,9 @@
 #include <list>
 #include <thread>
 
-#include "loop/event_loop.hpp"
+#include "base/event_loop.hpp"
+#include "base/files.hpp"
 #include "support/workspace.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -91,7 +91,7 @@ TEST_F(State, ForgetTakesTheShortUuidAndSaysWhatItEnds) {
   workspace.set_rows(row(0));
   EXPECT_EQ(workspace.check_local().code, 2);
   EXPECT_THAT(workspace.gpusonde({"forget", "--local", "5e4c0d01"}).out,
-              HasSubstr("ends these alerts: vanished."));
+              HasSubstr("their fault again: vanished."));
   EXPECT_EQ(workspace.check_local().code, 0);
 }
 

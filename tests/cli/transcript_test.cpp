@@ -1,10 +1,10 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/account.hpp"
+#include "base/files.hpp"
 #include "support/golden.hpp"
 #include "support/ssh_server.hpp"
-#include "system/account.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -36,6 +36,10 @@ TEST(Transcripts, ReplayGivesWhatWasRecordedEvenFromAWarmState) {
     std::istringstream stream(lines);
     for (std::string line; std::getline(stream, line);) {
       results.emplace_back(nlohmann::json::parse(line)).erase("duration_seconds");
+      // A transcript does not have the names of a card that was lost before it began.
+      for (auto& device : results.back()["devices"]) {
+        if (device["presence"] != "listed") device = device["id"];
+      }
     }
     return results;
   };

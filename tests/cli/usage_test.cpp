@@ -1,9 +1,9 @@
 #include <filesystem>
 
-#include "format/grid.hpp"
-#include "model/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "output/formats/grid.hpp"
 #include "support/workspace.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {

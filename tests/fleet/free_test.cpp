@@ -1,7 +1,7 @@
 // `free` offers only what is known to be well, once, under a name that ssh takes.
-#include "views/free.hpp"
+#include "output/views/free.hpp"
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/machine.hpp"
 #include "support/served.hpp"
 

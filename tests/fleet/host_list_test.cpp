@@ -1,9 +1,9 @@
-#include "fleet/host_list.hpp"
+#include "config/host_list.hpp"
 
 #include <gmock/gmock.h>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -1,10 +1,10 @@
 // The `processes` collector, and what the views make of it.
-#include "format/grid.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "output/formats/grid.hpp"
+#include "output/views/status.hpp"
+#include "output/views/top_screen.hpp"
+#include "output/views/who.hpp"
 #include "support/scripted_host.hpp"
-#include "views/status.hpp"
-#include "views/top_screen.hpp"
-#include "views/who.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -28,12 +28,12 @@ class Processes : public testing::Test {
 
   static std::string cell(const Result& result, const std::string& output, size_t record = 0) {
     const Collection& processes = *result.find("processes");
-    return format_cell(processes.cell(processes.records.at(record), output));
+    return format_cell(processes.records.at(record).cell(output));
   }
 
   static Strings states(const Result& result) {
     Strings words;
-    for (const Card& card : cards_of(result)) words.push_back(card.state_word());
+    for (const Device& card : devices_of(result)) words.push_back(card.state_word());
     return words;
   }
 
@@ -43,7 +43,7 @@ class Processes : public testing::Test {
 TEST_F(Processes, EachWithItsMemoryUserProgramAndAge) {
   const Result result =
       run(app(7, "/opt/conda/bin/python3") + app(9), "      7   3600 alice   0::/user.slice\n");
-  EXPECT_EQ(result.find("processes")->records[0].cells,
+  EXPECT_EQ(cells_of(result.find("processes")->records[0]),
             (std::vector<Cell>{uuid(0), 7.0, "alice", "python3", 370.0, 3600.0, Absent(), Absent(),
                                Absent(), Absent()}));
   EXPECT_THAT(host.asked, testing::Contains("nvidia.owners 7,9"));

@@ -2,9 +2,9 @@
 #include <random>
 #include <utility>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "ssh_config/resolver.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "config/ssh/resolver.hpp"
 #include "support/workspace.hpp"
 
 namespace gpusonde::test {

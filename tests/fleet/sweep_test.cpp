@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "fleet/backoff.hpp"
-#include "format/grid.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "engine/poller/backoff.hpp"
+#include "output/formats/grid.hpp"
 #include "support/simulation.hpp"
 #include "support/terminal.hpp"
 
@@ -92,11 +92,11 @@ TEST(Sweep, ALowDescriptorLimitIsRaisedOrWorkedWithinOrNamed) {
 }
 
 TEST(Sweep, BackOffGrowsWithJitterAndIsLongAfterARefusal) {
-  const Failure down{Outcome::kUnreachable, "timeout", ""};
+  const Problem down{Outcome::kUnreachable, Reason::kTimeout, ""};
   EXPECT_EQ(backoff(down, 1, Seconds(2), 0), Seconds(2));
   EXPECT_EQ(backoff(down, 3, Seconds(2), 0), Seconds(8));
   EXPECT_EQ(backoff(down, 1000, Seconds(2), 1), Seconds(90));
-  EXPECT_EQ(backoff({Outcome::kMisconfigured, "login-refused", ""}, 1, Seconds(2), 0),
+  EXPECT_EQ(backoff({Outcome::kMisconfigured, Reason::kLoginRefused, ""}, 1, Seconds(2), 0),
             Seconds(300));
 }
 

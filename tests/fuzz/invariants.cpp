@@ -8,20 +8,20 @@
 #include <iostream>
 #include <set>
 
-#include "format/checkmk.hpp"
-#include "format/influx.hpp"
-#include "format/json.hpp"
-#include "format/nagios.hpp"
-#include "format/table.hpp"
-#include "format/verdicts.hpp"
-#include "format/zabbix.hpp"
-#include "metrics/textfile.hpp"
-#include "model/text.hpp"
-#include "views/free.hpp"
-#include "views/inventory.hpp"
-#include "views/status.hpp"
-#include "views/top_screen.hpp"
-#include "views/who.hpp"
+#include "base/text.hpp"
+#include "output/compat/inventory.hpp"
+#include "output/formats/checkmk.hpp"
+#include "output/formats/influx.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/nagios.hpp"
+#include "output/formats/table.hpp"
+#include "output/formats/verdicts.hpp"
+#include "output/formats/zabbix.hpp"
+#include "output/metrics/textfile.hpp"
+#include "output/views/free.hpp"
+#include "output/views/status.hpp"
+#include "output/views/top_screen.hpp"
+#include "output/views/who.hpp"
 
 namespace gpusonde::fuzz {
 namespace {
@@ -33,15 +33,15 @@ void require_json(std::string_view text, std::string_view what) {
 
 void require_sound_records(const Collection& collection) {
   // The memo would stay as it is, so such a failure could last for ever.
-  const std::string why = collection.failure ? collection.failure->message : "";
+  const std::string why = collection.failure ? collection.failure->message() : "";
   require(!why.starts_with("The collector ") || !why.ends_with(" Report this to its author."),
           "our collectors keep the rules", why);
   std::set<std::string_view> instances;
   for (const Record& record : collection.records) {
-    require(instances.insert(record.instance).second, "instances are distinct", record.instance);
+    require(instances.insert(record.id()).second, "instances are distinct", record.id());
     for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
-      const auto* number = std::get_if<double>(&record.column(i));
-      require(number == nullptr || std::isfinite(*number), "a reading is finite",
+      const auto number = number_in(record.column(i));
+      require(!number || std::isfinite(*number), "a reading is finite",
               collection.manifest->column(i).name);
     }
   }
@@ -168,8 +168,8 @@ void require_sound_views(const std::vector<const Result*>& results) {
     require_json(text, "a view's JSON");
   }
   for (const auto& cards : offers) {
-    const std::string devices = views::devices_of(cards);
-    require(is_made_of(devices, "-,"), "free cards are safe in a shell", devices);
+    const std::string devices = views::ids_of(cards);
+    require(is_made_of(devices, "-_.:/,"), "free cards are safe in a shell", devices);
   }
 }
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "model/error.hpp"
+#include "base/error.hpp"
 #include "model/result.hpp"
 
 namespace gpusonde::fuzz {

@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "base/account.hpp"
 #include "mutations.hpp"
 #include "replay.hpp"
-#include "system/account.hpp"
 #include "targets.hpp"
 
 namespace gpusonde::fuzz {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "transport/transcript.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "remote/transcript.hpp"
 
 namespace gpusonde::fuzz {
 namespace {

@@ -1,13 +1,13 @@
 // The targets that go through the collectors or the views.
 #include "replay.hpp"
 
-#include "format/json.hpp"
-#include "format/json_read.hpp"
+#include "base/text.hpp"
+#include "engine/probe/probe.hpp"
 #include "invariants.hpp"
-#include "model/text.hpp"
-#include "probe/probe.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/json_read.hpp"
+#include "remote/replay.hpp"
 #include "targets.hpp"
-#include "transport/replay.hpp"
 
 namespace gpusonde::fuzz {
 namespace {

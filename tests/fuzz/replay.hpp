@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probe/plugins.hpp"
+#include "engine/probe/plugins.hpp"
 
 namespace gpusonde::fuzz {
 

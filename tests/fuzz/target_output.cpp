@@ -2,13 +2,14 @@
 #include <array>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "health/sections.hpp"
 #include "invariants.hpp"
 #include "inventory/matrix.hpp"
-#include "model/text.hpp"
 #include "nvlink/reading.hpp"
 #include "processes/listing.hpp"
 #include "processes/owner.hpp"
+#include "remote/runner_frames.hpp"
 #include "smi/bus.hpp"
 #include "smi/help.hpp"
 #include "smi/identity.hpp"
@@ -17,7 +18,6 @@
 #include "smi/roll_call.hpp"
 #include "smi/table.hpp"
 #include "targets.hpp"
-#include "transport/runner_frames.hpp"
 #include "xid/log.hpp"
 
 namespace gpusonde::fuzz {
@@ -130,7 +130,7 @@ void read_topology(std::string_view input) {
     require_within(input, section.model);
     require_clean_text(nvidia::smi::ends_of(section), "the ends of links");
   }
-  for (const nvidia::nvlink::Card& card : nvidia::nvlink::read_cards(sections)) {
+  for (const nvidia::nvlink::CardLinks& card : nvidia::nvlink::read_cards(sections)) {
     for (const auto& [number, link] : card.links) {
       require(number < nvidia::smi::kMostLinks, "a link's number is bounded");
       require_finite(link.speed_gb_per_second);

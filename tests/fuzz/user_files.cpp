@@ -4,21 +4,21 @@
 #include <fstream>
 #include <set>
 
+#include "base/account.hpp"
+#include "base/files.hpp"
+#include "base/scratch_directory.hpp"
+#include "base/text.hpp"
 #include "cli/extra_opts.hpp"
-#include "fleet/host_list.hpp"
+#include "config/config_file.hpp"
+#include "config/host_list.hpp"
+#include "config/ssh/resolver.hpp"
 #include "invariants.hpp"
-#include "model/text.hpp"
 #include "model/threshold.hpp"
+#include "remote/mask.hpp"
+#include "remote/ssh/known_hosts.hpp"
+#include "remote/transcript.hpp"
 #include "replay.hpp"
-#include "settings/config_file.hpp"
-#include "ssh_config/resolver.hpp"
-#include "system/account.hpp"
-#include "system/files.hpp"
-#include "system/scratch_directory.hpp"
 #include "targets.hpp"
-#include "transport/mask.hpp"
-#include "transport/ssh/known_hosts.hpp"
-#include "transport/transcript.hpp"
 
 namespace gpusonde::fuzz {
 namespace {

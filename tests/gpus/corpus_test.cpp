@@ -1,7 +1,7 @@
 // Recordings of real GPUs, played by the stand-in nvidia-smi. They are not part of the repository.
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/recordings.hpp"
 
 namespace gpusonde::test {

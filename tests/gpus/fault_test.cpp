@@ -219,7 +219,7 @@ TEST(ToolFailure, IsNamedWithTheToolsWords) {
     host.replies["nvidia.help"] = printed("", reply.exit_code);
     const Result result = host.run(reply);
     EXPECT_EQ(outcome_of(result), outcome);
-    EXPECT_THAT(result.collections[0].failure->message, HasSubstr(words));
+    EXPECT_THAT(result.collections[0].failure->message(), HasSubstr(words));
     EXPECT_EQ(result.status, Level::kUnknown) << outcome;
   }
 }

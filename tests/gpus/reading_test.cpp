@@ -18,8 +18,8 @@ TEST(GpusQuery, ReadsEveryOutput) {
   ScriptedHost host;
   const Result result = host.run(row(0));
   EXPECT_EQ(result.status, Level::kOk);
-  EXPECT_EQ(records_of(result).at(0).instance, uuid(0));
-  EXPECT_EQ(records_of(result).at(0).cells,
+  EXPECT_EQ(records_of(result).at(0).id(), uuid(0));
+  EXPECT_EQ(cells_of(records_of(result).at(0)),
             (std::vector<Cell>{0.0, "NVIDIA A100-SXM4-40GB", 37.0, 10240.0, 25.0, 40960.0, 54.0,
                                212.41, "not-active", 0.0}));
 }
@@ -66,7 +66,7 @@ TEST(GpusQuery, ARefusedQueryIsRetriedOnlyOnce) {
   ScriptedHost host;
   const Result result = host.run(kRefusedField);
   EXPECT_EQ(outcome_of(result), "misconfigured/query-refused");
-  EXPECT_THAT(result.collections[0].failure->message, HasSubstr("is not a valid field"));
+  EXPECT_THAT(result.collections[0].failure->message(), HasSubstr("is not a valid field"));
   EXPECT_EQ(host.asked.size(), 4);
 }
 
@@ -100,7 +100,7 @@ TEST(GpusRows, PlaceholdersAreAbsentAndRaiseNothing) {
     const Result result =
         host.run(row_with(0, fmt::format("{0}, {0}, {0}, {0}, {0}, {0}, {0}", cell)));
     EXPECT_EQ(result.status, Level::kOk) << cell;
-    const std::vector<Cell>& cells = records_of(result).at(0).cells;
+    const std::vector<Cell>& cells = cells_of(records_of(result).at(0));
     EXPECT_EQ(std::count(cells.begin(), cells.end(), Cell(Absent())), 8) << cell;
   }
 }

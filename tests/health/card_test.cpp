@@ -1,7 +1,7 @@
 // The watches of `health` on single cards.
-#include "format/json.hpp"
-#include "format/nagios.hpp"
-#include "model/cards.hpp"
+#include "model/devices.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/nagios.hpp"
 #include "support/machine.hpp"
 
 namespace gpusonde::test {
@@ -54,7 +54,7 @@ TEST(Health, EachSignOfTheDriverRaisesItsWatchAtOnceAndClears) {
     const Result result = machine.run();
     ASSERT_EQ(alerts_of(result), on(1, one.watch, one.level));
     EXPECT_THAT(result.alerts[0].action, HasSubstr(one.advice));
-    EXPECT_EQ(cards_of(result).at(1).state, CardState::kSick);
+    EXPECT_EQ(devices_of(result).at(1).state, DeviceState::kSick);
     machine.cards[1] = before;
     EXPECT_THAT(machine.alerts(), IsEmpty());
   }
@@ -353,8 +353,8 @@ TEST(Health, ACardOnWhichNoJobMayStartIsNotFree) {
   machine.set_all("memory.used", "0");
   machine.cards[1]["compute_mode"] = "Prohibited";
   const Result result = machine.run();
-  EXPECT_EQ(cards_of(result).at(0).state, CardState::kFree);
-  EXPECT_EQ(cards_of(result).at(1).state, CardState::kUnknown);
+  EXPECT_EQ(devices_of(result).at(0).state, DeviceState::kFree);
+  EXPECT_EQ(devices_of(result).at(1).state, DeviceState::kUnknown);
 }
 
 }  // namespace

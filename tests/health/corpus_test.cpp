@@ -1,10 +1,10 @@
 // Every collector on recordings of real machines, played by the stand-in nvidia-smi.
 #include <algorithm>
 
-#include "format/nagios.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "output/compat/inventory.hpp"
+#include "output/formats/nagios.hpp"
 #include "support/recordings.hpp"
-#include "views/inventory.hpp"
 
 namespace gpusonde::test {
 namespace {

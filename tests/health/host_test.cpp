@@ -1,9 +1,9 @@
 // What the default collectors make of a whole host, and what they cost it.
-#include "format/nagios.hpp"
-#include "model/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "output/formats/nagios.hpp"
 #include "simulator/fleets.hpp"
 #include "support/machine.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -1,8 +1,8 @@
-#include "views/inventory.hpp"
+#include "output/compat/inventory.hpp"
 
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/machine.hpp"
 #include "support/simulation.hpp"
 

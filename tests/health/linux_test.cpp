@@ -1,5 +1,5 @@
 // `rdma`, `system`, and the rates of counters.
-#include "format/json.hpp"
+#include "output/formats/json.hpp"
 #include "support/machine.hpp"
 
 namespace gpusonde::test {

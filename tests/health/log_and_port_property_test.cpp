@@ -1,7 +1,7 @@
 // Seeded random tests of the kernel log's odd lines, and of the adapters behind the ports.
 #include "support/property.hpp"
 
-#include "format/json.hpp"
+#include "output/formats/json.hpp"
 #include "support/machine.hpp"
 
 namespace gpusonde::test {

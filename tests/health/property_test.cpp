@@ -3,12 +3,12 @@
 
 #include <gpusonde/memo.hpp>
 
-#include "format/json.hpp"
-#include "format/nagios.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "output/compat/inventory.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/nagios.hpp"
 #include "simulator/fleets.hpp"
 #include "support/machine.hpp"
-#include "views/inventory.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -29,7 +29,7 @@ void serve(ScriptedHost& host,
 
 void expect_sound(const Result& result) {
   for (const Collection& collection : result.collections) {
-    const std::string message = collection.failure ? collection.failure->message : "";
+    const std::string message = collection.failure ? collection.failure->message() : "";
     RC_LOG() << message;
     // The host says so when a collector breaks the ABI's rules, or throws.
     RC_ASSERT(message.find("its author") == std::string::npos &&

@@ -1,5 +1,5 @@
 // The rules of `rdma` that compare a port with its past and its like, and those for adapters.
-#include "model/text.hpp"
+#include "base/text.hpp"
 #include "support/machine.hpp"
 
 namespace gpusonde::test {
@@ -269,13 +269,13 @@ TEST_F(RdmaHost, AStateOrARateThatNoRuleKnowsIsQuotedAsNotChecked) {
   set(0, "state", "9: UNKNOWN");
   Result result = machine.run();
   EXPECT_EQ(result.status, Level::kUnknown);
-  EXPECT_THAT(result.collections[0].problems, ElementsAre(HasSubstr("'9: UNKNOWN'")));
+  EXPECT_THAT(problems_of(result.collections[0]), ElementsAre(HasSubstr("'9: UNKNOWN'")));
   bring_up(0, "fast");
   set(1, "state", "6: DORMANT");
-  EXPECT_THAT(machine.run().collections[0].problems, ElementsAre(HasSubstr("'6: DORMANT'")));
+  EXPECT_THAT(problems_of(machine.run().collections[0]), ElementsAre(HasSubstr("'6: DORMANT'")));
   bring_up(1, "fast");
   result = machine.run();
-  EXPECT_THAT(result.collections[0].problems, ElementsAre(HasSubstr("'fast'")));
+  EXPECT_THAT(problems_of(result.collections[0]), ElementsAre(HasSubstr("'fast'")));
   EXPECT_THAT(result.alerts, IsEmpty());
 }
 

@@ -1,6 +1,6 @@
 // Faults that the driver does not announce, each beside the healthy hosts that look most like it.
-#include "format/nagios.hpp"
-#include "model/cards.hpp"
+#include "model/devices.hpp"
+#include "output/formats/nagios.hpp"
 #include "support/machine.hpp"
 
 namespace gpusonde::test {
@@ -265,8 +265,8 @@ TEST(UnknownWord, IsNotCheckedAndQuotedAndLeavesTheOtherCardsFree) {
     EXPECT_EQ(result.status, Level::kUnknown) << field;
     EXPECT_THAT(result.alerts, IsEmpty()) << field;
     EXPECT_THAT(format_nagios(result), HasSubstr("Wobbly")) << field;
-    EXPECT_EQ(cards_of(result).at(0).state, CardState::kFree) << field;
-    EXPECT_EQ(cards_of(result).at(1).state, CardState::kUnknown) << field;
+    EXPECT_EQ(devices_of(result).at(0).state, DeviceState::kFree) << field;
+    EXPECT_EQ(devices_of(result).at(1).state, DeviceState::kUnknown) << field;
   }
 }
 

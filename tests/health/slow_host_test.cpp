@@ -1,10 +1,10 @@
 // Hosts whose nvidia-smi takes seconds to start, or hangs. No test here measures a time.
-#include "format/nagios.hpp"
+#include "output/formats/nagios.hpp"
+#include "remote/patience.hpp"
 #include "support/machine.hpp"
 #include "support/relay.hpp"
 #include "support/served.hpp"
 #include "support/terminal.hpp"
-#include "transport/patience.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -1,6 +1,6 @@
 // What each Xid and SXid counts as.
-#include "format/nagios.hpp"
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "output/formats/nagios.hpp"
 #include "support/machine.hpp"
 #include "support/recordings.hpp"
 
@@ -33,7 +33,7 @@ Fields classes_in(const std::string& log) {
   const Result result = host.run();
   Fields classes;
   for (const Record& record : result.collections.at(0).records)
-    classes[record.instance] = format_cell(result.collections[0].cell(record, "class"));
+    classes[std::string(record.id())] = format_cell(record.cell("class"));
   return classes;
 }
 
@@ -148,7 +148,7 @@ TEST(XidCodes, ALineThatCannotBeReadIsNotCheckedUntilForget) {
     machine.log = std::string(line) + "\n";
     const Result result = machine.run();
     EXPECT_EQ(result.status, Level::kUnknown) << line;
-    EXPECT_THAT(result.find("xid")->problems, ElementsAre(HasSubstr(", gone")));
+    EXPECT_THAT(problems_of(*result.find("xid")), ElementsAre(HasSubstr(", gone")));
     EXPECT_TRUE(machine.forget("host"));
     EXPECT_EQ(machine.run().status, Level::kOk) << line;
   }

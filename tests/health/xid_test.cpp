@@ -1,6 +1,6 @@
 #include <fstream>
 
-#include "format/nagios.hpp"
+#include "output/formats/nagios.hpp"
 #include "support/machine.hpp"
 
 namespace gpusonde::test {

@@ -3,10 +3,10 @@
 #include <fstream>
 #include <regex>
 
-#include "model/cards.hpp"
-#include "model/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "model/devices.hpp"
 #include "real_smi/stage.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -80,11 +80,11 @@ const std::vector<Scene> kScenes{
     {"reset-field", "critical", "recovery 3 critical", "bffsffff", {"needs a reset"}},
     {"power-handle", "critical", "fault 3 critical", kDrained, {"not seated properly", "power cables and their supply"}},
     {"irq-handle", "critical", "fault 3 critical", kDrained, {"resolve this issue", "MSI and IRQ"}},
-    {"permission-handle", "unknown", "", "buuuuuu", {"Insufficient Permissions", "/dev/nvidia"}, "healthy"},
+    {"permission-handle", "unknown", "", "buuuuuuu", {"Insufficient Permissions", "/dev/nvidia"}, "healthy"},
 
     {"mismatch", "unknown", "", "", {"driver-mismatch", "Reboot the host"}},
     {"other-library", "unknown", "", "", {"driver-mismatch", "Are you sure", "one version of the driver"}},
-    {"no-driver", "critical", "fault host critical", "", {"driver-not-loaded"}, "healthy"},
+    {"no-driver", "critical", "fault host critical", "ssssssss", {"driver-not-loaded"}, "healthy"},
     {"no-gpus", "critical", "bus-count host critical", "", {"no-gpu"}},
     {"permission-init", "unknown", "", "", {"gpu-denied", "group video"}},
     {"unknown-init", "unknown", "", "", {"Failed to initialize NVML: Unknown Error", "container"}},
@@ -117,17 +117,17 @@ void expect_verdict(const Scene& scene, const Ended& ended) {
     const auto index = alert.identity.find("index");
     if (alert.caused_by) continue;
     headlines.push_back(
-        fmt::format("{} {} {}", alert.name.watch,
-                    index == alert.identity.end() ? alert.name.instance : index->second.front(),
+        fmt::format("{} {} {}", alert.watch,
+                    index == alert.identity.end() ? alert.subject.id : index->second.front(),
                     name_of(alert.level)));
   }
   std::sort(headlines.begin(), headlines.end());
   EXPECT_EQ(joined(headlines, ", "), scene.headlines);
-  std::vector<Card> cards = cards_of(result);
+  std::vector<Device> cards = devices_of(result);
   std::sort(cards.begin(), cards.end(),
-            [](const Card& a, const Card& b) { return a.index < b.index; });
+            [](const Device& a, const Device& b) { return a.index < b.index; });
   std::string states;
-  for (const Card& card : cards) states += name_of(card.state).front();
+  for (const Device& card : cards) states += name_of(card.state).front();
   EXPECT_EQ(states, scene.states);
   for (const std::string& phrase : scene.phrases)
     EXPECT_NE(printed.find(phrase), std::string::npos) << phrase;

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "format/json_read.hpp"
-#include "model/text.hpp"
-#include "probe/engine.hpp"
+#include "base/text.hpp"
+#include "engine/probe/engine.hpp"
+#include "output/formats/json_read.hpp"
 
 namespace gpusonde::test {
 

@@ -1,9 +1,9 @@
 // On NVIDIA's own nvidia-smi: what a run costs, inventories, and the key lines of the first
 // release.
-#include "model/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "real_smi/stage.hpp"
 #include "support/machine.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {

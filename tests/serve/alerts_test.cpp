@@ -1,8 +1,8 @@
 // From a fault behind sshd to a receiver.
 #include <csignal>
 
-#include "notify/alert_book.hpp"
-#include "probe/engine.hpp"
+#include "engine/probe/engine.hpp"
+#include "server/notify/alert_store.hpp"
 #include "support/served.hpp"
 
 namespace gpusonde::test {
@@ -126,7 +126,7 @@ TEST_F(Alerts, AHostThatStaysUnreachableIsOneUnlessThatIsTurnedOff) {
 
 TEST_F(Alerts, OtherTroubleDoesNotShortenTheWaitForUnreachable) {
   store::StateStore state(workspace.path("state.db"));
-  notify::AlertBook book(state);
+  notify::AlertStore book(state);
   Engine engine{SettingsTree()};
   SettingsTree tree;
   tree.set("host", "ws01", "the test");
@@ -135,11 +135,12 @@ TEST_F(Alerts, OtherTroubleDoesNotShortenTheWaitForUnreachable) {
   result.host = "ws01";
   const auto watches_at = [&](int minute, Outcome outcome) {
     result.collections.resize(1);
-    result.collections[0].failure = Failure{outcome, "timeout", "made up"};
+    result.collections[0].manifest = engine.plugins().find("gpus");
+    result.collections[0].failure = Problem{outcome, Reason::kTimeout, "made up"};
     std::vector<store::StateStore::Change> changes;
     book.update(result, settings, Deadline() + std::chrono::minutes(minute), changes);
     Words watches;
-    for (const HeldAlert& alert : book.all()) watches.push_back(alert.watch);
+    for (const Alert& alert : book.all()) watches.push_back(alert.watch);
     return watches;
   };
   EXPECT_EQ(watches_at(0, Outcome::kFailed), Words());

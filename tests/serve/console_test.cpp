@@ -3,6 +3,7 @@
 
 #include <csignal>
 
+#include "support/other_vendor.hpp"
 #include "support/served.hpp"
 
 namespace gpusonde::test {
@@ -85,6 +86,34 @@ class Console : public ServeTest {
  protected:
   const Browser browser{workspace};
 };
+
+TEST_F(Console, ShowsAnotherVendorsCardsAndFollowsThemByChangesAlone) {
+  install_acme(workspace);
+  for (const std::string collectors : {"acme,acme-jobs", "gpus,processes,acme,acme-jobs"}) {
+    put("bin/acme", kAcmeDevices);
+    const Served served(
+        workspace,
+        config("", "ws[01-02]") + Words{"--plugin", kAcmePlugin, "--collector", collectors},
+        "data-" + collectors);
+    browser.open(served.url());
+    EXPECT_TRUE(browser.shows("wile"));
+    EXPECT_TRUE(browser.finds("a.gpu.free[href*='acme2.a']"));
+    put("bin/acme", "device acme0 - Rocket 0 10 16384 40\nlost acme1\n");
+    EXPECT_TRUE(browser.finds("a.gpu.sick[href*='acme1']"));
+    EXPECT_EQ(browser.evaluate("document.querySelectorAll('article.host').length"), 2);
+    browser.open(served.url("/#/alerts"));
+    EXPECT_TRUE(browser.finds(".alerts a[href*='gpu/acme1']"));
+    browser.open(served.url("/#/gpu/acme1"));
+    EXPECT_TRUE(browser.shows("Rocket") && browser.shows("wile (last seen)"));
+  }
+}
+
+TEST_F(Console, SaysThatItsTotalsWaitForHosts) {
+  workspace.on_query("sleep 15");
+  const Served served(workspace, config());
+  browser.open(served.url());
+  EXPECT_TRUE(browser.shows("1 not yet heard from"));
+}
 
 TEST_F(Console, AHostileProcessNameStaysTextOnEveryPageAndEachFitsAPhone) {
   const std::string name = "<img><script>alert(1)";

@@ -1,9 +1,9 @@
 // The history: written from made-up runs at chosen times, and read as users read it.
 #include <filesystem>
 
-#include "store/history_schema.hpp"
-#include "store/recorder.hpp"
-#include "store/retention.hpp"
+#include "server/store/history_recorder.hpp"
+#include "server/store/history_schema.hpp"
+#include "server/store/retention.hpp"
 #include "support/scripted_host.hpp"
 #include "support/served.hpp"
 
@@ -40,7 +40,7 @@ class History : public testing::Test {
   ScriptedHost host{{"collectors=gpus,processes"}};
   store::Database database =
       store::open_history(workspace.path(), store::Database::Access::kCreate);
-  store::Recorder recorder{database};
+  store::HistoryRecorder recorder{database};
 
   History() { host.replies["nvidia.apps"] = printed(""); }
 };

@@ -1,7 +1,7 @@
 // With a real Prometheus, promtool and Alertmanager.
 #include <set>
 
-#include "fleet/shard.hpp"
+#include "config/shard.hpp"
 #include "support/served.hpp"
 #include "support/simulation.hpp"
 

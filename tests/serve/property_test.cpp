@@ -1,10 +1,10 @@
 // Seeded random tests of what the server and its clients read.
 #include "support/property.hpp"
-#include "format/json.hpp"
-#include "format/json_read.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "settings/value.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "config/value.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/json_read.hpp"
 #include "support/scripted_host.hpp"
 
 namespace gpusonde::test {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "probe/engine.hpp"
+#include "engine/probe/engine.hpp"
 #include "support/relay.hpp"
 #include "support/ssh_server.hpp"
 
@@ -22,7 +22,7 @@ class Network : public testing::Test {
 
   std::string run(Probe& probe, double seconds = 30) {
     const Result result = probe.run_and_wait(state, deadline_in(Seconds(seconds)));
-    return result.collections[0].failure ? result.collections[0].failure->reason : "ok";
+    return result.collections[0].failure ? result.collections[0].failure->reason_name() : "ok";
   }
 
   void idle(double seconds) {

@@ -2,9 +2,9 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 #include "support/ssh_server.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include "system/files.hpp"
+#include "base/files.hpp"
 
 namespace gpusonde::test {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "model/text.hpp"
-#include "transport/local_link.hpp"
-#include "transport/runner_script.hpp"
-#include "transport/runner_transport.hpp"
+#include "base/text.hpp"
+#include "remote/local_link.hpp"
+#include "remote/runner_script.hpp"
+#include "remote/runner_transport.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -219,8 +219,8 @@ std::string text_of(const Result& result, const std::string& collector, const st
   const Collection& collection = *result.find(collector);
   EXPECT_TRUE(collection.manifest->index_of(output)) << output;
   for (const Record& record : collection.records) {
-    if (record.instance != instance) continue;
-    const Cell& cell = collection.cell(record, output);
+    if (record.id() != instance) continue;
+    const Cell cell = copy_of(record.cell(output));
     if (has_value(cell)) return format_cell(cell);
     return cell == Cell() ? "absent" : "unreadable";
   }
@@ -229,7 +229,7 @@ std::string text_of(const Result& result, const std::string& collector, const st
 
 std::string outcome_of(const Result& result, const std::string& collector) {
   const auto& failure = result.find(collector)->failure;
-  return failure ? fmt::format("{}/{}", name_of(failure->outcome), failure->reason) : "ok";
+  return failure ? fmt::format("{}/{}", name_of(failure->outcome), failure->reason_name()) : "ok";
 }
 
 Strings headlines_of(const Result& result) {

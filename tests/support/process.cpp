@@ -8,7 +8,7 @@
 #include <csignal>
 #include <thread>
 
-#include "system/files.hpp"
+#include "base/files.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "system/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace gpusonde::test {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "model/text.hpp"
-#include "system/files.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <thread>
 
-#include "system/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace gpusonde::test {
 

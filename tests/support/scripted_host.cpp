@@ -1,7 +1,7 @@
 #include "support/scripted_host.hpp"
 
-#include "model/text.hpp"
-#include "probe/forget.hpp"
+#include "base/text.hpp"
+#include "engine/probe/forget.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -11,8 +11,7 @@ class ScriptedTransport final : public Transport {
   ScriptedTransport(EventLoop& loop, ScriptedHost& host, std::unique_ptr<Transport> behind)
       : host_(host), timer_(loop), behind_(std::move(behind)) {}
 
-  void begin(Deadline deadline, std::optional<StuckProcess> stuck,
-             std::function<void(Greeting)> done) override {
+  void begin(Deadline deadline, StuckProcesses stuck, std::function<void(Greeting)> done) override {
     if (behind_)
       return behind_->begin(deadline, std::move(stuck),
                             [this, done](const Greeting&) { done(host_.greeting); });
@@ -21,6 +20,8 @@ class ScriptedTransport final : public Transport {
 
   void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
     ++host_.round_trips;
+    if (std::exchange(host_.has_dead_connection, false))
+      return timer_.soon([done] { done({{}, {}, true}); });
     const auto finish = [this, requests, done](Answers answers) {
       answers.replies.resize(requests.size());
       for (size_t i = 0; i < requests.size(); ++i) answer(requests[i], answers.replies[i]);
@@ -30,9 +31,7 @@ class ScriptedTransport final : public Transport {
     timer_.soon([finish] { finish({}); });
   }
 
-  std::optional<StuckProcess> stuck() const override {
-    return behind_ ? behind_->stuck() : std::nullopt;
-  }
+  StuckProcesses stuck() const override { return behind_ ? behind_->stuck() : StuckProcesses(); }
   Pace pace() const override { return behind_ ? behind_->pace() : Pace(); }
   void expect(Seconds slowest) override {
     if (behind_) behind_->expect(slowest);
@@ -80,7 +79,7 @@ Result ScriptedHost::run() {
   round_trips = bytes = 0;
   greeting.time += std::chrono::minutes(1);
   Result result =
-      probes_.back()->run_and_wait(state, deadline_in(probes_.back()->settings().timeout));
+      probes_.back()->run_and_wait(state, deadline_in(probes_.back()->settings().timeout), last);
   state = state_from_json(state_to_json(state));  // As between two checks.
   return result;
 }
@@ -102,7 +101,7 @@ bool ScriptedHost::forget(const std::string& instance) {
 Strings alerts_of(const Result& result) {
   Strings alerts;
   for (const Alert& alert : result.alerts) {
-    alerts.push_back(fmt::format("{} {} {}{}{}", alert.name.watch, alert.name.instance,
+    alerts.push_back(fmt::format("{} {} {}{}{}", alert.watch, alert.subject.id,
                                  name_of(alert.level), alert.stale ? " stale" : "",
                                  alert.caused_by ? " folded" : ""));
   }
@@ -111,12 +110,24 @@ Strings alerts_of(const Result& result) {
 
 std::string outcome_of(const Result& result) {
   const auto& failure = result.collections.at(0).failure;
-  return failure ? fmt::format("{}/{}", name_of(failure->outcome), failure->reason) : "ok";
+  return failure ? fmt::format("{}/{}", name_of(failure->outcome), failure->reason_name()) : "ok";
 }
 
-const Cell& cell_of(const Result& result, size_t record, const std::string& output) {
-  const Collection& collection = result.collections.at(0);
-  return collection.cell(collection.records.at(record), output);
+Cell cell_of(const Result& result, size_t record, const std::string& output) {
+  return copy_of(result.collections.at(0).records.at(record).cell(output));
+}
+
+std::vector<Cell> cells_of(const Record& record) {
+  std::vector<Cell> cells;
+  for (size_t i = 0; i < record.manifest().outputs.size(); ++i)
+    cells.push_back(copy_of(record.column(i)));
+  return cells;
+}
+
+Strings problems_of(const Collection& collection) {
+  Strings messages;
+  for (const Problem& problem : collection.problems) messages.push_back(problem.message());
+  return messages;
 }
 
 }  // namespace gpusonde::test

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "probe/engine.hpp"
+#include "engine/probe/engine.hpp"
 #include "support/samples.hpp"
 
 namespace gpusonde::test {
@@ -43,6 +43,8 @@ class ScriptedHost {
   size_t round_trips = 0;
   size_t bytes = 0;
   ProbeState state;
+  std::shared_ptr<const Result> last;  // For the collectors that are not due.
+  bool has_dead_connection = false;    // The next exchange finds that out.
 
  private:
   MakeTransport behind_;
@@ -54,6 +56,8 @@ class ScriptedHost {
 Strings alerts_of(const Result& result);
 // As "failed/hung" or "ok".
 std::string outcome_of(const Result& result);
-const Cell& cell_of(const Result& result, size_t record, const std::string& output);
+Cell cell_of(const Result& result, size_t record, const std::string& output);
+std::vector<Cell> cells_of(const Record& record);
+Strings problems_of(const Collection& collection);
 
 }  // namespace gpusonde::test

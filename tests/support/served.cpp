@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::test {
 

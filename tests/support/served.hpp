@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "server/http.hpp"
+#include "server/http/http.hpp"
 #include "support/ssh_server.hpp"
 
 namespace gpusonde::test {

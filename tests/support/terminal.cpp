@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <fstream>
 
-#include "model/text.hpp"
-#include "system/files.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace gpusonde::test {
 

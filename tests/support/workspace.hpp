@@ -4,9 +4,9 @@
 
 #include <string>
 
+#include "base/scratch_directory.hpp"
 #include "support/process.hpp"
 #include "support/samples.hpp"
-#include "system/scratch_directory.hpp"
 
 namespace gpusonde::test {
 

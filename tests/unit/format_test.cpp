@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "format/json.hpp"
-#include "format/nagios.hpp"
-#include "format/table.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/nagios.hpp"
+#include "output/formats/table.hpp"
 #include "support/scripted_host.hpp"
 
 namespace gpusonde::test {
@@ -72,10 +72,14 @@ TEST(JsonFormat, HasTheFieldsOfTheContract) {
           R"(":["power"]},"notes":["GPU 0: power reads [Unknown Error]"]}},)"
           R"("alerts":[{"collector":"gpus","watch":"hot","instance":")" +
           uuid(0) +
-          R"(","level":"warning","value":85,"since":"2024-10-04T00:01:00Z","stale":false,"message":"GPU 0 ()" +
+          R"(","kind":"gpu","level":"warning","value":85,"since":"2024-10-04T00:01:00Z","stale":false,"message":"GPU 0 ()" +
           uuid(0) +
           R"x(): Temperature at 85 °C, above 80 °C","action":"Check the cooling: fans, )x"
-          R"(airflow, dust and the room."}],"pending":[],"labels":{"rack":"a"}})");
+          R"(airflow, dust and the room."}],"pending":[],"devices":[{"id":")" +
+          uuid(0) +
+          R"(","kind":"gpu","vendor":"nvidia","selector":"CUDA_VISIBLE_DEVICES","presence":"listed",)"
+          R"("state":"sick","why":"alert","level":"warning","watch":"hot",)"
+          R"("model":"NVIDIA A100-SXM4-40GB","index":0,"temperature_celsius":85}],"labels":{"rack":"a"}})");
 }
 
 }  // namespace

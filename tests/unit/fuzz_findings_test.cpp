@@ -1,12 +1,12 @@
 // What scripts/fuzz has found, each as the smallest case of its kind.
 
-#include "format/influx.hpp"
-#include "format/json_read.hpp"
-#include "settings/config_file.hpp"
+#include "config/config_file.hpp"
+#include "output/formats/influx.hpp"
+#include "output/formats/json_read.hpp"
+#include "output/views/top_screen.hpp"
+#include "output/views/who.hpp"
 #include "support/machine.hpp"
 #include "support/scripted_host.hpp"
-#include "views/top_screen.hpp"
-#include "views/who.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <array>
 
-#include "fleet/host_list.hpp"
-#include "format/json.hpp"
-#include "format/nagios.hpp"
-#include "model/cards.hpp"
-#include "model/host_range.hpp"
-#include "model/text.hpp"
-#include "settings/config_file.hpp"
+#include "base/host_range.hpp"
+#include "base/text.hpp"
+#include "config/config_file.hpp"
+#include "config/host_list.hpp"
+#include "model/devices.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/nagios.hpp"
+#include "remote/runner_frames.hpp"
+#include "remote/ssh/known_hosts.hpp"
 #include "support/property.hpp"
 #include "support/scripted_host.hpp"
-#include "transport/runner_frames.hpp"
-#include "transport/ssh/known_hosts.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -78,7 +78,7 @@ TEST(Property, ADamagedListOfProcessesNeverMakesTheCardFree) {
     host.replies["nvidia.owners"] =
         printed(damaged(" 7 36 alice 0::/slurm/job_1/pod1a2b3c4d-0000\n"));
     const Result result = host.run(unused_row(0));
-    RC_ASSERT(cards_of(result).at(0).state != CardState::kFree);
+    RC_ASSERT(devices_of(result).at(0).state != DeviceState::kFree);
     RC_ASSERT(nlohmann::json::accept(format_json(result)));
   }));
 }

@@ -1,11 +1,11 @@
 // The runner's text, under each sh that a target may have.
 #include <filesystem>
 
-#include "model/text.hpp"
+#include "base/text.hpp"
+#include "remote/request.hpp"
+#include "remote/runner_script.hpp"
+#include "remote/stuck_process.hpp"
 #include "support/ssh_server.hpp"
-#include "transport/request.hpp"
-#include "transport/runner_script.hpp"
-#include "transport/stuck_process.hpp"
 
 namespace gpusonde::test {
 namespace {

@@ -1,9 +1,9 @@
 // Ranges, and the choice of cards.
-#include "format/nagios.hpp"
-#include "model/text.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "output/formats/nagios.hpp"
 #include "support/machine.hpp"
 #include "support/property.hpp"
-#include "system/files.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -49,7 +49,7 @@ TEST(Ranges, ReadBackAsTheyAreWritten) {
 
 Strings cards_in(const Result& result) {
   Strings cards;
-  for (const Record& record : result.find("gpus")->records) cards.push_back(record.instance);
+  for (const Record& record : result.find("gpus")->records) cards.emplace_back(record.id());
   return cards;
 }
 

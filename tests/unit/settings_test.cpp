@@ -1,5 +1,5 @@
-#include "model/host_range.hpp"
-#include "settings/config_file.hpp"
+#include "base/host_range.hpp"
+#include "config/config_file.hpp"
 #include "support/scripted_host.hpp"
 
 namespace gpusonde::test {

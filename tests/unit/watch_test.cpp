@@ -15,7 +15,7 @@ std::string statuses(ScriptedHost& host, const std::vector<int>& temperatures) {
   for (const int temperature : temperatures) {
     host.greeting.failure.reset();
     if (temperature == kUnreachable)
-      host.greeting.failure = {Outcome::kUnreachable, "timeout", "."};
+      host.greeting.failure = {Outcome::kUnreachable, Reason::kTimeout, "."};
     letters += name_of(host.run(row(0, temperature)).status).front();
   }
   return letters;
@@ -84,6 +84,16 @@ TEST(Watch, ForgetDropsAHeldAlert) {
   host.run(kEccErrors);
   host.forget(uuid(0));
   EXPECT_EQ(host.run(kEccNotServed).status, Level::kOk);
+}
+
+TEST(Watch, ForgetEndsNoAlertOfThePresentAndDropsNoCardWhileNothingIsSeen) {
+  ScriptedHost host({"runs=1"});
+  host.run(row(0, 95));
+  host.forget(uuid(0));
+  const Result blind = host.run("garbage\n");
+  EXPECT_THAT(alerts_of(blind), ElementsAre("hot " + uuid(0) + " critical stale"));
+  EXPECT_EQ(blind.unlisted.size(), 1);
+  EXPECT_EQ(host.run(row(0)).status, Level::kOk);
 }
 
 TEST(Watch, AnInstanceThatIsGoneClearsItsThresholdAlerts) {

@@ -20,14 +20,16 @@ constexpr std::array kWatches{
                "more than 4 minutes of the last hour",
            .basis = "GPUd's 4 minutes, added up over flaps; the comparison is our own",
            .action = "Check the cable, the transceiver and the switch port. If the port was taken "
-                     "out of use, run 'gpusonde forget'."}),
+                     "out of use, run 'gpusonde forget'.",
+           .rests_on_past = true}),
     watch({.name = kSpeedWatch,
            .title = "Slow RDMA port",
            .meaning = "Warning: a port is slower than it has been, or has fewer lanes than most "
                       "like it, or is at SDR beside them",
            .basis = "The port's own past; the comparison is our own",
            .action = "Reseat and clean the cable at both ends, or replace it. If the speed is "
-                     "intended, run 'gpusonde forget'."}),
+                     "intended, run 'gpusonde forget'.",
+           .rests_on_past = true}),
     watch({.name = kAdapterWatch,
            .title = "Dead RDMA adapter",
            .meaning = "Warning: a Mellanox adapter is on the PCI bus, but has neither an RDMA port "
@@ -35,7 +37,8 @@ constexpr std::array kWatches{
            .basis = "The PCI bus",
            .action = "Look for mlx5 errors in the kernel log, and see that mlx5_ib is loaded. If "
                      "the adapter is not meant to be used, run 'gpusonde forget'.",
-           .explains = kDownWatch}),
+           .explains = kDownWatch,
+           .rests_on_past = true}),
 };
 
 constexpr std::array kSettings{
@@ -105,7 +108,9 @@ void collect(const Step& step) {
   } else {
     judge_ports(scene, ports, memo);
     remark_on_hardware(step, *adapter_files);
+    const bool has_news = !scene.last_run || entries_text(memo) != step.memo();
     stamp(memo[kRunEntry], step);
+    if (!has_news) return step.refresh_memo(entries_text(memo));
   }
   step.keep_memo(entries_text(memo));
 }
@@ -125,7 +130,9 @@ gpusonde_collector rdma_manifest() {
                     .settings = rdma::kSettings,
                     .templates = rdma::kTemplates,
                     .step = step_function<rdma::collect>,
-                    .forget = forget_function<rdma::forget>});
+                    .forget = forget_function<rdma::forget>,
+                    .subject = GPUSONDE_SUBJECT_PORT,
+                    .flags = GPUSONDE_IS_DEFAULT});
 }
 
 }  // namespace linux_host

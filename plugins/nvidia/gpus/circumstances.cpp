@@ -10,10 +10,10 @@
 namespace nvidia::gpus {
 
 std::optional<Circumstances> look_into(const Step& step, smi::Table& table,
-                                       const std::vector<Card>& known) {
+                                       const std::vector<KnownCard>& known) {
   using Kind = smi::Complaint::Kind;
   Circumstances found;
-  const auto is_absent = [&](const Card& card) { return table.find(card.uuid) == nullptr; };
+  const auto is_absent = [&](const KnownCard& card) { return table.find(card.uuid) == nullptr; };
   if (!table.unanswered && std::any_of(known.begin(), known.end(), is_absent)) {
     const auto cgroup = step.ask(smi::kOwnCgroup.id);
     if (!cgroup) return std::nullopt;

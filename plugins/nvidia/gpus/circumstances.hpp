@@ -19,6 +19,6 @@ struct Circumstances {
 
 // Adds to the table the cards that a query leaves out in silence. Empty while replies are awaited.
 std::optional<Circumstances> look_into(const Step& step, smi::Table& table,
-                                       const std::vector<Card>& known);
+                                       const std::vector<KnownCard>& known);
 
 }  // namespace nvidia::gpus

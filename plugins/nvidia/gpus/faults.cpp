@@ -37,24 +37,24 @@ struct Loss {
 
 // The error names no UUID. The driver may, or the index, or the card is the only one unaccounted
 // for.
-std::vector<Loss> identify_losses(const Sighting& seen, const std::vector<Card>& cards) {
-  std::vector<const Card*> absent;
-  for (const Card& card : cards) {
+std::vector<Loss> identify_losses(const Sighting& seen, const std::vector<KnownCard>& cards) {
+  std::vector<const KnownCard*> absent;
+  for (const KnownCard& card : cards) {
     if (seen.table.find(card.uuid) == nullptr) absent.push_back(&card);
   }
   // A card that was absent before has left its index to another.
-  const auto is_newly_absent = [](const Card* card) { return !card->was_absent; };
+  const auto is_newly_absent = [](const KnownCard* card) { return !card->was_absent; };
   if (std::any_of(absent.begin(), absent.end(), is_newly_absent))
     std::erase_if(absent, std::not_fn(is_newly_absent));
   std::vector<Loss> losses;
   for (const Complaint& complaint : seen.table.complaints) {
     if (complaint.kind != Complaint::Kind::kGpuLost) continue;
     std::string uuid = uuid_at(seen, complaint.address);
-    const auto has_index = [&](const Card* card) { return complaint.index == card->index; };
+    const auto has_index = [&](const KnownCard* card) { return complaint.index == card->index; };
     if (uuid.empty() && std::count_if(absent.begin(), absent.end(), has_index) == 1) {
       uuid = (*std::find_if(absent.begin(), absent.end(), has_index))->uuid;
     }
-    std::erase_if(absent, [&](const Card* card) { return card->uuid == uuid; });
+    std::erase_if(absent, [&](const KnownCard* card) { return card->uuid == uuid; });
     losses.push_back({&complaint, std::move(uuid)});
   }
   const auto is_unnamed = [](const Loss& loss) { return loss.uuid.empty(); };
@@ -65,7 +65,7 @@ std::vector<Loss> identify_losses(const Sighting& seen, const std::vector<Card>&
   return losses;
 }
 
-void report_row(const Step& step, const Row& row, const std::vector<Card>& cards) {
+void report_row(const Step& step, const Row& row, const std::vector<KnownCard>& cards) {
   const auto report = [&](const char* words, const smi::Advice& advice) {
     const std::string uuid(row.uuid);
     smi::report(step,
@@ -75,7 +75,7 @@ void report_row(const Step& step, const Row& row, const std::vector<Card>& cards
   };
   const bool has_no_readings =
       !row.serves(kTemperature) && !row.serves(kPower) && !row.serves(kMemoryUsed);
-  const Card* known = row.serves(kTemperature) ? nullptr : find_card(cards, row.uuid);
+  const KnownCard* known = row.serves(kTemperature) ? nullptr : find_card(cards, row.uuid);
   if (row.alarm == smi::Placeholder::kLost) {
     report(" is lost: nvidia-smi shows [GPU is lost]", smi::draining(smi::kReboot));
   } else if (row.alarm == smi::Placeholder::kNeedsReset) {
@@ -110,18 +110,18 @@ void report_inforom(const Step& step, const Sighting& seen, const Complaint& com
 }  // namespace
 
 LostCards report_lost_cards(const Step& step, const Sighting& seen,
-                            const std::vector<Card>& cards) {
+                            const std::vector<KnownCard>& cards) {
   LostCards lost;
   if (seen.table.find(Complaint::Kind::kGpuLost) == nullptr) return lost;
   for (const auto& [complaint, uuid] : identify_losses(seen, cards)) {
-    const Card* known = find_card(cards, uuid);
+    const KnownCard* known = find_card(cards, uuid);
     const auto index = complaint->index || known == nullptr ? complaint->index : known->index;
     const std::string instance = instance_of(*complaint, uuid);
     smi::report(
         step,
         {kFault, instance, GPUSONDE_LEVEL_CRITICAL,
          name_of(index, uuid, complaint->address) + complaint->state + ": " + complaint->words,
-         nullptr, instance},
+         nullptr, instance, 0, false, smi::flags_of_gone_card(instance)},
         complaint->advice);
     if (index) step.fact(instance, GPUSONDE_FACT_IDENTITY, "index", "GPU", std::to_string(*index));
     if (uuid.empty()) {
@@ -133,7 +133,8 @@ LostCards report_lost_cards(const Step& step, const Sighting& seen,
   return lost;
 }
 
-void report_sick_cards(const Step& step, const Sighting& seen, const std::vector<Card>& cards) {
+void report_sick_cards(const Step& step, const Sighting& seen,
+                       const std::vector<KnownCard>& cards) {
   for (const Row& row : seen.rows) report_row(step, row, cards);
   for (const Complaint& complaint : seen.table.complaints) {
     if (complaint.kind == Complaint::Kind::kInforomCorrupt) report_inforom(step, seen, complaint);

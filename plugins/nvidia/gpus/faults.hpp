@@ -25,9 +25,10 @@ struct LostCards {
   size_t unnamed = 0;
 };
 
-LostCards report_lost_cards(const Step& step, const Sighting& seen, const std::vector<Card>& cards);
+LostCards report_lost_cards(const Step& step, const Sighting& seen,
+                            const std::vector<KnownCard>& cards);
 
 // Cards that have a row, but that the driver says are sick.
-void report_sick_cards(const Step& step, const Sighting& seen, const std::vector<Card>& cards);
+void report_sick_cards(const Step& step, const Sighting& seen, const std::vector<KnownCard>& cards);
 
 }  // namespace nvidia::gpus

@@ -79,7 +79,8 @@ constexpr std::array kWatches{
            .basis = "The host's own past",
            .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
                      "removed on purpose, run 'gpusonde forget'.",
-           .drains_host = true}),
+           .drains_host = true,
+           .rests_on_past = true}),
 };
 
 constexpr std::array kSettings{
@@ -103,7 +104,11 @@ gpusonde_collector manifest() {
                     .settings = kSettings,
                     .templates = kTemplates,
                     .step = step_function<collect>,
-                    .forget = forget_function<forget>});
+                    .forget = forget_function<forget>,
+                    .subject = GPUSONDE_SUBJECT_GPU,
+                    .flags = GPUSONDE_LISTS_DEVICES | GPUSONDE_IS_DEFAULT,
+                    .vendor = kVendor,
+                    .selector = "CUDA_VISIBLE_DEVICES"});
 }
 
 }  // namespace nvidia::gpus

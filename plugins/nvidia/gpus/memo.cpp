@@ -33,8 +33,8 @@ Entries read_memo(const Step& step) {
   return step.memo_version() == 1 ? read_first_version(step.memo()) : read_entries(step.memo());
 }
 
-std::vector<Card> cards_in(const Entry& entry) {
-  std::vector<Card> cards;
+std::vector<KnownCard> cards_in(const Entry& entry) {
+  std::vector<KnownCard> cards;
   cards.reserve(entry.values().size());
   for (const auto& [uuid, value] : entry.values()) {
     std::string_view rest = value;
@@ -43,24 +43,24 @@ std::vector<Card> cards_in(const Entry& entry) {
     if (smi::is_uuid(uuid))
       cards.push_back({uuid, index, contains(flags, "1"), contains(flags, "a"), rest});
   }
-  std::sort(cards.begin(), cards.end(), [](const Card& a, const Card& b) {
+  std::sort(cards.begin(), cards.end(), [](const KnownCard& a, const KnownCard& b) {
     return std::pair(a.index, a.uuid) < std::pair(b.index, b.uuid);
   });
   return cards;
 }
 
-Entry entry_of(const std::vector<Card>& cards) {
+Entry entry_of(const std::vector<KnownCard>& cards) {
   Entry entry;
-  for (const Card& card : cards) {
+  for (const KnownCard& card : cards) {
     entry.set(card.uuid, std::to_string(card.index) + (card.had_readings ? ",1" : ",0") +
                              (card.was_absent ? "a," : ",") + std::string(card.model));
   }
   return entry;
 }
 
-const Card* find_card(const std::vector<Card>& cards, std::string_view uuid) {
-  const auto found =
-      std::find_if(cards.begin(), cards.end(), [&](const Card& card) { return card.uuid == uuid; });
+const KnownCard* find_card(const std::vector<KnownCard>& cards, std::string_view uuid) {
+  const auto found = std::find_if(cards.begin(), cards.end(),
+                                  [&](const KnownCard& card) { return card.uuid == uuid; });
   return found == cards.end() ? nullptr : &*found;
 }
 

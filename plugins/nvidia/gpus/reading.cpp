@@ -17,8 +17,8 @@ gpusonde_cell value_of(Column column, std::string_view text) {
     return text == "Not Active" ? plugin::text("not-active") : plugin::unreadable();
   }
   const Field& field = kFields.at(column);
-  const auto value = parse<double>(text);
-  const bool in_range = value && *value >= field.least && *value <= field.most;  // Not so for NaN.
+  const auto value = finite_number(text);
+  const bool in_range = value && *value >= field.least && *value <= field.most;
   return in_range ? plugin::number(*value) : plugin::unreadable();
 }
 

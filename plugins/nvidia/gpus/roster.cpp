@@ -5,7 +5,7 @@
 namespace nvidia::gpus {
 namespace {
 
-void learn(Card& card, const Row& row) {
+void learn(KnownCard& card, const Row& row) {
   card.index = row.index().value_or(card.index);
   const gpusonde_bytes& model = row.cells[kModel].text;
   if (row.serves(kModel)) card.model = {model.data, model.length};
@@ -15,13 +15,13 @@ void learn(Card& card, const Row& row) {
 
 }  // namespace
 
-std::vector<Card> update_roster(std::vector<Card>& cards, const std::vector<Row>& rows,
-                                const LostCards& lost, bool complete) {
-  std::vector<Card> absent;
+std::vector<KnownCard> update_roster(std::vector<KnownCard>& cards, const std::vector<Row>& rows,
+                                     const LostCards& lost, bool complete) {
+  std::vector<KnownCard> absent;
   std::vector<const Row*> unmatched;
   unmatched.reserve(rows.size());
   for (const Row& row : rows) unmatched.push_back(&row);
-  for (Card& card : cards) {
+  for (KnownCard& card : cards) {
     const auto row = std::find_if(unmatched.begin(), unmatched.end(),
                                   [&](const Row* one) { return one->uuid == card.uuid; });
     card.was_absent = row == unmatched.end() && !lost.uuids.contains(card.uuid);
@@ -37,13 +37,14 @@ std::vector<Card> update_roster(std::vector<Card>& cards, const std::vector<Row>
 
   for (const Row* row : unmatched) {
     if (!absent.empty()) {
-      auto replaced = std::find_if(absent.begin(), absent.end(),
-                                   [&](const Card& card) { return card.index == row->index(); });
+      auto replaced = std::find_if(absent.begin(), absent.end(), [&](const KnownCard& card) {
+        return card.index == row->index();
+      });
       if (replaced == absent.end()) replaced = absent.begin();
       std::erase(cards, *replaced);
       absent.erase(replaced);
     }
-    Card card;
+    KnownCard card;
     card.uuid = row->uuid;
     learn(card, *row);
     cards.push_back(card);

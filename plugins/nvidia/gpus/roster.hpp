@@ -11,7 +11,7 @@ namespace nvidia::gpus {
 
 // Learns the cards in `rows`, and returns the known ones that have neither a row nor a fault. If
 // the rows are `complete`, each new card takes the place of an absent one, as after a swap.
-std::vector<Card> update_roster(std::vector<Card>& cards, const std::vector<Row>& rows,
-                                const LostCards& lost, bool complete);
+std::vector<KnownCard> update_roster(std::vector<KnownCard>& cards, const std::vector<Row>& rows,
+                                     const LostCards& lost, bool complete);
 
 }  // namespace nvidia::gpus

@@ -15,9 +15,9 @@ using Kind = smi::Complaint::Kind;
 // One slow answer can be a busy driver.
 constexpr unsigned kRunsUntilHungIsFault = 2;
 
-class Verdict {
+class RunReport {
  public:
-  Verdict(const Step& step, const Sighting& seen, std::vector<Card>& cards, bool was_late)
+  RunReport(const Step& step, const Sighting& seen, std::vector<KnownCard>& cards, bool was_late)
       : step_(step),
         seen_(seen),
         table_(seen.table),
@@ -114,16 +114,16 @@ class Verdict {
 
   void judge_roster(const LostCards& lost, bool complete) {
     const LostCards explained = step_.watch_enabled(kFault) ? lost : LostCards();
-    const std::vector<Card> absent = update_roster(cards_, seen_.rows, explained, complete);
+    const std::vector<KnownCard> absent = update_roster(cards_, seen_.rows, explained, complete);
     if (absent.size() <= explained.unnamed) return;
     const bool can_tell = complete && !just_booted(step_);
-    for (const Card& card : absent) {
+    for (const KnownCard& card : absent) {
       const std::string uuid(card.uuid);
       const std::string name = "GPU " + std::to_string(card.index) + " (" + uuid + ")";
       step_.report({kVanished, uuid, can_tell ? GPUSONDE_LEVEL_CRITICAL : GPUSONDE_LEVEL_UNKNOWN,
                     name + " has vanished: nvidia-smi no longer lists this " +
                         std::string(card.model.empty() ? "card" : card.model),
-                    nullptr, uuid});
+                    nullptr, uuid, 0, false, GPUSONDE_IS_GONE});
       if (complete && !can_tell) {
         step_.remark(GPUSONDE_REMARK_NOTE, name + " is not listed yet, just after a boot.");
       }
@@ -138,7 +138,7 @@ class Verdict {
   const Sighting& seen_;
   const smi::Table& table_;
   bool inside_job_;
-  std::vector<Card>& cards_;
+  std::vector<KnownCard>& cards_;
   bool was_late_;  // The last run had a hang that it did not report.
 };
 
@@ -158,14 +158,14 @@ void collect(const Step& step) {
   if (!table) return;
 
   const Entry roster = recall("cards");
-  const std::vector<Card> before = cards_in(roster);
+  const std::vector<KnownCard> before = cards_in(roster);
   const auto circumstances = look_into(step, *table, before);
   if (!circumstances) return;
-  std::vector<Card> cards = before;
+  std::vector<KnownCard> cards = before;
   const std::vector<Row> rows = read_rows(step, *table);
-  Verdict(step, {*table, rows, *circumstances}, cards, query.has("late")).give();
+  RunReport(step, {*table, rows, *circumstances}, cards, query.has("late")).give();
   query.set_flag("late", table->follows_hung_query && table->unanswered);
-  if (is_current && cards == before && query.values() == query_before.values()) return;
+  if (is_current && cards == before && query == query_before) return;
   step.keep_memo(entries_text({{"query", query}, {"cards", entry_of(cards)}}));
 }
 

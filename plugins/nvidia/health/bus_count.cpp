@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "smi/advice.hpp"
 #include "smi/identity.hpp"
 #include "smi/login.hpp"
 #include "smi/roll_call.hpp"
@@ -29,9 +30,9 @@ Unlisted as_remembered(const std::string& address, const Entries& memo) {
 }
 
 std::vector<Unlisted> find_unlisted(const Step& step, const smi::Bus& bus,
-                                    const std::vector<Card>& cards, const Entries& memo) {
+                                    const std::vector<CardHealth>& cards, const Entries& memo) {
   std::set<std::string_view> listed;
-  for (const Card& card : cards) listed.insert(card.word(kAddress));
+  for (const CardHealth& card : cards) listed.insert(card.word(kAddress));
   std::vector<Unlisted> unlisted;
   size_t found = 0;
   for (const auto& [address, device] : bus) {
@@ -88,14 +89,14 @@ void report(const Step& step, const smi::Table& table, const std::vector<Unliste
     step.report({kBusCount, instance, GPUSONDE_LEVEL_CRITICAL,
                  smi::name_of(card.index, card.uuid, card.address) +
                      " is on the PCI bus, but nvidia-smi does not list it",
-                 nullptr, instance});
+                 nullptr, instance, 0, false, smi::flags_of_gone_card(instance)});
   }
 }
 
 }  // namespace
 
 bool judge_bus_count(const Step& step, const smi::Bus& bus, const smi::Table& table,
-                     const std::vector<Card>& cards, const Entries& memo) {
+                     const std::vector<CardHealth>& cards, const Entries& memo) {
   const auto hold = [&](const char* why) {
     if (why != nullptr) step.remark(GPUSONDE_REMARK_NOTE, why);
     step.report({kBusCount, "", GPUSONDE_LEVEL_UNKNOWN});

@@ -12,6 +12,6 @@ inline constexpr const char* kBusCount = "bus-count";
 
 // Returns false while it waits.
 bool judge_bus_count(const Step& step, const smi::Bus& bus, const smi::Table& table,
-                     const std::vector<Card>& cards, const Entries& memo);
+                     const std::vector<CardHealth>& cards, const Entries& memo);
 
 }  // namespace nvidia::health

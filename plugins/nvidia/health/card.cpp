@@ -37,7 +37,7 @@ bool is_among(std::string_view word, std::string_view words) {
 
 }  // namespace
 
-Card::Cell Card::cell_of(const Field& field, std::string_view text) {
+CardHealth::Cell CardHealth::cell_of(const Field& field, std::string_view text) {
   text = without_echo(field.query_name, text);
   const Placeholder placeholder = smi::placeholder_in(text);
   Cell cell;
@@ -64,15 +64,15 @@ Card::Cell Card::cell_of(const Field& field, std::string_view text) {
   return cell;
 }
 
-std::vector<Card> Card::all_in(const smi::Table& table) {
+std::vector<CardHealth> CardHealth::all_in(const smi::Table& table) {
   if (table.rows.empty()) return {};
   std::array<smi::Table::Column, kColumnCount> columns;
   std::transform(kFields.begin(), kFields.end(), columns.begin(),
                  [&](const Field& field) { return table.column_of(field.query_name); });
-  std::vector<Card> cards(table.rows.size());
+  std::vector<CardHealth> cards(table.rows.size());
   for (size_t n = 0; n < cards.size(); ++n) {
     const smi::Table::Row& row = table.rows[n];
-    Card& card = cards[n];
+    CardHealth& card = cards[n];
     card.uuid = row.uuid;
     card.index = row.index;
     for (size_t column = 0; column < kColumnCount; ++column)
@@ -83,7 +83,7 @@ std::vector<Card> Card::all_in(const smi::Table& table) {
   return cards;
 }
 
-void Card::derive(const smi::Table& table, const smi::Table::Row& row) {
+void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row) {
   core_temperature = number_between(table.cell(row, kCoreTemperature), -100, 250);
   limit_distance = number_between(table.cell(row, kLimitDistance), -100, 250);
   utilization = number_between(table.cell(row, kUtilization), 0, 100);
@@ -112,13 +112,13 @@ void Card::derive(const smi::Table& table, const smi::Table::Row& row) {
   }
 }
 
-void Card::read(Column column, std::string_view text) {
+void CardHealth::read(Column column, std::string_view text) {
   if (text.empty()) return;
   cells_.at(column) = cell_of(kFields.at(column), text);
   if (is_unreadable(column)) notice_alarm(text);
 }
 
-void Card::read_spare_rows(const std::array<std::string_view, kBankCounts.size()>& banks) {
+void CardHealth::read_spare_rows(const std::array<std::string_view, kBankCounts.size()>& banks) {
   for (size_t n = 0; n < banks.size(); ++n) {
     std::string_view count = banks.at(n);
     if (finite_number(take_word(count)).value_or(0) <= 0) continue;
@@ -127,22 +127,24 @@ void Card::read_spare_rows(const std::array<std::string_view, kBankCounts.size()
   }
 }
 
-void Card::notice_alarm(std::string_view text) {
+void CardHealth::notice_alarm(std::string_view text) {
+  constexpr size_t kShortestAlarm = std::string_view("GPU is lost").size();
+  if (text.size() < kShortestAlarm) return;
   const Placeholder placeholder = smi::placeholder_in(text);
   if (placeholder > Placeholder::kReadError) alarm = std::max(alarm, placeholder);
   has_corrupt_cell = has_corrupt_cell || smi::tells_of_corrupt_inforom(text);
 }
 
-bool Card::has_unreadable_cell() const {
+bool CardHealth::has_unreadable_cell() const {
   return std::any_of(cells_.begin(), cells_.end(),
                      [](const Cell& cell) { return cell.is_unreadable; });
 }
 
-std::string Card::name() const {
+std::string CardHealth::name() const {
   return smi::name_of(index, uuid);
 }
 
-void Card::record(const Step& step) const {
+void CardHealth::record(const Step& step) const {
   std::array<gpusonde_cell, kColumnCount> plain{};
   std::transform(cells_.begin(), cells_.end(), plain.begin(), [](const Cell& cell) {
     if (!cell.word.empty()) return text(cell.word);

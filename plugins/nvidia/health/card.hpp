@@ -13,10 +13,10 @@
 
 namespace nvidia::health {
 
-class Card {
+class CardHealth {
  public:
   // One for each row.
-  static std::vector<Card> all_in(const smi::Table& table);
+  static std::vector<CardHealth> all_in(const smi::Table& table);
 
   // Takes a cell as nvidia-smi printed it. Empty text changes nothing.
   void read(Column column, std::string_view text);

@@ -12,12 +12,12 @@ constexpr smi::Advice kStartManager{
     "Start nvidia-fabricmanager, and read its log to see why it stopped. Its version must be that "
     "of the driver."};
 
-Verdict on_fabric(gpusonde_level level, std::string words, smi::Advice advice = {}) {
+RuleOutcome on_fabric(gpusonde_level level, std::string words, smi::Advice advice = {}) {
   return {level, std::move(words), advice, "fabric"};
 }
 
-Verdict judge_own_words(const Scene& scene) {
-  const Card& card = scene.card;
+RuleOutcome judge_own_words(const Scene& scene) {
+  const CardHealth& card = scene.card;
   const std::string& state = card.word(kFabricState);
   const std::string& status = card.word(kFabricStatus);
   if (state == "not-started" || state == "in-progress") {
@@ -40,7 +40,7 @@ Verdict judge_own_words(const Scene& scene) {
         std::tuple(kFabricHealth, "limited-capacity", false),
         std::tuple(kFabricBandwidth, "degraded", false)}) {
     if (card.word(column) != word) continue;
-    Verdict verdict =
+    RuleOutcome verdict =
         is_critical ? on_fabric(GPUSONDE_LEVEL_CRITICAL, " reports an unhealthy NVLink fabric")
                     : on_fabric(GPUSONDE_LEVEL_WARNING,
                                 " has less than its full bandwidth to the NVLink fabric");
@@ -89,13 +89,13 @@ std::optional<Manager> look_for_manager(const Step& step, size_t switches) {
   return Manager::kAbsent;
 }
 
-Verdict judge_fabric(const Scene& scene) {
-  Verdict own = judge_own_words(scene);
+RuleOutcome judge_fabric(const Scene& scene) {
+  RuleOutcome own = judge_own_words(scene);
   if (scene.manager == Manager::kRunning) scene.this_boot.set_flag("no-manager", false);
   if (own.level == GPUSONDE_LEVEL_CRITICAL) return own;
   if (scene.manager != Manager::kAbsent) {
     const bool may_stand = scene.this_boot.has("no-manager") && own.level == GPUSONDE_LEVEL_OK;
-    return may_stand ? Verdict{GPUSONDE_LEVEL_UNKNOWN} : own;
+    return may_stand ? RuleOutcome{GPUSONDE_LEVEL_UNKNOWN} : own;
   }
   scene.this_boot.set_flag("no-manager", true);
   // From Hopper on, a card that has registered goes on working without the manager.

@@ -91,6 +91,16 @@ constexpr Field one_of(std::string_view words, Field field) {
   return field;
 }
 
+constexpr Field with_role(gpusonde_role role, Field field) {
+  field.output.role = role;
+  return field;
+}
+
+constexpr Field essential(Field field) {
+  field.output = plugin::essential(field.output);
+  return field;
+}
+
 inline constexpr std::string_view kActiveOrNot = "active|not-active";
 inline constexpr std::string_view kOnOrOff = "enabled|disabled";
 
@@ -120,28 +130,31 @@ constexpr Field info(const char* name, const char* label, std::string_view field
 }
 
 inline constexpr std::array<Field, kColumnCount> kFields{{
-    info("index", "Index", "index", Form::kNumber),
-    info("model", "Model", "name"),
-    info("pci-address", "PCI address", "pci.bus_id"),
-    info("serial", "Serial number", "serial"),
-    {output("memory-temperature", "Memory temperature", "°C", GPUSONDE_OUTPUT_GAUGE, "mem_temp"),
+    with_role(GPUSONDE_ROLE_INDEX, info("index", "Index", "index", Form::kNumber)),
+    with_role(GPUSONDE_ROLE_MODEL, info("model", "Model", "name")),
+    with_role(GPUSONDE_ROLE_ADDRESS, info("pci-address", "PCI address", "pci.bus_id")),
+    with_role(GPUSONDE_ROLE_SERIAL, info("serial", "Serial number", "serial")),
+    {plugin::with_role(GPUSONDE_ROLE_MEMORY_TEMPERATURE,
+                       output("memory-temperature", "Memory temperature", "°C",
+                              GPUSONDE_OUTPUT_GAUGE, "mem_temp")),
      "temperature.memory", Form::kNumber, -100, 250},
-    gauge("thermal-margin", "Distance to slowdown", "°C", "", "margin",
-          "To the card's own slowdown point; lower is hotter"),
+    essential(gauge("thermal-margin", "Distance to slowdown", "°C", "", "margin",
+                    "To the card's own slowdown point; lower is hotter")),
     gauge("thermal-gradient", "Memory above the core", "°C", ""),
-    gauge("fan", "Fan speed", "%", "fan.speed", "fan"),
+    with_role(GPUSONDE_ROLE_FAN, gauge("fan", "Fan speed", "%", "fan.speed", "fan")),
     gauge("clock-graphics", "Graphics clock", "MHz", "clocks.current.graphics"),
-    gauge("clock-sm", "SM clock", "MHz", "clocks.current.sm"),
-    gauge("clock-memory", "Memory clock", "MHz", "clocks.current.memory"),
+    with_role(GPUSONDE_ROLE_CLOCK, gauge("clock-sm", "SM clock", "MHz", "clocks.current.sm")),
+    essential(gauge("clock-memory", "Memory clock", "MHz", "clocks.current.memory")),
     gauge("clock-video", "Video clock", "MHz", "clocks.current.video"),
     gauge("clock-graphics-max", "Highest graphics clock", "MHz", "clocks.max.graphics"),
     gauge("clock-memory-max", "Highest memory clock", "MHz", "clocks.max.memory"),
-    gauge("power-limit", "Power limit", "W", "enforced.power.limit", nullptr, "The one in force"),
+    essential(gauge("power-limit", "Power limit", "W", "enforced.power.limit", nullptr,
+                    "The one in force")),
     gauge("power-limit-default", "Default power limit", "W", "power.default_limit"),
     state("performance-state", "Performance state", "pstate", "From p0, the fastest, to p15",
           "pstate"),
-    gauge("memory-utilization", "Memory utilization", "%", "utilization.memory", nullptr,
-          "The share of time in which memory was read or written"),
+    essential(gauge("memory-utilization", "Memory utilization", "%", "utilization.memory", nullptr,
+                    "The share of time in which memory was read or written")),
     gauge("memory-free", "Free memory", "MiB", "memory.free"),
     state("slowdown-idle", "Slowed for being idle",
           "clocks_event_reasons.gpu_idle|clocks_throttle_reasons.gpu_idle",
@@ -154,14 +167,16 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     one_of(kActiveOrNot, state("slowdown-software-thermal", "Slowed by the driver for heat",
                                "clocks_event_reasons.sw_thermal_slowdown|clocks_throttle_reasons."
                                "sw_thermal_slowdown")),
-    one_of(kActiveOrNot, state("slowdown-thermal", "Slowed by the hardware for heat",
-                               "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons."
-                               "hw_thermal_slowdown")),
+    one_of(kActiveOrNot,
+           essential(state("slowdown-thermal", "Slowed by the hardware for heat",
+                           "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons."
+                           "hw_thermal_slowdown"))),
     one_of(
         kActiveOrNot,
-        state("slowdown-power-brake", "Slowed by the power brake",
-              "clocks_event_reasons.hw_power_brake_slowdown|clocks_throttle_reasons.hw_power_brake_"
-              "slowdown")),
+        essential(state(
+            "slowdown-power-brake", "Slowed by the power brake",
+            "clocks_event_reasons.hw_power_brake_slowdown|clocks_throttle_reasons.hw_power_brake_"
+            "slowdown"))),
     state("slowdown-sync-boost", "Slowed to match its group",
           "clocks_event_reasons.sync_boost|clocks_throttle_reasons.sync_boost"),
     time_spent("power-cap-time", "Time slowed by the power limit",
@@ -184,8 +199,8 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
          "ecc.errors.uncorrected.aggregate.sram.thresholdExceeded"),
     count("remapped-rows-correctable", "Rows remapped for corrected errors",
           "remapped_rows.correctable"),
-    count("remapped-rows-uncorrectable", "Rows remapped for uncorrected errors",
-          "remapped_rows.uncorrectable"),
+    essential(count("remapped-rows-uncorrectable", "Rows remapped for uncorrected errors",
+                    "remapped_rows.uncorrectable")),
     flag("remap-pending", "A row remap waits for a reset", "remapped_rows.pending"),
     flag("remap-failed", "A row remap has failed", "remapped_rows.failure"),
     state("spare-rows", "Spare rows in the worst bank", "", "max, high, partial, low or none"),
@@ -199,13 +214,13 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
            state("recovery-action", "What the driver asks for", "gpu_recovery_action",
                  "none, or such as reset, reboot and drain-p2p")),
     count("resets", "Resets noticed", "", "Since the boot; they end Xid alerts"),
-    gauge("pcie-generation", "PCIe generation", nullptr,
-          "pcie.link.gen.gpucurrent|pcie.link.gen.current", "pcie_gen",
-          "Falls while the card is idle"),
-    gauge("pcie-generation-max", "Highest PCIe generation", nullptr, "pcie.link.gen.max", nullptr,
-          "That card and slot both support"),
-    gauge("pcie-width", "PCIe lanes", nullptr, "pcie.link.width.current", "lanes"),
-    gauge("pcie-width-max", "Most PCIe lanes", nullptr, "pcie.link.width.max"),
+    essential(gauge("pcie-generation", "PCIe generation", nullptr,
+                    "pcie.link.gen.gpucurrent|pcie.link.gen.current", "pcie_gen",
+                    "Falls while the card is idle")),
+    essential(gauge("pcie-generation-max", "Highest PCIe generation", nullptr, "pcie.link.gen.max",
+                    nullptr, "That card and slot both support")),
+    essential(gauge("pcie-width", "PCIe lanes", nullptr, "pcie.link.width.current", "lanes")),
+    essential(gauge("pcie-width-max", "Most PCIe lanes", nullptr, "pcie.link.width.max")),
     count("aer-corrected", "Corrected PCIe errors", "",
           "The kernel's AER totals for the card; often absent in a virtual machine"),
     count("aer-nonfatal", "Non-fatal PCIe errors", ""),
@@ -213,8 +228,8 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     one_of(kOnOrOff, state("mig-mode", "MIG mode", "mig.mode.current", "enabled or disabled")),
     state("persistence-mode", "Persistence mode", "persistence_mode", "enabled or disabled"),
     one_of("default|exclusive-process|exclusive-thread|prohibited",
-           state("compute-mode", "Compute mode", "compute_mode",
-                 "default, exclusive-process or prohibited")),
+           with_role(GPUSONDE_ROLE_ACCESS, state("compute-mode", "Compute mode", "compute_mode",
+                                                 "default, exclusive-process or prohibited"))),
     one_of("not-started|in-progress|completed",
            state("fabric-state", "Fabric registration", "fabric.state",
                  "not-started, in-progress or completed")),

@@ -13,7 +13,7 @@ inline constexpr gpusonde_template kValidation =
     smi::command("nvidia.table", "nvidia-smi", "^WARNING ^.---");
 
 // Sets or clears "corrupt" in each card's entry of the memo. Returns false while it waits.
-bool validate_inforoms(const Step& step, const smi::Table& table, const std::vector<Card>& cards,
-                       Entries& memo);
+bool validate_inforoms(const Step& step, const smi::Table& table,
+                       const std::vector<CardHealth>& cards, Entries& memo);
 
 }  // namespace nvidia::health

@@ -13,11 +13,11 @@ namespace {
 // While a card has no licence, so that its alert ends soon after it gets one.
 constexpr double kSecondsUntilRetry = 600;
 
-void take_licences(const Reply& reply, const std::vector<Card>& cards, Entry& known) {
+void take_licences(const Reply& reply, const std::vector<CardHealth>& cards, Entry& known) {
   const auto sections = read_sections(reply.out);
   const bool has_failed = !reply.done() || reply.exit_code != 0 || sections.empty();
   known.set_flag("failed", has_failed);
-  for (const Card& card : cards) {
+  for (const CardHealth& card : cards) {
     const auto section = sections.find(card.word(kAddress));
     if (section == sections.end()) continue;
     // "Licensed (Expiry: ...)", "Unlicensed (Restricted)"
@@ -28,13 +28,15 @@ void take_licences(const Reply& reply, const std::vector<Card>& cards, Entry& kn
 
 }  // namespace
 
-bool add_licences(const Step& step, std::vector<Card>& cards, Entries& memo) {
-  const auto is_virtual = [](const Card& card) { return smi::is_virtual_gpu(card.word(kModel)); };
+bool add_licences(const Step& step, std::vector<CardHealth>& cards, Entries& memo) {
+  const auto is_virtual = [](const CardHealth& card) {
+    return smi::is_virtual_gpu(card.word(kModel));
+  };
   if (!step.watch_enabled("vgpu-licence") || std::none_of(cards.begin(), cards.end(), is_virtual))
     return true;
   Entry& known = memo["licences"];
   const bool is_unsettled =
-      known.has("failed") || std::any_of(cards.begin(), cards.end(), [&](const Card& card) {
+      known.has("failed") || std::any_of(cards.begin(), cards.end(), [&](const CardHealth& card) {
         return known.text(card.uuid) == "Unlicensed";
       });
   smi::Chore chore(step, known, is_unsettled ? kSecondsUntilRetry : smi::Chore::kDaySeconds);
@@ -60,7 +62,7 @@ bool add_licences(const Step& step, std::vector<Card>& cards, Entries& memo) {
                 "The vGPU licence is not checked: nvidia-smi -q failed, or had no time. Run it on "
                 "the host to see why.");
   }
-  for (Card& card : cards) {
+  for (CardHealth& card : cards) {
     card.read(kLicence, known.text(card.uuid));
     if (is_virtual(card) && !known.has(card.uuid) && !known.has("failed") && !chore.is_due())
       step.remark(GPUSONDE_REMARK_NOTE, "Not checked: the vGPU licence. nvidia-smi gives none.");

@@ -12,6 +12,6 @@ inline constexpr gpusonde_template kLicences =
     smi::command("nvidia.licences", "nvidia-smi -q", "^GPU License.Status");
 
 // Asks daily, and only in a guest, and gives each card its cell. Returns false while it waits.
-bool add_licences(const Step& step, std::vector<Card>& cards, Entries& memo);
+bool add_licences(const Step& step, std::vector<CardHealth>& cards, Entries& memo);
 
 }  // namespace nvidia::health

@@ -74,7 +74,8 @@ constexpr std::array kWatches{
            .basis = "The card's own past; load is 50 %, our own figure",
            .action =
                "Plan a reboot. If it stays after that, reseat the card and its riser. If it is "
-               "intended, run 'gpusonde forget'."}),
+               "intended, run 'gpusonde forget'.",
+           .rests_on_past = true}),
     watch({.name = "pcie-errors",
            .title = "PCIe errors",
            .meaning = "Uncorrectable AER counts rose. Warning: non-fatal. Critical: fatal",
@@ -117,7 +118,8 @@ constexpr std::array kWatches{
            .basis = "Our own; a stuck GB10 was reported at a fifth",
            .action = "If the clocks were locked, release them (nvidia-smi -rgc). Otherwise plan to "
                      "shut the host down and unplug it for a minute: a restart does not cure this. "
-                     "The alert ends with the next job that runs at a higher clock."}),
+                     "The alert ends with the next job that runs at a higher clock.",
+           .rests_on_past = true}),
     watch({.name = "power-limit",
            .title = "Odd power limit",
            .meaning =
@@ -163,7 +165,10 @@ gpusonde_collector manifest() {
                     .watches = kWatches,
                     .templates = kTemplates,
                     .step = step_function<collect>,
-                    .forget = forget_function<forget>});
+                    .forget = forget_function<forget>,
+                    .subject = GPUSONDE_SUBJECT_GPU,
+                    .flags = GPUSONDE_IS_DEFAULT,
+                    .vendor = kVendor});
 }
 
 }  // namespace nvidia::health

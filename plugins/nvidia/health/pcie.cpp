@@ -10,17 +10,17 @@ constexpr double kMostLanes = 32;  // A dead card has read 63.
 constexpr double kLoadedPercent = 50;
 constexpr unsigned kRunsUntilSure = 3;
 
-double lanes_of(const Card& card) {
+double lanes_of(const CardHealth& card) {
   const double lanes = card.number(kPcieWidth).value_or(0);
   return lanes <= kMostLanes ? lanes : 0;
 }
 
 // Slots of a workstation differ, so only cards on a baseboard are compared.
 double lanes_of_siblings(const Scene& scene) {
-  const Card& card = scene.card;
+  const CardHealth& card = scene.card;
   if (!scene.is_on_baseboard()) return 0;
   double most = 0;
-  for (const Card& other : scene.cards) {
+  for (const CardHealth& other : scene.cards) {
     if (other.word(kModel) == card.word(kModel) && activity_of(other) == activity_of(card)) {
       most = std::max(most, lanes_of(other));
     }
@@ -66,8 +66,8 @@ std::string narrowness(const Scene& scene) {
 }
 
 // An idle link slows down to save power, so only runs under load count, and what they showed holds.
-Verdict judge_speed(const Scene& scene) {
-  const Card& card = scene.card;
+RuleOutcome judge_speed(const Scene& scene) {
+  const CardHealth& card = scene.card;
   const double generation = card.number(kPcieGeneration).value_or(0);
   const double best = card.number(kPcieGenerationMax).value_or(0);
   const bool is_slow = generation > 0 && generation < best;
@@ -95,13 +95,13 @@ Verdict judge_speed(const Scene& scene) {
 
 }  // namespace
 
-Verdict judge_pcie_link(const Scene& scene) {
-  Verdict speed = judge_speed(scene);
+RuleOutcome judge_pcie_link(const Scene& scene) {
+  RuleOutcome speed = judge_speed(scene);
   std::string narrow = narrowness(scene);
-  return narrow.empty() ? std::move(speed) : Verdict{GPUSONDE_LEVEL_WARNING, std::move(narrow)};
+  return narrow.empty() ? std::move(speed) : RuleOutcome{GPUSONDE_LEVEL_WARNING, std::move(narrow)};
 }
 
-Verdict judge_pcie_errors(const Scene& scene) {
+RuleOutcome judge_pcie_errors(const Scene& scene) {
   const double fatal = rise_of(scene, kAerFatal);
   const double nonfatal = rise_of(scene, kAerNonfatal);
   if (fatal + nonfatal == 0) return {};

@@ -5,9 +5,9 @@
 
 #include "health/sections.hpp"
 #include "health/thermal.hpp"
+#include "smi/alternating_work.hpp"
 #include "smi/chore.hpp"
 #include "smi/roll_call.hpp"
-#include "smi/turn.hpp"
 
 namespace nvidia::health {
 namespace {
@@ -37,7 +37,7 @@ std::string failure_of(const Reply& reply) {
 // Each method that gives a bool returns false while it waits.
 class Reporter {
  public:
-  Reporter(const Step& step, const smi::Table& table, std::vector<Card>& cards, Entries& memo)
+  Reporter(const Step& step, const smi::Table& table, std::vector<CardHealth>& cards, Entries& memo)
       : step_(step),
         table_(table),
         cards_(cards),
@@ -50,11 +50,11 @@ class Reporter {
   bool run() {
     const bool had_no_remaps = step_.memo_version() == 1 && memo_["query"].has("no-remaps");
     if (!is_of_this_boot(known_, step_)) known_.set_flag("no-remaps", had_no_remaps);
-    const bool wants_points = chore_.is_due() || any_card([&](const Card& card) {
+    const bool wants_points = chore_.is_due() || any_card([&](const CardHealth& card) {
                                 return !memo_[card.uuid].has("asked");
                               });
     // Where the query has no field for the distance to the limit, only this command gives it.
-    const bool wants_distance = any_card([&](const Card& card) {
+    const bool wants_distance = any_card([&](const CardHealth& card) {
       return memo_[card.uuid].has("slows-at-distance") && !card.limit_distance &&
              card.alarm == smi::Placeholder::kNone;
     });
@@ -73,7 +73,7 @@ class Reporter {
  private:
   // Gives nothing when the report cannot be had, and its parts have to be asked one by one.
   std::optional<bool> ask_report(bool is_routine) {
-    smi::Turn turn(step_, memo_["turn"]);
+    smi::AlternatingWork turn(step_, memo_["turn"]);
     const auto reply = smi::ask_around_lost_cards(step_, kReport, kReportOnSome,
                                                   is_routine ? turn.flags() : chore_.flags());
     if (!reply) return false;
@@ -102,7 +102,7 @@ class Reporter {
   bool take_report(const Reply& reply, bool is_routine) {
     const auto sections = read_sections(reply.out);
     learn_points(reply, is_routine);
-    for (Card& card : cards_) {
+    for (CardHealth& card : cards_) {
       const auto found = sections.find(card.word(kAddress));
       if (found == sections.end()) {
         if (needs_remaps_)
@@ -119,7 +119,7 @@ class Reporter {
                             section.remap_text("Max")});
     }
     if (!has_answered(reply)) return true;
-    known_.set_flag("has-sram", lacks_sram_ && any_card([](const Card& card) {
+    known_.set_flag("has-sram", lacks_sram_ && any_card([](const CardHealth& card) {
                                   return card.tells(kSramThresholdExceeded) ||
                                          card.is_unreadable(kSramThresholdExceeded);
                                 }));
@@ -142,7 +142,7 @@ class Reporter {
     if (!reply) return false;
     smi::Table remaps{std::string(kRemapFields)};
     remaps.add(*reply);
-    for (Card& card : cards_) {
+    for (CardHealth& card : cards_) {
       const smi::Table::Row* row = remaps.find(card.uuid);
       for (const auto& [column, label] : kRemapLabels) {
         if (row != nullptr) card.read(column, remaps.cell(*row, kFields.at(column).query_name));
@@ -151,21 +151,21 @@ class Reporter {
     if (has_answered(*reply) && (remaps.problems.empty() || reply->exit_code != 0)) {
       learn_whether_cards_remap();
     } else if (needs_remaps_ && remaps.rows.empty()) {
-      for (const Card& card : cards_) doubt_remaps(card, remaps.words());
+      for (const CardHealth& card : cards_) doubt_remaps(card, remaps.words());
     }
     return true;
   }
 
   // MIG hides the rows, and can be turned off at any time.
   void learn_whether_cards_remap() {
-    known_.set_flag("no-remaps", lacks_remaps_ && !any_card([](const Card& card) {
+    known_.set_flag("no-remaps", lacks_remaps_ && !any_card([](const CardHealth& card) {
                                    return card.tells(kRemapPending) ||
                                           card.is_unreadable(kRemapPending) ||
                                           card.word(kMigMode) == "enabled";
                                  }));
   }
 
-  void doubt_remaps(const Card& card, const std::string& why) const {
+  void doubt_remaps(const CardHealth& card, const std::string& why) const {
     const bool is_explained = card.alarm != smi::Placeholder::kNone || !table_.complaints.empty();
     step_.doubt(is_explained ? GPUSONDE_REMARK_NOTE : GPUSONDE_REMARK_PROBLEM, card.uuid,
                 "Remapped rows could not be read. " + why);
@@ -173,7 +173,7 @@ class Reporter {
 
   void learn_points(const Reply& reply, bool is_routine) {
     const auto sections = read_sections(reply.out);
-    for (Card& card : cards_) {
+    for (CardHealth& card : cards_) {
       Entry& known = memo_[card.uuid];
       const auto found = sections.find(card.word(kAddress));
       if (found != sections.end()) learn_slowdown_point(found->second, card, known);
@@ -197,7 +197,7 @@ class Reporter {
 
   const Step& step_;
   const smi::Table& table_;
-  std::vector<Card>& cards_;
+  std::vector<CardHealth>& cards_;
   Entries& memo_;
   Entry& known_;
   smi::Chore chore_;
@@ -208,7 +208,7 @@ class Reporter {
 
 }  // namespace
 
-bool add_report(const Step& step, const smi::Table& table, std::vector<Card>& cards,
+bool add_report(const Step& step, const smi::Table& table, std::vector<CardHealth>& cards,
                 Entries& memo) {
   return Reporter(step, table, cards, memo).run();
 }

@@ -29,6 +29,7 @@ inline constexpr gpusonde_template kRemaps =
 
 // Asks in every run where the query lacks something that changes, and otherwise daily. The points
 // are kept in `memo` by UUID. Returns false while it waits.
-bool add_report(const Step& step, const smi::Table& table, std::vector<Card>& cards, Entries& memo);
+bool add_report(const Step& step, const smi::Table& table, std::vector<CardHealth>& cards,
+                Entries& memo);
 
 }  // namespace nvidia::health

@@ -20,17 +20,17 @@ constexpr double kHotMemoryCelsius = 80;
 constexpr smi::Advice kReplace{
     "Take the card out of service and have it replaced. A reset does not repair it."};
 
-Verdict told_by(Column column, Verdict verdict) {
+RuleOutcome told_by(Column column, RuleOutcome verdict) {
   verdict.told_by = column;
   return verdict;
 }
 
-Verdict well_if(bool is_known) {
+RuleOutcome well_if(bool is_known) {
   return {is_known ? GPUSONDE_LEVEL_OK : kCannotTell};
 }
 
-Verdict judge_slowdown(const Scene& scene, Column reason, Column time, const std::string& by_what,
-                       const char* cause) {
+RuleOutcome judge_slowdown(const Scene& scene, Column reason, Column time,
+                           const std::string& by_what, const char* cause) {
   const double rise = rise_of(scene, time);
   if (scene.card.word(reason) == "active")
     return {kWarning, " is slowed down " + by_what, {}, cause};
@@ -60,7 +60,7 @@ smi::Advice advice_for(const std::string& action) {
 
 }  // namespace
 
-Activity activity_of(const Card& card) {
+Activity activity_of(const CardHealth& card) {
   if (card.word(kPerformanceState).empty()) return Activity::kWorking;
   const auto state = parse<unsigned>(after(card.word(kPerformanceState), "p"));
   if (state && *state <= 2) return Activity::kWorking;
@@ -75,7 +75,7 @@ double rise_of(const Scene& scene, Column column) {
   return now && before ? std::max(*now - *before, 0.0) : 0;
 }
 
-double count_resets(const Card& card, Entry& this_boot) {
+double count_resets(const CardHealth& card, Entry& this_boot) {
   bool was_reset = false;
   const auto follow = [&](const char* key, std::optional<double> value) {
     if (!value) return;
@@ -106,8 +106,8 @@ double count_resets(const Card& card, Entry& this_boot) {
   return resets;
 }
 
-Verdict judge_recovery(const Scene& scene) {
-  const Card& card = scene.card;
+RuleOutcome judge_recovery(const Scene& scene) {
+  const CardHealth& card = scene.card;
   const std::string& action = card.word(kRecoveryAction);
   if (card.alarm == smi::Placeholder::kLost) {
     return {kCritical, " is lost: nvidia-smi shows [GPU is lost]", smi::draining(smi::kReboot)};
@@ -123,8 +123,8 @@ Verdict judge_recovery(const Scene& scene) {
   return {};
 }
 
-Verdict judge_row_remap(const Scene& scene) {
-  const Card& card = scene.card;
+RuleOutcome judge_row_remap(const Scene& scene) {
+  const CardHealth& card = scene.card;
   if (card.word(kRemapFailed) == "yes") {
     return {kCritical, " has a bad row of memory that it could not remap", kReplace};
   }
@@ -138,8 +138,8 @@ Verdict judge_row_remap(const Scene& scene) {
   return well_if(card.word(kRemapPending) == "no" && card.word(kRemapFailed) == "no");
 }
 
-Verdict judge_retired_pages(const Scene& scene) {
-  const Card& card = scene.card;
+RuleOutcome judge_retired_pages(const Scene& scene) {
+  const CardHealth& card = scene.card;
   const double retired =
       card.number(kRetiredSingleBit).value_or(0) + card.number(kRetiredDoubleBit).value_or(0);
   if (retired >= kMostRetiredPages) {
@@ -154,14 +154,14 @@ Verdict judge_retired_pages(const Scene& scene) {
 }
 
 // The brake is one wire to all cards, so it has one cause.
-Verdict judge_power_brake(const Scene& scene) {
+RuleOutcome judge_power_brake(const Scene& scene) {
   return judge_slowdown(scene, kSlowdownPowerBrake, kPowerBrakeTime, "by the power brake",
                         "power brake");
 }
 
-Verdict judge_thermal_slowdown(const Scene& scene) {
-  const Card& card = scene.card;
-  Verdict by_hardware = judge_slowdown(scene, kSlowdownThermal, kThermalTime, "by heat", "");
+RuleOutcome judge_thermal_slowdown(const Scene& scene) {
+  const CardHealth& card = scene.card;
+  RuleOutcome by_hardware = judge_slowdown(scene, kSlowdownThermal, kThermalTime, "by heat", "");
   // A card with a fan of its own is held at its target temperature this way, by design.
   const bool is_by_driver = card.word(kSlowdownSoftwareThermal) == "active" && !card.number(kFan) &&
                             card.number(kMemoryTemperature).value_or(0) >= kHotMemoryCelsius;

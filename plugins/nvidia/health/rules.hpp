@@ -11,7 +11,7 @@
 
 namespace nvidia::health {
 
-struct Verdict {
+struct RuleOutcome {
   gpusonde_level level = GPUSONDE_LEVEL_OK;  // Unknown if the card does not tell.
   std::string words = {};                    // They follow the card's name.
   smi::Advice advice = {};
@@ -24,8 +24,8 @@ enum class Manager { kNotNeeded, kRunning, kAbsent, kUnknown };
 
 struct Scene {
   const Step& step;
-  const Card& card;
-  const std::vector<Card>& cards;
+  const CardHealth& card;
+  const std::vector<CardHealth>& cards;
   bool has_switches;
   Manager manager;   // The fabric manager.
   Entry& lasting;    // What is known of the card,
@@ -38,27 +38,27 @@ struct Scene {
 // A card may save power by giving up lanes and clocks, but not while it works.
 enum class Activity { kWorking, kChanging, kResting };
 
-Activity activity_of(const Card& card);
+Activity activity_of(const CardHealth& card);
 
 struct Rule {
   const char* watch;
-  Verdict (*judge)(const Scene&);
+  RuleOutcome (*judge)(const Scene&);
 };
 
-Verdict judge_recovery(const Scene& scene);
-Verdict judge_row_remap(const Scene& scene);
-Verdict judge_retired_pages(const Scene& scene);
-Verdict judge_power_brake(const Scene& scene);
-Verdict judge_thermal_slowdown(const Scene& scene);
-Verdict judge_fabric(const Scene& scene);
-Verdict judge_pcie_link(const Scene& scene);
-Verdict judge_pcie_errors(const Scene& scene);
-Verdict judge_ecc_storm(const Scene& scene);
-Verdict judge_low_clock(const Scene& scene);
-Verdict judge_power_limit(const Scene& scene);
-Verdict judge_ecc_mode(const Scene& scene);
-Verdict judge_inforom(const Scene& scene);
-Verdict judge_licence(const Scene& scene);
+RuleOutcome judge_recovery(const Scene& scene);
+RuleOutcome judge_row_remap(const Scene& scene);
+RuleOutcome judge_retired_pages(const Scene& scene);
+RuleOutcome judge_power_brake(const Scene& scene);
+RuleOutcome judge_thermal_slowdown(const Scene& scene);
+RuleOutcome judge_fabric(const Scene& scene);
+RuleOutcome judge_pcie_link(const Scene& scene);
+RuleOutcome judge_pcie_errors(const Scene& scene);
+RuleOutcome judge_ecc_storm(const Scene& scene);
+RuleOutcome judge_low_clock(const Scene& scene);
+RuleOutcome judge_power_limit(const Scene& scene);
+RuleOutcome judge_ecc_mode(const Scene& scene);
+RuleOutcome judge_inforom(const Scene& scene);
+RuleOutcome judge_licence(const Scene& scene);
 
 inline constexpr std::array kRules{
     Rule{"recovery", judge_recovery},
@@ -81,6 +81,6 @@ inline constexpr std::array kRules{
 double rise_of(const Scene& scene, Column column);
 
 // The resets of this boot, from what only a reset takes back.
-double count_resets(const Card& card, Entry& this_boot);
+double count_resets(const CardHealth& card, Entry& this_boot);
 
 }  // namespace nvidia::health

@@ -28,7 +28,7 @@ template <typename Test>
 size_t majority_of_like_cards(const Scene& scene, Test test) {
   size_t like = 0;
   size_t passing = 0;
-  for (const Card& other : scene.cards) {
+  for (const CardHealth& other : scene.cards) {
     if (other.word(kModel) != scene.card.word(kModel)) continue;
     ++like;
     if (test(other)) ++passing;
@@ -37,7 +37,7 @@ size_t majority_of_like_cards(const Scene& scene, Test test) {
 }
 
 // Whether the driver has cut the clock, or cannot say that it has not.
-bool may_be_held_down(const Card& card) {
+bool may_be_held_down(const CardHealth& card) {
   constexpr std::array kAlwaysTold{kSlowdownPowerCap, kSlowdownThermal, kSlowdownSoftwareThermal};
   constexpr std::array kOthers{kSlowdownIdle, kSlowdownClocksSetting, kSlowdownPowerBrake,
                                kSlowdownSyncBoost};
@@ -47,7 +47,7 @@ bool may_be_held_down(const Card& card) {
                      [&](Column reason) { return card.word(reason) == "active"; });
 }
 
-bool has_hardware_slowdown(const Step& step, const Card& card) {
+bool has_hardware_slowdown(const Step& step, const CardHealth& card) {
   for (size_t n = 0; step.needed_instance("gpus", n) != nullptr; ++n) {
     if (step.needed_instance("gpus", n) == card.uuid)
       return step.needed_text("gpus", n, "slowdown") == "active";
@@ -58,7 +58,7 @@ bool has_hardware_slowdown(const Step& step, const Card& card) {
 }  // namespace
 
 // The count is taken anew each hour, and not in each run, so that the stored state seldom changes.
-Verdict judge_ecc_storm(const Scene& scene) {
+RuleOutcome judge_ecc_storm(const Scene& scene) {
   const auto count = scene.card.number(kEccCorrected);
   if (!count) return {GPUSONDE_LEVEL_UNKNOWN};
   Entry& seen = scene.this_boot;
@@ -88,8 +88,8 @@ Verdict judge_ecc_storm(const Scene& scene) {
 }
 
 // Every card is slow at rest, so only runs under load count, and what they showed holds.
-Verdict judge_low_clock(const Scene& scene) {
-  const Card& card = scene.card;
+RuleOutcome judge_low_clock(const Scene& scene) {
+  const CardHealth& card = scene.card;
   Entry& seen = scene.this_boot;
   const double clock = card.number(kClockSm).value_or(card.number(kClockGraphics).value_or(0));
   const double highest = card.number(kClockGraphicsMax).value_or(0);
@@ -118,12 +118,12 @@ Verdict judge_low_clock(const Scene& scene) {
 }
 
 // In a workstation each card's limit is its owner's choice, so only a baseboard's are compared.
-Verdict judge_power_limit(const Scene& scene) {
+RuleOutcome judge_power_limit(const Scene& scene) {
   const auto limit = scene.card.number(kPowerLimit);
   if (!limit) return {GPUSONDE_LEVEL_UNKNOWN};
   if (!scene.is_on_baseboard()) return {};
   double lowest_above = 0;
-  const size_t above = majority_of_like_cards(scene, [&](const Card& other) {
+  const size_t above = majority_of_like_cards(scene, [&](const CardHealth& other) {
     const double theirs = other.number(kPowerLimit).value_or(0);
     if (*limit >= kOddPowerShare * theirs) return false;
     lowest_above = lowest_above == 0 ? theirs : std::min(lowest_above, theirs);
@@ -135,17 +135,17 @@ Verdict judge_power_limit(const Scene& scene) {
                                       number_text(lowest_above) + " W"};
 }
 
-Verdict judge_ecc_mode(const Scene& scene) {
+RuleOutcome judge_ecc_mode(const Scene& scene) {
   if (!scene.card.tells(kEccMode)) return {GPUSONDE_LEVEL_UNKNOWN};
   if (scene.card.word(kEccMode) != "disabled") return {};
   const size_t with_ecc = majority_of_like_cards(
-      scene, [](const Card& other) { return other.word(kEccMode) == "enabled"; });
+      scene, [](const CardHealth& other) { return other.word(kEccMode) == "enabled"; });
   if (with_ecc == 0) return {};
   return {GPUSONDE_LEVEL_WARNING,
           " has ECC off, where " + std::to_string(with_ecc) + " like cards have it on"};
 }
 
-Verdict judge_inforom(const Scene& scene) {
+RuleOutcome judge_inforom(const Scene& scene) {
   const std::string_view validated = scene.lasting.text("corrupt");
   if (scene.card.has_corrupt_cell || validated == "yes")
     return {GPUSONDE_LEVEL_WARNING, " has a corrupt infoROM"};
@@ -156,7 +156,7 @@ Verdict judge_inforom(const Scene& scene) {
           "inforom"};
 }
 
-Verdict judge_licence(const Scene& scene) {
+RuleOutcome judge_licence(const Scene& scene) {
   if (!scene.card.tells(kLicence)) return {GPUSONDE_LEVEL_UNKNOWN};
   if (scene.card.word(kLicence) == "licensed") return {};
   return {GPUSONDE_LEVEL_WARNING,

@@ -40,13 +40,13 @@ constexpr std::array<std::pair<Column, const char*>, 13> kVerdictCells{{
     {kLicence, "vgpu-licence"},
 }};
 
-void learn_places(const std::vector<Card>& cards, Entries& memo) {
+void learn_places(const std::vector<CardHealth>& cards, Entries& memo) {
   const auto is_card = [](const auto& entry) { return entry.second.has("index"); };
   const size_t known_before = parse<size_t>(memo["run"].text("most-cards")).value_or(cards.size());
   memo["run"].set("most-cards", std::to_string(std::max(known_before, cards.size())));
   std::set<std::string_view> taken;
   std::set<std::string_view> present;
-  for (const Card& card : cards) {
+  for (const CardHealth& card : cards) {
     Entry& known = memo[card.uuid];
     // Another slot has other lanes, and an added card may take some from its neighbour.
     if (known.text("address") != card.word(kAddress) || cards.size() > known_before) {
@@ -69,7 +69,7 @@ void learn_places(const std::vector<Card>& cards, Entries& memo) {
   });
 }
 
-void remark_on_puzzles(const Step& step, const Card& card) {
+void remark_on_puzzles(const Step& step, const CardHealth& card) {
   if (card.alarm != smi::Placeholder::kNone || card.has_corrupt_cell) return;
   const auto reads = [&](Column column) {
     return card.name() + ": '" + kFields.at(column).output.name + "' reads '" +
@@ -91,7 +91,7 @@ void remark_on_puzzles(const Step& step, const Card& card) {
   }
 }
 
-bool is_silent(const Card& card, std::string_view output) {
+bool is_silent(const CardHealth& card, std::string_view output) {
   for (size_t column = 0; column < kColumnCount && !output.empty(); ++column) {
     if (output == kFields.at(column).output.name) return !card.tells(static_cast<Column>(column));
   }
@@ -99,7 +99,9 @@ bool is_silent(const Card& card, std::string_view output) {
 }
 
 void apply(const Rule& rule, const Scene& scene) {
-  const Verdict verdict = rule.judge(scene);
+  const RuleOutcome verdict = rule.judge(scene);
+  const bool has_nothing_to_note = verdict.level == GPUSONDE_LEVEL_OK && verdict.told_by == kIndex;
+  if (has_nothing_to_note && scene.this_boot.is_empty()) return;
   const std::string by = rule.watch + std::string("-by");
   const bool is_well = verdict.level == GPUSONDE_LEVEL_OK;
   if (verdict.level == GPUSONDE_LEVEL_UNKNOWN ||
@@ -114,10 +116,10 @@ void apply(const Rule& rule, const Scene& scene) {
               verdict.advice);
 }
 
-void judge_cards(const Step& step, const smi::Bus& bus, Manager manager, std::vector<Card>& cards,
-                 Entries& memo) {
+void judge_cards(const Step& step, const smi::Bus& bus, Manager manager,
+                 std::vector<CardHealth>& cards, Entries& memo) {
   const bool has_switches = smi::count_switches(bus) > 0;
-  for (Card& card : cards) {
+  for (CardHealth& card : cards) {
     if (const auto device = bus.find(card.word(kAddress)); device != bus.end()) {
       card.set(kAerCorrected, device->second.corrected_errors);
       card.set(kAerNonfatal, device->second.nonfatal_errors);
@@ -126,8 +128,8 @@ void judge_cards(const Step& step, const smi::Bus& bus, Manager manager, std::ve
     Entry& this_boot = memo[std::string(kBoot) + card.uuid];
     set_thermal_margin(step, card, memo[card.uuid]);
     card.set(kResets, count_resets(card, this_boot));
-    for (const Rule& rule : kRules)
-      apply(rule, {step, card, cards, has_switches, manager, memo[card.uuid], this_boot});
+    const Scene scene{step, card, cards, has_switches, manager, memo[card.uuid], this_boot};
+    for (const Rule& rule : kRules) apply(rule, scene);
     remark_on_puzzles(step, card);
     card.record(step);
   }
@@ -166,10 +168,12 @@ std::optional<smi::Table> query(const Step& step, Entry& known) {
 
 void collect(const Step& step) {
   const auto files = step.ask(smi::kBus.id);
+  // Asking at once spares a round trip, and a second reading of the table.
+  if (!files && read_entry(step.memo(), "run").has("switches")) look_for_manager(step, 1);
   if (!files) return;
   if (files->status == GPUSONDE_REPLY_REFUSED) return step.fail(*files);
-  const smi::Bus bus = smi::read_bus(files->out);
   if (!step.wait_for("gpus")) return;
+  const smi::Bus bus = smi::read_bus(files->out);
 
   Entries memo = read_entries(step.memo());
   if (memo["run"].text("boot") != step.boot_id()) {
@@ -178,7 +182,7 @@ void collect(const Step& step) {
   }
   const auto table = query(step, memo["query"]);
   if (!table) return;
-  std::vector<Card> cards = Card::all_in(*table);
+  std::vector<CardHealth> cards = CardHealth::all_in(*table);
   const auto manager = look_for_manager(step, cards.empty() ? 0 : smi::count_switches(bus));
   if (!smi::is_whole_reading(*files)) {
     step.report({kBusCount, "", GPUSONDE_LEVEL_UNKNOWN});
@@ -192,6 +196,7 @@ void collect(const Step& step) {
     if (!validate_inforoms(step, *table, cards, memo) || !has_report || !has_licences) return;
   }
   if (!manager) return;
+  memo["run"].set_flag("switches", *manager != Manager::kNotNeeded);
 
   if (cards.empty()) {
     table->fail(step);

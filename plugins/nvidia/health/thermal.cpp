@@ -17,7 +17,7 @@ std::optional<double> degrees_in(const Section& section, std::string_view label)
   return degrees && std::abs(*degrees) <= 250 ? degrees : std::nullopt;
 }
 
-std::optional<double> margin_of(const Card& card, const Entry& known) {
+std::optional<double> margin_of(const CardHealth& card, const Entry& known) {
   const auto slows_at_distance = known.number("slows-at-distance");
   if (slows_at_distance && card.limit_distance) return *card.limit_distance - *slows_at_distance;
   const auto slows_at = known.number("slows-at");
@@ -25,7 +25,7 @@ std::optional<double> margin_of(const Card& card, const Entry& known) {
   return *slows_at - *card.core_temperature;
 }
 
-bool is_cool(const Card& card) {
+bool is_cool(const CardHealth& card) {
   const double hottest = std::max(card.core_temperature.value_or(kCoolCelsius),
                                   card.number(kMemoryTemperature).value_or(0));
   return hottest < kCoolCelsius;
@@ -33,7 +33,7 @@ bool is_cool(const Card& card) {
 
 }  // namespace
 
-void learn_slowdown_point(const Section& section, Card& card, Entry& known) {
+void learn_slowdown_point(const Section& section, CardHealth& card, Entry& known) {
   if (const auto point = degrees_in(section, "GPU Slowdown Temp"))
     known.set_number("slows-at", point);
   if (const auto point = degrees_in(section, "GPU Slowdown T.Limit Temp"))
@@ -43,7 +43,7 @@ void learn_slowdown_point(const Section& section, Card& card, Entry& known) {
   }
 }
 
-void set_thermal_margin(const Step& step, Card& card, Entry& known) {
+void set_thermal_margin(const Step& step, CardHealth& card, Entry& known) {
   const auto margin = margin_of(card, known);
   // It stays dead as the card warms up, until it reads something else.
   const bool reads_zero = margin && (*margin == 0 || card.limit_distance == 0);

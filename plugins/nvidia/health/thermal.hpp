@@ -6,7 +6,7 @@
 
 namespace nvidia::health {
 
-void learn_slowdown_point(const Section& section, Card& card, Entry& known);
-void set_thermal_margin(const Step& step, Card& card, Entry& known);
+void learn_slowdown_point(const Section& section, CardHealth& card, Entry& known);
+void set_thermal_margin(const Step& step, CardHealth& card, Entry& known);
 
 }  // namespace nvidia::health

@@ -32,16 +32,16 @@ constexpr std::array kOutputs{
     info("hostname", "Host name", nullptr, "As the host has it"),
     info("chassis-serial", "Chassis serial", nullptr,
          "From a rack's GPUs, or from DMI, which mostly only root may read"),
-    info("driver", "Driver", "driver"),
+    with_role(GPUSONDE_ROLE_DRIVER, info("driver", "Driver", "driver")),
     info("read-time", "Time of reading", nullptr, "In seconds since 1970"),
     info("index", "Index", nullptr),
-    info("model", "Model", nullptr),
+    with_role(GPUSONDE_ROLE_MODEL, info("model", "Model", nullptr)),
     info("pci-address", "PCI address", "pci"),
     info("serial", "Serial number", "serial",
          "GeForce cards have none, and two GB200 GPUs share one"),
     info("minor-number", "Minor number", nullptr,
          "The N of /dev/nvidiaN, which can differ from the index"),
-    info("vbios", "VBIOS", nullptr),
+    with_role(GPUSONDE_ROLE_FIRMWARE, info("vbios", "VBIOS", nullptr)),
     info("numa-node", "NUMA node", nullptr),
     info("nvlinks", "NVLinks", nullptr, "LINK=ADDRESS/PORT for each, with spaces between"),
     info("topology", "Path to each GPU", nullptr, "INDEX=PATH for each, as in nvidia-smi topo -m"),
@@ -142,10 +142,11 @@ bool refresh(const Step& step, Entries& items, Entries draft, const std::string&
 }
 
 void collect(const Step& step) {
-  Entries items = read_entries(step.memo());
-  Entries draft = take_draft(items);
   const std::string cards = listed_cards(step);
   const double max_age = finite_number(step.setting(kMaxAge)).value_or(0);
+  if (is_fresh(read_entry(step.memo(), kRead), step, max_age) && step.repeats(cards)) return;
+  Entries items = read_entries(step.memo());
+  Entries draft = take_draft(items);
   const bool is_kept =
       is_of_these_cards(items, cards, step) && is_fresh(items[kRead], step, max_age);
   if (!is_kept && !refresh(step, items, std::move(draft), cards, max_age)) return;
@@ -171,7 +172,10 @@ gpusonde_collector manifest() {
                     .outputs = kOutputs,
                     .settings = kSettings,
                     .templates = kTemplates,
-                    .step = step_function<collect>});
+                    .step = step_function<collect>,
+                    .subject = GPUSONDE_SUBJECT_OTHER,
+                    .flags = GPUSONDE_IS_DEFAULT_IN_SERVER,
+                    .vendor = kVendor});
 }
 
 }  // namespace nvidia::inventory

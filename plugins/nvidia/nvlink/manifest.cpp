@@ -14,14 +14,16 @@ constexpr std::array kTemplates{smi::kLinks,      smi::kLinksWithEnds, smi::kSom
 
 constexpr auto kCounter = GPUSONDE_OUTPUT_COUNTER;
 constexpr std::array kOutputs{
-    output("gpu", "GPU", nullptr, GPUSONDE_OUTPUT_INFO, nullptr, "Its UUID"),
+    with_role(GPUSONDE_ROLE_PARENT,
+              output("gpu", "GPU", nullptr, GPUSONDE_OUTPUT_INFO, nullptr, "Its UUID")),
     output("link", "Link", nullptr, GPUSONDE_OUTPUT_INFO, nullptr),
-    output("state", "State", nullptr, GPUSONDE_OUTPUT_STATE, nullptr, "up, down or asleep"),
+    essential(
+        output("state", "State", nullptr, GPUSONDE_OUTPUT_STATE, nullptr, "up, down or asleep")),
     output("speed", "Speed", "GB/s", GPUSONDE_OUTPUT_GAUGE, nullptr),
-    output(kCounterNames[kReplay], "Replays", nullptr, kCounter, nullptr),
-    output(kCounterNames[kRecovery], "Recoveries", nullptr, kCounter, nullptr,
-           "On NVLink 5, those that failed"),
-    output(kCounterNames[kCrc], "CRC errors", nullptr, kCounter, nullptr),
+    essential(output(kCounterNames[kReplay], "Replays", nullptr, kCounter, nullptr)),
+    essential(output(kCounterNames[kRecovery], "Recoveries", nullptr, kCounter, nullptr,
+                     "On NVLink 5, those that failed")),
+    essential(output(kCounterNames[kCrc], "CRC errors", nullptr, kCounter, nullptr)),
     output(kCounterNames[kReceive], "Receive errors", nullptr, kCounter, nullptr,
            "NVLink 5: malformed packets, overruns, and Rx, integrity, effective and symbol errors"),
 };
@@ -35,7 +37,8 @@ constexpr std::array kWatches{
            .action = "Drain the host and reboot it. If the link stays down, have the baseboard or "
                      "bridge checked. If that was removed, run 'gpusonde forget'.",
            .explains = "nvlink-errors,fabric",
-           .drains_host = true}),
+           .drains_host = true,
+           .rests_on_past = true}),
     watch({.name = kErrors,
            .title = "NVLink errors",
            .meaning =
@@ -55,7 +58,10 @@ gpusonde_collector manifest() {
                     .watches = kWatches,
                     .templates = kTemplates,
                     .step = step_function<collect>,
-                    .forget = forget_function<forget_entry>});
+                    .forget = forget_function<forget_entry>,
+                    .subject = GPUSONDE_SUBJECT_LINK,
+                    .flags = GPUSONDE_IS_DEFAULT,
+                    .vendor = kVendor});
 }
 
 }  // namespace nvidia::nvlink

@@ -60,7 +60,7 @@ bool is_about_counts(const smi::LinkSection& section) {
          (!section.counts.empty() || contains(said, "error counter"));
 }
 
-void add_counts(const smi::LinkSection& section, Card& card) {
+void add_counts(const smi::LinkSection& section, CardLinks& card) {
   std::set<std::string_view> served;
   std::map<std::string_view, smi::LinkLine> unserved;
   bool knows_any = false;
@@ -95,7 +95,7 @@ void add_counts(const smi::LinkSection& section, Card& card) {
 
 }  // namespace
 
-bool Card::has_counts() const {
+bool CardLinks::has_counts() const {
   return std::any_of(links.begin(), links.end(), [](const auto& link) {
     const auto& errors = link.second.errors;
     return std::any_of(errors.begin(), errors.end(), [](auto count) { return count.has_value(); });
@@ -107,10 +107,10 @@ bool says_no_links(std::string_view sentence) {
          contains(sentence, "Not Supported") || contains(sentence, "not supported");
 }
 
-std::vector<Card> read_cards(const std::vector<smi::LinkSection>& sections) {
-  std::vector<Card> cards;
+std::vector<CardLinks> read_cards(const std::vector<smi::LinkSection>& sections) {
+  std::vector<CardLinks> cards;
   for (const smi::LinkSection& section : sections) {
-    Card& card = cards.emplace_back();
+    CardLinks& card = cards.emplace_back();
     card.uuid = section.uuid;
     card.index = section.index;
     card.model = section.model;

@@ -28,7 +28,7 @@ struct Link {
 };
 
 // Its text points into the reply.
-struct Card {
+struct CardLinks {
   std::string uuid;
   std::optional<unsigned> index;
   std::string_view model;
@@ -45,6 +45,6 @@ struct Card {
 // Whether a sentence says that there is no link, or none that is up.
 bool says_no_links(std::string_view sentence);
 
-std::vector<Card> read_cards(const std::vector<smi::LinkSection>& sections);
+std::vector<CardLinks> read_cards(const std::vector<smi::LinkSection>& sections);
 
 }  // namespace nvidia::nvlink

@@ -25,18 +25,18 @@ std::string rises_text(const std::array<double, kCounterCount>& rises) {
   return text;
 }
 
-bool works(const Card& card, unsigned link) {
+bool works(const CardLinks& card, unsigned link) {
   const auto found = card.links.find(link);
   return found != card.links.end() && found->second.works();
 }
 
 // Counts are compared, since a baseboard without switches uses other links on each card.
-const Card* richer_sibling(const Card& card, const std::vector<Card>& cards) {
+const CardLinks* richer_sibling(const CardLinks& card, const std::vector<CardLinks>& cards) {
   // The meshes of Pascal and Volta do not even give each card the same number.
   const bool is_mesh = contains(card.model, "SXM2");
   if (!smi::is_sxm(card.model) || (is_mesh && card.working_links > 0)) return nullptr;
-  const Card* richest = &card;
-  for (const Card& other : cards) {
+  const CardLinks* richest = &card;
+  for (const CardLinks& other : cards) {
     if (other.model == card.model && other.working_links > richest->working_links) richest = &other;
   }
   return richest == &card ? nullptr : richest;
@@ -56,14 +56,14 @@ bool may_lead_to_mig(unsigned link, const Surroundings& around, const Entry& kno
 
 }  // namespace
 
-std::string links_down(const Card& card, const std::vector<Card>& cards, const Surroundings& around,
-                       const Entry& known) {
+std::string links_down(const CardLinks& card, const std::vector<CardLinks>& cards,
+                       const Surroundings& around, const Entry& known) {
   const std::string_view was_up = known.text("up");
   std::vector<unsigned> down;
   for (unsigned link = 0; link < was_up.size(); ++link) {
     if (was_up[link] == '1' && !works(card, link)) down.push_back(link);
   }
-  const Card* sibling = down.empty() ? richer_sibling(card, cards) : nullptr;
+  const CardLinks* sibling = down.empty() ? richer_sibling(card, cards) : nullptr;
   if (sibling != nullptr) {
     for (const auto& [number, link] : sibling->links) {
       if (link.works() && !works(card, number)) down.push_back(number);
@@ -85,14 +85,14 @@ std::string links_down(const Card& card, const std::vector<Card>& cards, const S
               : ", where its siblings have " + std::to_string(sibling->working_links) + " up");
 }
 
-bool is_excused_by_guess(const Card& card, const std::vector<Card>& cards, Surroundings around,
-                         const Entry& known) {
+bool is_excused_by_guess(const CardLinks& card, const std::vector<CardLinks>& cards,
+                         Surroundings around, const Entry& known) {
   if (around.mig_addresses.empty()) return false;
   around.has_far_switch = true;  // Then only a link whose end is known is excused.
   return !links_down(card, cards, around, known).empty();
 }
 
-void learn_links(const Card& card, const Surroundings& around, Entry& known) {
+void learn_links(const CardLinks& card, const Surroundings& around, Entry& known) {
   for (const auto& [link, address] : card.ends) {
     if (around.switches == 0) known.set(end_key(link), address);
   }
@@ -106,7 +106,7 @@ void learn_links(const Card& card, const Surroundings& around, Entry& known) {
 }
 
 // Only counts above zero are stored, beside the links that have been counted in this boot.
-void judge_errors(const Step& step, const Card& card, Entry& known) {
+void judge_errors(const Step& step, const CardLinks& card, Entry& known) {
   const bool is_same_boot = known.text("boot") == step.boot_id();
   std::string counted(is_same_boot ? known.text("counted") : "");
   std::array<double, kCounterCount> rises{};

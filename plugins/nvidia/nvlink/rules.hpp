@@ -14,15 +14,15 @@ inline constexpr const char* kDown = "nvlink-down";
 inline constexpr const char* kErrors = "nvlink-errors";
 
 // What is down that should be up, in words that follow the card's name. Empty if nothing is.
-std::string links_down(const Card& card, const std::vector<Card>& cards, const Surroundings& around,
-                       const Entry& known);
+std::string links_down(const CardLinks& card, const std::vector<CardLinks>& cards,
+                       const Surroundings& around, const Entry& known);
 
 // For a card with nothing down: whether that rests on links that may or may not lead to MIG.
-bool is_excused_by_guess(const Card& card, const std::vector<Card>& cards, Surroundings around,
-                         const Entry& known);
+bool is_excused_by_guess(const CardLinks& card, const std::vector<CardLinks>& cards,
+                         Surroundings around, const Entry& known);
 
-void learn_links(const Card& card, const Surroundings& around, Entry& known);
+void learn_links(const CardLinks& card, const Surroundings& around, Entry& known);
 
-void judge_errors(const Step& step, const Card& card, Entry& known);
+void judge_errors(const Step& step, const CardLinks& card, Entry& known);
 
 }  // namespace nvidia::nvlink

@@ -5,19 +5,19 @@
 #include <algorithm>
 
 #include "nvlink/rules.hpp"
+#include "smi/alternating_work.hpp"
 #include "smi/bus.hpp"
 #include "smi/chore.hpp"
 #include "smi/identity.hpp"
 #include "smi/link_survey.hpp"
 #include "smi/table.hpp"
-#include "smi/turn.hpp"
 
 namespace nvidia::nvlink {
 namespace {
 
 constexpr const char* kNoLinks = "No GPU here has an NVLink that is up.";
 
-void record_links(const Step& step, const Card& card) {
+void record_links(const Step& step, const CardLinks& card) {
   constexpr std::array<std::string_view, 4> kStateWords{"", "down", "up", "asleep"};
   const std::string label =
       (card.index ? "GPU " + std::to_string(*card.index) : card.uuid) + " link ";
@@ -34,7 +34,7 @@ void record_links(const Step& step, const Card& card) {
 }
 
 // Returns whether there is nothing to judge because nvidia-smi failed.
-bool fail_if_unusable(const Step& step, const Reply& reply, const std::vector<Card>& cards) {
+bool fail_if_unusable(const Step& step, const Reply& reply, const std::vector<CardLinks>& cards) {
   // Exit codes 2 and 3 are a driver or a card without NVLink, which may also print nothing at all.
   const bool has_no_links =
       reply.exit_code == 2 || reply.exit_code == 3 ||
@@ -52,7 +52,7 @@ bool fail_if_unusable(const Step& step, const Reply& reply, const std::vector<Ca
   return true;
 }
 
-void remark_on_counts(const Step& step, const Card& card, const smi::LinkSurvey& survey) {
+void remark_on_counts(const Step& step, const CardLinks& card, const smi::LinkSurvey& survey) {
   if (card.working_links == 0 || !step.watch_enabled(kErrors)) return;
   if (!card.count_flaw.empty()) {
     step.report({kErrors, card.uuid, GPUSONDE_LEVEL_UNKNOWN});
@@ -70,7 +70,7 @@ void remark_on_counts(const Step& step, const Card& card, const smi::LinkSurvey&
 }
 
 // Returns whether the card has links, or should have.
-bool judge_card(const Step& step, const Card& card, const std::vector<Card>& cards,
+bool judge_card(const Step& step, const CardLinks& card, const std::vector<CardLinks>& cards,
                 const Surroundings& around, Entry& known) {
   const std::string name = smi::name_of(card.index, card.uuid);
   const std::string down = card.is_in_mig_mode ? "" : links_down(card, cards, around, known);
@@ -115,12 +115,12 @@ bool is_linked_card(const Entries::value_type& entry) {
 }
 
 // A card that is not listed keeps its alert, unless another has taken its place.
-void hold_unlisted(const Step& step, const std::vector<Card>& cards, Entries& memo,
+void hold_unlisted(const Step& step, const std::vector<CardLinks>& cards, Entries& memo,
                    size_t known_before) {
   const auto is_unlisted = [&](const auto& entry) {
-    return is_linked_card(entry) && std::none_of(cards.begin(), cards.end(), [&](const Card& card) {
-             return card.uuid == entry.first;
-           });
+    return is_linked_card(entry) &&
+           std::none_of(cards.begin(), cards.end(),
+                        [&](const CardLinks& card) { return card.uuid == entry.first; });
   };
   if (cards.size() >= known_before) std::erase_if(memo, is_unlisted);
   for (const auto& entry : memo) {
@@ -129,10 +129,10 @@ void hold_unlisted(const Step& step, const std::vector<Card>& cards, Entries& me
 }
 
 // nvidia-smi leaves out in silence a card on which a call fails.
-void doubt_unlisted(const Step& step, const std::vector<Card>& cards) {
+void doubt_unlisted(const Step& step, const std::vector<CardLinks>& cards) {
   for (size_t n = 0; step.needed_instance("gpus", n) != nullptr; ++n) {
     const std::string uuid = step.needed_instance("gpus", n);
-    const auto is_it = [&](const Card& card) { return card.uuid == uuid; };
+    const auto is_it = [&](const CardLinks& card) { return card.uuid == uuid; };
     const bool is_sick = !step.needed_number("gpus", n, "temperature");  // `fault` tells of that.
     if (is_sick || !smi::is_sxm(step.needed_text("gpus", n, "model")) ||
         std::any_of(cards.begin(), cards.end(), is_it))
@@ -140,6 +140,18 @@ void doubt_unlisted(const Step& step, const std::vector<Card>& cards) {
     step.doubt(GPUSONDE_REMARK_PROBLEM, uuid,
                "The NVLinks of " + uuid + " are not checked: nvidia-smi nvlink leaves it out.");
   }
+}
+
+// All that this collector takes from the records of `gpus`.
+std::string cards_of_gpus(const Step& step) {
+  std::string cards;
+  for (size_t n = 0; step.needed_instance("gpus", n) != nullptr; ++n) {
+    cards.append(step.needed_instance("gpus", n))
+        .append(" ")
+        .append(step.needed_text("gpus", n, "model"));
+    cards += step.needed_number("gpus", n, "temperature") ? '\n' : '\0';
+  }
+  return cards;
 }
 
 bool has_sxm_cards(const Step& step) {
@@ -150,9 +162,10 @@ bool has_sxm_cards(const Step& step) {
 }
 
 // Empty while it waits.
-std::optional<Surroundings> look_around(const Step& step, std::vector<Card>& cards, Entries& memo) {
+std::optional<Surroundings> look_around(const Step& step, std::vector<CardLinks>& cards,
+                                        Entries& memo) {
   Surroundings around;
-  const auto needs_bus = [&](const Card& card) {
+  const auto needs_bus = [&](const CardLinks& card) {
     return !card.ends.empty() || (card.working_links == 0 && smi::is_sxm(card.model)) ||
            !links_down(card, cards, around, memo[card.uuid]).empty();
   };
@@ -163,7 +176,7 @@ std::optional<Surroundings> look_around(const Step& step, std::vector<Card>& car
   if (!bus) return std::nullopt;
   around.knows_bus = smi::is_whole_reading(*bus) || bus->status == GPUSONDE_REPLY_REFUSED;
   around.switches = smi::count_switches(smi::read_bus(bus->out));
-  const auto is_suspect = [&](const Card& card) {
+  const auto is_suspect = [&](const CardLinks& card) {
     return !card.is_in_mig_mode && (card.working_links == 0 || around.switches == 0) &&
            !links_down(card, cards, around, memo[card.uuid]).empty();
   };
@@ -173,14 +186,14 @@ std::optional<Surroundings> look_around(const Step& step, std::vector<Card>& car
   return around;
 }
 
-void judge_host(const Step& step, const smi::LinkSurvey& survey, const std::vector<Card>& cards,
-                const Surroundings& around, Entries& memo) {
+void judge_host(const Step& step, const smi::LinkSurvey& survey,
+                const std::vector<CardLinks>& cards, const Surroundings& around, Entries& memo) {
   for (const std::string& problem : survey.problems) step.remark(GPUSONDE_REMARK_PROBLEM, problem);
   const auto known_before =
       static_cast<size_t>(std::count_if(memo.begin(), memo.end(), is_linked_card));
   bool has_links = false;
   bool may_get_links = known_before > 0 || just_booted(step);
-  for (const Card& card : cards) {
+  for (const CardLinks& card : cards) {
     has_links = judge_card(step, card, cards, around, memo[card.uuid]) || has_links;
     may_get_links = may_get_links || smi::is_sxm(card.model);
     remark_on_counts(step, card, survey);
@@ -223,12 +236,20 @@ void collect(const Step& step) {
   if (had_no_links && !look.is_due())
     return step.fail(GPUSONDE_OUTCOME_SKIPPED, "not-applicable", kNoLinks);
   Entry turn_entry = read_entry(step.memo(), "turn");
-  smi::Turn turn(step, turn_entry);
+  smi::AlternatingWork turn(step, turn_entry);
   // The ends cost no further start, and the collectors that want them share this reply.
-  const auto survey =
-      smi::survey_links(step, {.counts = true,
-                               .ends = look.is_due() || just_booted(step),
-                               .flags = had_no_links ? look.flags() : turn.flags()});
+  const smi::LinkWish wish{.counts = true,
+                           .ends = look.is_due() || just_booted(step),
+                           .flags = had_no_links ? look.flags() : turn.flags()};
+  const auto first = smi::ask_for_links(step, wish);
+  if (!first) return;
+  // A healthy host prints the same in every run.
+  const bool is_routine =
+      !wish.ends && turn_entry.is_empty() && first->done() && first->exit_code == 0;
+  if (is_routine &&
+      (!step.wait_for("gpus") || step.repeats(first->out, first->err, cards_of_gpus(step))))
+    return;
+  const auto survey = smi::survey_links(step, wish, *first);
   if (!survey) return;
 
   Entries memo = read_entries(step.memo());
@@ -240,7 +261,7 @@ void collect(const Step& step) {
     end_unread(step, survey->first, had_no_links, last_turn_stands);
     return step.keep_memo(entries_text(memo));
   }
-  std::vector<Card> cards = read_cards(survey->sections);
+  std::vector<CardLinks> cards = read_cards(survey->sections);
   if (fail_if_unusable(step, survey->first, cards)) return;
   const auto around = look_around(step, cards, memo);
   if (!around) return;

@@ -19,7 +19,7 @@ constexpr smi::Query kMigQuery{choose_mig_fields, true, std::span(kMigFields).la
 
 }  // namespace
 
-bool find_mig(const Step& step, std::vector<Card>& cards, Surroundings& around, Entry& query) {
+bool find_mig(const Step& step, std::vector<CardLinks>& cards, Surroundings& around, Entry& query) {
   if (!step.wait_for("health")) return false;
   std::map<std::string_view, std::string> addresses;  // By UUID.
   std::set<std::string_view> in_mig_mode;
@@ -40,7 +40,7 @@ bool find_mig(const Step& step, std::vector<Card>& cards, Surroundings& around, 
   }
   std::set<std::string_view> card_addresses;
   for (const auto& [uuid, address] : addresses) card_addresses.insert(address);
-  for (Card& card : cards) {
+  for (CardLinks& card : cards) {
     for (const auto& [link, address] : card.ends) {
       if (!card_addresses.contains(address) && !card_addresses.contains(""))
         around.has_far_switch = true;

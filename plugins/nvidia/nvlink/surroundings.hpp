@@ -21,6 +21,6 @@ struct Surroundings {
 
 // MIG turns a card's links off, and older drivers then only say that they are inactive. Marks those
 // cards. `query` is its entry in the memo. Returns false while it waits.
-bool find_mig(const Step& step, std::vector<Card>& cards, Surroundings& around, Entry& query);
+bool find_mig(const Step& step, std::vector<CardLinks>& cards, Surroundings& around, Entry& query);
 
 }  // namespace nvidia::nvlink

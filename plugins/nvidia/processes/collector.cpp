@@ -43,16 +43,23 @@ constexpr std::array kTemplates{kApps,         kAppsOfSome, kOwners,      kArgum
 
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr std::array kOutputs{
-    output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID"),
+    with_role(GPUSONDE_ROLE_PARENT, output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID")),
     output("pid", "Process id", nullptr, kInfo, nullptr),
-    output("user", "User", nullptr, kInfo, "user",
-           "Absent, as are age, job, container and pod, if the process has ended or is hidden"),
-    output("program", "Program", nullptr, kInfo, "program", "Without its directory or options"),
-    output("memory-used", "Used memory", "MiB", GPUSONDE_OUTPUT_GAUGE, "mem"),
-    output("age", "Age", "s", kInfo, "age"),
-    output("job", "Slurm job", nullptr, kInfo, "job"),
-    output("container", "Container", nullptr, kInfo, nullptr, "The first 12 digits of its id"),
-    output("pod", "Kubernetes pod", nullptr, kInfo, nullptr, "Its UID"),
+    with_role(
+        GPUSONDE_ROLE_USER,
+        output(
+            "user", "User", nullptr, kInfo, "user",
+            "Absent, as are age, job, container and pod, if the process has ended or is hidden")),
+    with_role(GPUSONDE_ROLE_PROGRAM, output("program", "Program", nullptr, kInfo, "program",
+                                            "Without its directory or options")),
+    with_role(GPUSONDE_ROLE_MEMORY_USED,
+              output("memory-used", "Used memory", "MiB", GPUSONDE_OUTPUT_GAUGE, "mem")),
+    with_role(GPUSONDE_ROLE_AGE, output("age", "Age", "s", kInfo, "age")),
+    with_role(GPUSONDE_ROLE_JOB, output("job", "Slurm job", nullptr, kInfo, "job")),
+    with_role(GPUSONDE_ROLE_CONTAINER, output("container", "Container", nullptr, kInfo, nullptr,
+                                              "The first 12 digits of its id")),
+    with_role(GPUSONDE_ROLE_POD,
+              output("pod", "Kubernetes pod", nullptr, kInfo, nullptr, "Its UID")),
     output("command", "Command line", nullptr, kInfo, nullptr, "Only with the setting below"),
 };
 
@@ -69,7 +76,8 @@ constexpr std::array kWatches{
            .meaning = "Warning: processes hold over 1 GiB of a card that has been at 2 % or less "
                       "in every run for 4 hours",
            .basis = "Our own",
-           .action = "Ask them to free the card."}),
+           .action = "Ask them to free the card.",
+           .is_about_use = true}),
     watch({.name = kLeaked,
            .title = "Memory left behind",
            .meaning = "Warning: a process that no longer exists holds 1 GiB or more, for 2 runs; "
@@ -225,7 +233,10 @@ gpusonde_collector manifest() {
                     .watches = kWatches,
                     .settings = kSettings,
                     .templates = kTemplates,
-                    .step = step_function<collect>});
+                    .step = step_function<collect>,
+                    .subject = GPUSONDE_SUBJECT_PROCESS,
+                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS,
+                    .vendor = kVendor});
 }
 
 }  // namespace nvidia::processes

@@ -12,7 +12,7 @@ namespace nvidia::processes {
 
 inline constexpr const char* kIdle = "idle";
 inline constexpr const char* kIdleAfter = "idle-after";
-inline constexpr double kIdlePercent = 2;
+inline constexpr double kIdlePercent = GPUSONDE_IDLE_PERCENT;
 
 struct Holding {
   double memory_mib = 0;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugin.hpp"
+#include "smi/identity.hpp"
 
 namespace nvidia::smi {
 
@@ -27,6 +28,12 @@ inline void report(const Step& step, Finding finding, const Advice& advice) {
   finding.action = advice.words;
   finding.drains_host = advice.drains_host;
   step.report(finding);
+}
+
+// For a finding on a card that is lost. Its instance is its UUID, or else stands in for that.
+inline unsigned flags_of_gone_card(std::string_view instance) {
+  if (instance == GPUSONDE_HOST_INSTANCE) return 0;
+  return GPUSONDE_IS_GONE | (is_uuid(instance) ? 0U : unsigned{GPUSONDE_IS_UNIDENTIFIED});
 }
 
 // For a request that an older key line refuses, or that an older transcript lacks.

@@ -22,15 +22,8 @@ bool has_shape(std::string_view text, std::string_view shape) {
 }  // namespace
 
 bool is_uuid(std::string_view text) {
-  // A table, since the digits of a UUID defeat branch prediction.
-  static constexpr auto kAllowed = [] {
-    std::array<bool, 256> allowed{};
-    for (const char c :
-         std::string_view("-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
-      allowed.at(static_cast<unsigned char>(c)) = true;
-    }
-    return allowed;
-  }();
+  static constexpr auto kAllowed =
+      byte_set("-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
   const auto is_allowed = [](char c) { return kAllowed.at(static_cast<unsigned char>(c)); };
   return text.size() >= 5 && text.size() <= 96 && text.front() != '-' && contains(text, "-") &&
          std::all_of(text.begin(), text.end(), is_allowed);
@@ -70,7 +63,10 @@ bool is_virtual_gpu(std::string_view model) {
 
 std::string pci_address_in(std::string_view text) {
   constexpr std::string_view kShape = "xxxx:xx:xx.x";
-  for (size_t at = 0; at + kShape.size() <= text.size(); ++at) {
+  const size_t first_colon = kShape.find(':');
+  for (size_t colon = text.find(':', first_colon); colon != std::string_view::npos;
+       colon = text.find(':', colon + 1)) {
+    const size_t at = colon - first_colon;
     if (!has_shape(text.substr(at, kShape.size()), kShape)) continue;
     // nvidia-smi pads the domain to eight digits, and sysfs to four.
     size_t start = at;

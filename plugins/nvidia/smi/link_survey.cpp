@@ -77,21 +77,27 @@ bool ask_remaining_cards(const Step& step, const LinkWish& wish, LinkSurvey& sur
 
 }  // namespace
 
+std::optional<Reply> ask_for_links(const Step& step, const LinkWish& wish) {
+  return ask_around_lost_cards(step, wish.ends ? kLinksWithEnds : kLinks, kSomeLinks, wish.flags);
+}
+
 std::optional<LinkSurvey> survey_links(const Step& step, const LinkWish& wish) {
-  const auto reply =
-      ask_around_lost_cards(step, wish.ends ? kLinksWithEnds : kLinks, kSomeLinks, wish.flags);
-  if (!reply) return std::nullopt;
+  const auto first = ask_for_links(step, wish);
+  return first ? survey_links(step, wish, *first) : std::nullopt;
+}
+
+std::optional<LinkSurvey> survey_links(const Step& step, const LinkWish& wish, const Reply& first) {
   LinkSurvey survey;
-  survey.first = *reply;
-  survey.has_older_key = reply->status == GPUSONDE_REPLY_REFUSED;
-  const bool is_rejected = reply->done() && (reply->exit_code == 2 || was_killed(*reply));
+  survey.first = first;
+  survey.has_older_key = first.status == GPUSONDE_REPLY_REFUSED;
+  const bool is_rejected = first.done() && (first.exit_code == 2 || was_killed(first));
   if (survey.has_older_key || is_rejected) {
     if (!ask_one_switch_at_a_time(step, wish, survey)) return std::nullopt;
     return survey;
   }
-  add_link_sections(reply->out, survey.sections);
+  add_link_sections(first.out, survey.sections);
   // Drivers from 570 on go past a lost card, and only the exit code tells of it.
-  const bool is_cut_short = ends_at_failed_counter(*reply) && !complaint_in(reply->out);
+  const bool is_cut_short = ends_at_failed_counter(first) && !complaint_in(first.out);
   if (is_cut_short && !ask_remaining_cards(step, wish, survey)) return std::nullopt;
   return survey;
 }

@@ -39,7 +39,11 @@ struct LinkSurvey {
   bool has_older_key = false;
 };
 
-// Empty while replies are awaited.
+// The first reply of a survey, which is all of it unless something is amiss.
+std::optional<Reply> ask_for_links(const Step& step, const LinkWish& wish);
+
+// These are empty while replies are awaited.
+std::optional<LinkSurvey> survey_links(const Step& step, const LinkWish& wish, const Reply& first);
 std::optional<LinkSurvey> survey_links(const Step& step, const LinkWish& wish);
 
 }  // namespace nvidia::smi

@@ -12,18 +12,14 @@ namespace {
 // A shared query that has failed twice in a row is not tried again before this many runs.
 constexpr double kRunsApart = 10;
 
-bool has_field(std::string_view fields, std::string_view name) {
-  while (!fields.empty()) {
-    if (take_until(fields, ',') == name) return true;
-  }
-  return false;
-}
-
 std::string joined_fields(std::string_view first, std::string_view second) {
-  std::string fields(first);
+  const Table known{std::string(first)};
+  std::string fields;
+  fields.reserve(first.size() + second.size() + 1);
+  fields = first;
   while (!second.empty()) {
     const std::string_view name = take_until(second, ',');
-    if (!has_field(first, name)) fields.append(",").append(name);
+    if (!known.has(name)) (fields += ',') += name;
   }
   return fields;
 }

@@ -24,12 +24,18 @@ bool is_alarm(std::string_view cell) {
 
 }  // namespace
 
-Table::Table(std::string fields)
-    : fields_(std::move(fields)),
-      width_(1 + static_cast<size_t>(std::count(fields_.begin(), fields_.end(), ','))),
-      index_column_(column_of("index")),
-      uuid_column_(column_of("uuid|gpu_uuid")),
-      name_column_(column_of("name")) {}
+Table::Table(std::string fields) : fields_(std::move(fields)) {
+  names_.reserve(fields_.size() / 12);
+  for (size_t start = 0; start <= fields_.size();) {
+    const size_t end = std::min(fields_.find(',', start), fields_.size());
+    names_.emplace_back(start, end - start);
+    start = end + 1;
+  }
+  width_ = names_.size();
+  index_column_ = column_of("index");
+  uuid_column_ = column_of("uuid|gpu_uuid");
+  name_column_ = column_of("name");
+}
 
 void Table::add(const Reply& reply) {
   if (!reply.done()) {
@@ -142,10 +148,9 @@ Table::Column Table::column_of(std::string_view field) const {
   const std::string_view all = fields_;
   while (!field.empty()) {
     const std::string_view name = take_until(field, '|');
-    for (size_t at = all.find(name); at != std::string_view::npos; at = all.find(name, at + 1)) {
-      const size_t end = at + name.size();
-      if ((at == 0 || all[at - 1] == ',') && (end == all.size() || all[end] == ','))
-        return static_cast<size_t>(std::count(all.begin(), all.begin() + at, ','));
+    for (size_t column = 0; column < names_.size(); ++column) {
+      const auto [start, length] = names_[column];
+      if (length == name.size() && all.substr(start, length) == name) return column;
     }
   }
   return std::nullopt;

@@ -66,7 +66,8 @@ class Table {
   void explain_exit_code(const Reply& reply);
 
   std::string fields_;
-  size_t width_;
+  std::vector<std::pair<size_t, size_t>> names_;  // Where each is in `fields_`, and how long.
+  size_t width_ = 0;
   Column index_column_;
   Column uuid_column_;
   Column name_column_;

@@ -24,7 +24,8 @@ constexpr std::array kTemplates{
 
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr std::array kOutputs{
-    output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID, if that is known"),
+    with_role(GPUSONDE_ROLE_PARENT,
+              output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID, if that is known")),
     output("pci-address", "PCI address", nullptr, kInfo, nullptr,
            "Of the card, or for an SXid of the switch"),
     output("source", "Source", nullptr, kInfo, nullptr,
@@ -32,8 +33,8 @@ constexpr std::array kOutputs{
     output("code", "Code", nullptr, kInfo, nullptr),
     output("class", "Class", nullptr, kInfo, nullptr,
            "hardware, suspect, unknown, application or notice"),
-    output("events", "Events", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr,
-           "Since the boot; lines within 2 s of each other are one"),
+    essential(output("events", "Events", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr,
+                     "Since the boot; lines within 2 s of each other are one")),
     output("age", "Age", "s", kInfo, "age", "Of the last"),
     output("description", "Description", nullptr, kInfo, nullptr),
     output("action", "Action", nullptr, kInfo, nullptr),
@@ -51,7 +52,8 @@ constexpr std::array kWatches{
                     "reboot; the warnings are our own",
            .action = "Do what the alert says for its code.",
            .explains = "xid-sibling,recovery,fault,ecc-errors,nvlink-down,nvlink-errors,fabric,"
-                       "pcie-errors,bus-count,vanished"}),
+                       "pcie-errors,bus-count,vanished",
+           .rests_on_past = true}),
     watch({.name = kSiblingWatch,
            .title = "Recovery for another's fault",
            .meaning =
@@ -59,7 +61,8 @@ constexpr std::array kWatches{
                "of another device's hardware Xid",
            .basis = "The driver; the minute is our own",
            .action = "Do what the driver asks. The fault is the other device's.",
-           .explains = "recovery,fault,nvlink-down,nvlink-errors,fabric"}),
+           .explains = "recovery,fault,nvlink-down,nvlink-errors,fabric",
+           .rests_on_past = true}),
     watch({.name = kApplicationWatch,
            .title = "Application Xid",
            .enabled = false,
@@ -216,7 +219,10 @@ gpusonde_collector manifest() {
                     .watches = kWatches,
                     .templates = kTemplates,
                     .step = step_function<collect>,
-                    .forget = forget_function<forget>});
+                    .forget = forget_function<forget>,
+                    .subject = GPUSONDE_SUBJECT_OTHER,
+                    .flags = GPUSONDE_IS_DEFAULT,
+                    .vendor = kVendor});
 }
 
 }  // namespace nvidia::xid

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "smi/identity.hpp"
 #include "xid/context.hpp"
 
 namespace nvidia::xid {
@@ -168,9 +169,11 @@ void remark_on_unknown(const Step& step, const std::vector<Event>& events) {
             ? "The cards are not checked: the driver logged an Xid that gpusonde cannot read"
             : first.subject + " is not checked: it logged " + first.name +
                   names_after_first(group) + ", which gpusonde does not know";
-    step.remark(GPUSONDE_REMARK_PROBLEM,
-                what + quotation_of(*first.entry) + ". " + first.meaning.advice.words +
-                    " If it is harmless, run 'gpusonde forget " + first.instance + "'.");
+    const std::string words = what + quotation_of(*first.entry) + ". " +
+                              first.meaning.advice.words +
+                              " If it is harmless, run 'gpusonde forget " + first.instance + "'.";
+    smi::is_uuid(first.instance) ? step.doubt(GPUSONDE_REMARK_PROBLEM, first.instance, words)
+                                 : step.remark(GPUSONDE_REMARK_PROBLEM, words);
   }
 }
 

@@ -2,7 +2,8 @@
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
 #include "cli/served/serving.hpp"
-#include "fleet/schedule.hpp"
+#include "engine/poller/file_states.hpp"
+#include "server/daemon/daemon.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -35,8 +36,10 @@ class Config final : public Command {
     std::string text =
         has_hosts ? "" : "It has no [[probe]], so name the hosts on the command line.\n";
     for (const std::string& line : configuration.summary()) text += line + "\n";
-    Schedule(engine).apply(std::move(configuration.probes),
-                           [](const std::string&) { return ProbeState(); });
+    Poller::Options options = daemon::kPolling;
+    options.pacing = Poller::Pacing::kOnRequest;  // And none is made.
+    FileStates unused(StateOwner::kViews);
+    Poller(engine, unused, options).set_hosts(std::move(configuration.probes));
     print(text + "The file is good.\n");
     return 0;
   }

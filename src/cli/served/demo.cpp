@@ -1,10 +1,10 @@
 // gpusonde demo --serve: the real server on a simulated fleet.
+#include "base/scratch_directory.hpp"
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
 #include "simulator/fleets.hpp"
 #include "simulator/server.hpp"
-#include "system/scratch_directory.hpp"
 
 namespace gpusonde::cli {
 namespace {

@@ -1,15 +1,15 @@
 // gpusonde history and gpusonde usage: read the server's history, whether or not it is running.
 #include <unistd.h>
 
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
-#include "daemon/data_folder.hpp"
-#include "model/text.hpp"
-#include "settings/config_file.hpp"
-#include "settings/value.hpp"
-#include "store/history_schema.hpp"
-#include "store/queries.hpp"
-#include "store/retention.hpp"
+#include "config/config_file.hpp"
+#include "config/value.hpp"
+#include "server/daemon/data_folder.hpp"
+#include "server/store/history_schema.hpp"
+#include "server/store/queries.hpp"
+#include "server/store/retention.hpp"
 
 namespace gpusonde::cli {
 namespace {

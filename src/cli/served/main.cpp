@@ -1,17 +1,18 @@
+#include "base/error.hpp"
+#include "base/limits.hpp"
 #include "cli/program.hpp"
 #include "cli/served/commands.hpp"
 #include "cli/server_flags.hpp"
-#include "format/json_value.hpp"
-#include "model/error.hpp"
-#include "model/limits.hpp"
-#include "model/url.hpp"
-#include "notify/http_client.hpp"
+#include "output/formats/json_value.hpp"
+#include "server/notify/http_client.hpp"
+#include "server/notify/url.hpp"
 
 namespace gpusonde::cli {
 namespace {
 
 std::string ask_server(const std::string& url, const std::string& token,
                        const std::optional<std::string>& json) {
+  if (!notify::is_http_url(url)) throw UserError(kNeedsServerUrl);
   notify::HttpAnswer answer =
       notify::send({url, token, json, Seconds(60), 1024 * limits::kMebibyte});
   if (answer.is_success()) return std::move(answer.body);
@@ -23,7 +24,7 @@ std::string ask_server(const std::string& url, const std::string& token,
     why = std::string("It needs its ") + (json ? "admin " : "") +
           "token: use --token-file, or set GPUSONDE_TOKEN.";
   if (answer.status == 0) why += " Check the URL, and that 'gpusonde serve' runs there.";
-  throw UserError("Asking " + origin_of(url) + " failed. " + why);
+  throw UserError("Asking " + notify::origin_of(url) + " failed. " + why);
 }
 
 }  // namespace

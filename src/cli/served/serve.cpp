@@ -5,7 +5,7 @@
 
 #include "cli/served/commands.hpp"
 #include "cli/served/serving.hpp"
-#include "daemon/daemon.hpp"
+#include "server/daemon/daemon.hpp"
 
 namespace gpusonde::cli {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/served/serving.hpp"
 
-#include "model/text.hpp"
-#include "system/account.hpp"
+#include "base/account.hpp"
+#include "config/collector_choice.hpp"
 
 namespace gpusonde::cli {
 
@@ -17,10 +17,7 @@ daemon::Configuration configuration_of(HostFlags& flags, const SettingsTree& ser
   std::vector<ProbeSettings> probes;
   for (const HostList list = flags.hosts(); const ListedHost& host : list.hosts()) {
     SettingsTree tree = flags.settings.tree_for(host);
-    const Setting* given = tree.find("collectors");
-    const Setting chosen =
-        given == nullptr ? Setting{"default,processes,inventory", "serve"} : *given;
-    tree.set("collectors", "gpus," + joined(split(chosen.value, "\n"), ","), chosen.origin);
+    complete_collectors(tree, engine.plugins().manifests(), CollectorUse::kServer);
     // That is where first-seen host keys go.
     if (!has_home && tree.find("state-dir") == nullptr && !server.data_dir.empty())
       tree.set("state-dir", server.data_dir, "server:data-dir");

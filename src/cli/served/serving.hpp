@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/host_flags.hpp"
-#include "daemon/configuration.hpp"
-#include "probe/engine.hpp"
+#include "engine/probe/engine.hpp"
+#include "server/daemon/configuration.hpp"
 
 namespace gpusonde::cli {
 

@@ -1,22 +1,26 @@
 // gpusonde notify-test: sends each receiver an alert that says it is a test, and its end.
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "base/secrets.hpp"
+#include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
-#include "model/error.hpp"
-#include "model/text.hpp"
-#include "notify/message.hpp"
-#include "settings/config_file.hpp"
-#include "system/secrets.hpp"
+#include "config/config_file.hpp"
+#include "server/notify/message.hpp"
 
 namespace gpusonde::cli {
 namespace {
 
 notify::HttpAnswer try_out(const notify::Receiver& receiver) {
-  const HeldAlert alert{
-      "notify-test",       "test", "host", receiver.settings.level,
-      wall_time(),         false,  false,  "This is a test from 'gpusonde notify-test'",
-      "Nothing is wrong.", {}};
+  Alert alert;
+  alert.host = "notify-test";
+  alert.watch = "test";
+  alert.subject = Subject::host();
+  alert.level = receiver.settings.level;
+  alert.since = wall_time();
+  alert.message = "This is a test from 'gpusonde notify-test'";
+  alert.action = "Nothing is wrong.";
   const auto send = [&](notify::Notice::Status status) {
     return notify::send(notify::request_for(
         receiver, {random_hex(8), wall_time(), {{alert, status}}}, wall_time()));

@@ -1,0 +1,97 @@
+"""`gpusonde serve` with its default settings on simulated fleets, beside the first release."""
+
+import gzip
+import json
+import os
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from measuring import MeasuringRig, report
+from rig import GPUSONDE
+from serving import Server, serve
+from simulated_fleet import simulator
+
+INTERVAL = 60
+CONSOLE_POLL_SECONDS = 5
+
+
+def await_runs(server: Server, count: int) -> None:
+    deadline = time.monotonic() + 600
+    while server.own("gpusonde_runs_total") < count:
+        if time.monotonic() > deadline:
+            raise RuntimeError("the hosts were not polled")
+        time.sleep(1)
+
+
+def milliseconds_of_run(server: Server, hosts: int) -> float:
+    """Over one interval without a scrape, once the first runs are over."""
+    await_runs(server, hosts * 3 // 2)
+    names = ("process_cpu_seconds_total", "gpusonde_runs_total")
+    before = [server.own(name) for name in names]
+    time.sleep(INTERVAL)
+    seconds, runs = (server.own(name) - start for name, start in zip(names, before))
+    return seconds / runs * 1e3
+
+
+def run(rig: MeasuringRig) -> bool:
+    hosts = 10_000
+    first_release = os.environ["GPUSONDE_FIRST_RELEASE"]
+    print(f"{hosts} hosts with the default collectors, interval and history")
+    with simulator(rig, hosts) as fleet:
+        with serve(rig, fleet, program=first_release, data="first") as server:
+            theirs = milliseconds_of_run(server, hosts)
+            print(f"  the first release: {theirs:.2f} ms a run, {server.peak_megabytes():.0f} MB")
+        with serve(rig, fleet, program=GPUSONDE) as server:
+            ours = milliseconds_of_run(server, hosts)
+            print(f"  this one: {ours:.2f} ms a run, {server.peak_megabytes():.0f} MB")
+            sizes = {}
+            for detail in ("brief", "full"):
+                started = time.monotonic()
+                sizes[detail] = len(server.get(f"/metrics?detail={detail}", packed=True)) / hosts
+                took = time.monotonic() - started
+                print(f"  a {detail} scrape: {sizes[detail] / 1e3:.1f} kB a host, in {took:.1f} s")
+            brief = server.get("/metrics?detail=brief")
+            print(f"  a brief scrape has {brief.count(b'host=') / hosts:.0f} series a host")
+            return all(
+                [
+                    report("hosts that are up", sum(server.values("host_up", brief)), hosts),
+                    report("times less CPU for a run", theirs / ours, 3),
+                    report("peak memory in MB", server.peak_megabytes(), 1200, False),
+                    report("kB of a brief scrape for each host", sizes["brief"] / 1e3, 8, False),
+                ]
+            )
+
+
+def console_poll_kilobytes(rig: MeasuringRig, fleet: Path, hosts: int) -> float:
+    with serve(rig, fleet) as server:
+        await_runs(server, hosts * 5 // 4)
+        version = json.loads(server.get("/api/v1/hosts"))["version"]
+        sizes = []
+        for _ in range(4):
+            time.sleep(CONSOLE_POLL_SECONDS)
+            changes = server.get(f"/api/v1/hosts?since={version}", packed=True)
+            version = json.loads(gzip.decompress(changes))["version"]
+            sizes.append(len(changes) + len(server.get("/api/v1/alerts", packed=True)))
+        return max(sizes) / 1e3
+
+
+def run_with_clients(rig: MeasuringRig) -> bool:
+    with simulator(rig, 2_000) as fleet:
+        print(f"A console on 2000 hosts, which polls every {CONSOLE_POLL_SECONDS} s")
+        is_small = report("kB of a poll", console_poll_kilobytes(rig, fleet, 2_000), 100, False)
+    hosts, clients = 500, 100
+    with simulator(rig, hosts) as fleet, serve(rig, fleet, "interval=5", "timeout=5") as server:
+        await_runs(server, 3 * hosts)
+        print(f"{clients} clients at once on {hosts} hosts, with an interval and a timeout of 5 s")
+        print(f"  before: {server.peak_megabytes():.0f} MB")
+        for path in ("/api/v1/results", "/api/v1/inventory"):
+            started = time.monotonic()
+            with ThreadPoolExecutor(clients) as pool:
+                sizes = list(pool.map(server.size_of, [path] * clients))
+            took = time.monotonic() - started
+            print(f"  {path}: {min(sizes) / 1e6:.0f} MB each, all in {took:.1f} s")
+        time.sleep(6)
+        print(f"  after: {server.peak_megabytes():.0f} MB")
+        failures = (rig.home / "log").read_text().count(": timeout: ")
+        return report("runs that timed out", failures, 0, False) and is_small

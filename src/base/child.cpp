@@ -1,0 +1,94 @@
+#include "base/child.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+
+namespace gpusonde {
+
+Descriptor connect_pair(Descriptor& ours) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw UserError("Cannot make a pair of sockets: " + error_text(errno) + ".");
+  }
+  ours.reset(ends[0]);
+  fcntl(ours.get(), F_SETFL, O_NONBLOCK);
+  return Descriptor(ends[1]);
+}
+
+Child::Child(std::vector<std::string> command) {
+  const Descriptor input_output = connect_pair(socket_);
+  const Descriptor error_output = connect_pair(errors_);
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input_output.get(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, input_output.get(), STDOUT_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, error_output.get(), STDERR_FILENO);
+
+  // The program that embeds gpusonde may block or ignore signals that the child relies on.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSID);
+
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  const int error =
+      posix_spawnp(&id_, arguments[0], &actions, &attributes, arguments.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  posix_spawnattr_destroy(&attributes);
+  if (error != 0) {
+    throw UserError("Cannot start " + in_quotes(command.front()) + ": " + error_text(error) + ".");
+  }
+}
+
+Child::Output Child::read_to_end(Seconds limit) {
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  shutdown(socket_.get(), SHUT_WR);
+  Output output;
+  std::array<pollfd, 2> streams{{{socket_.get(), POLLIN, 0}, {errors_.get(), POLLIN, 0}}};
+  while (streams[0].fd >= 0 || (streams[1].fd >= 0 && output.out.empty())) {
+    if (std::chrono::steady_clock::now() > deadline ||
+        output.out.size() + output.err.size() > limits::kMebibyte) {
+      throw UserError("It did not end within " + format_number(limit.count()) + " s.");
+    }
+    poll(streams.data(), streams.size(), 100);
+    for (pollfd& stream : streams) {
+      std::array<char, 4096> chunk{};
+      const ssize_t length = stream.revents == 0 ? -1 : read(stream.fd, chunk.data(), chunk.size());
+      std::string& text = stream.fd == socket_.get() ? output.out : output.err;
+      if (length > 0) text.append(chunk.data(), static_cast<size_t>(length));
+      if (length == 0) stream.fd = -1;
+    }
+  }
+  return output;
+}
+
+Child::~Child() {
+  // If the embedding program has reaped it, the id may be another process's by now.
+  if (waitpid(id_, nullptr, WNOHANG) != 0) return;
+  kill(-id_, SIGKILL);
+  while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+}  // namespace gpusonde

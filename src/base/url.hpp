@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace gpusonde {
+
+// "monitor" for "monitor:9840", and "::1" for "[::1]:9840".
+std::string host_in_authority(std::string_view authority);
+bool is_loopback_name(std::string_view host);
+
+std::string url_encoded(std::string_view text);
+
+}  // namespace gpusonde

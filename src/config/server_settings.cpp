@@ -1,0 +1,238 @@
+#include "config/server_settings.hpp"
+
+#include <arpa/inet.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/account.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/url.hpp"
+#include "config/value.hpp"
+
+namespace gpusonde {
+namespace {
+
+template <typename Settings>
+struct TableRow {
+  std::string_view path;
+  std::string_view fallback;
+  std::string_view help;
+  void (*apply)(const Value&, Settings&);
+};
+
+void set_listen(const Value& value, ServerSettings& settings) {
+  const std::string text = value.text();
+  const size_t colon = text.rfind(':');
+  std::string address = text.substr(0, colon);
+  if (address.starts_with('[') && address.ends_with(']'))
+    address = address.substr(1, address.size() - 2);
+  if (address == "localhost") address = "127.0.0.1";
+  if (address.empty()) address = "0.0.0.0";
+  const int64_t port =
+      colon == std::string::npos ? -1 : parse_integer(text.substr(colon + 1)).value_or(-1);
+  in6_addr parsed{};
+  const bool is_address =
+      inet_pton(text.starts_with('[') ? AF_INET6 : AF_INET, address.c_str(), &parsed) == 1;
+  if (!is_address || port < 0 || port > UINT16_MAX) {
+    value.refuse("an address and a port, such as 127.0.0.1:9840, 0.0.0.0:9840 or [::]:9840");
+  }
+  settings.address = address;
+  settings.port = static_cast<uint16_t>(port);
+}
+
+void set_shard(const Value& value, ServerSettings& settings) {
+  const std::vector<std::string> parts = split(value.text(), "/");
+  const int64_t shard = parts.size() == 2 ? parse_integer(parts[0]).value_or(0) : 0;
+  const int64_t shards = parts.size() == 2 ? parse_integer(parts[1]).value_or(0) : 0;
+  if (shard < 1 || shard > shards || shards > 1000)
+    value.refuse("I/N with I from 1 to N, such as 2/3");
+  settings.shard = static_cast<unsigned>(shard);
+  settings.shards = static_cast<unsigned>(shards);
+}
+
+void set_metric_names(const Value& value, ServerSettings& settings) {
+  for (const std::string& name : value.list()) {
+    if (name != "dcgm-exporter" && name != "nvidia_gpu_exporter")
+      value.refuse("dcgm-exporter, nvidia_gpu_exporter or both");
+    (name == "dcgm-exporter" ? settings.has_dcgm_names : settings.has_smi_exporter_names) = true;
+  }
+}
+
+int64_t size_in(const Value& value) {
+  const auto mebibytes = parse_mebibytes(value.text());
+  if (!mebibytes || *mebibytes < 1 || *mebibytes > 1e9) value.refuse("a size such as 500M or 8G");
+  return static_cast<int64_t>(*mebibytes * 1024 * 1024);
+}
+
+Seconds retention_in(const Value& value) {
+  if (parse_number(value.text()) || value.duration() < Seconds(3600))
+    value.refuse("an hour or more with its unit, such as 2d");
+  return value.duration();
+}
+
+// A wrong one is not repeated, since it may hold a secret.
+std::string url_in(const Value& value) {
+  std::string url = value.text();
+  if ((!url.starts_with("http://") && !url.starts_with("https://")) ||
+      url.find(' ') != std::string::npos)
+    throw UserError("The URL from " + value.origin() +
+                    " must begin with http:// or https://, and have no spaces.");
+  return url;
+}
+
+constexpr std::array<TableRow<ServerSettings>, 19> kServer{{
+    {"server:listen", "127.0.0.1:9840", "The address and port", set_listen},
+    {"server:data-dir", "$STATE_DIRECTORY, or ~/.local/state/gpusonde/server",
+     "Where state and history are kept",
+     [](const Value& v, ServerSettings& s) { s.data_dir = v.file(); }},
+    {"server:url", "", "Where people reach the console, for the links in notifications",
+     [](const Value& v, ServerSettings& s) { s.url = url_in(v); }},
+    {"server:names", "",
+     "Names by which it may be asked for, beside its own and that in server:url",
+     [](const Value& v, ServerSettings& s) { s.names = v.list(); }},
+    {"server:token-file", "", "Holds a token that every reader must give",
+     [](const Value& v, ServerSettings& s) { s.token_file = v.file(); }},
+    {"server:public", "false", "Let anyone read without a token, on an address other than loopback",
+     [](const Value& v, ServerSettings& s) { s.is_public = v.boolean(); }},
+    {"server:admin-token-file", "admin-token in the data folder, made at first start",
+     "Holds the token for changes",
+     [](const Value& v, ServerSettings& s) { s.admin_token_file = v.file(); }},
+    {"server:tls:certificate", "", "A PEM file with the chain; it turns TLS on",
+     [](const Value& v, ServerSettings& s) { s.certificate_file = v.file(); }},
+    {"server:tls:key", "", "Its private key",
+     [](const Value& v, ServerSettings& s) { s.key_file = v.file(); }},
+    {"server:shard", "1/1", "Watch only this part of the hosts", set_shard},
+    {"server:metric-names", "", "Also serve the names of dcgm-exporter or nvidia_gpu_exporter",
+     set_metric_names},
+    {"server:log-file", "stderr", "Opened again on SIGHUP",
+     [](const Value& v, ServerSettings& s) { s.log_file = v.file(); }},
+    {"server:log-format", "text", "text or json",
+     [](const Value& v, ServerSettings& s) {
+       s.logs_json = v.choice({"text", "json"}) == 1;
+     }},
+    {"server:log-level", "info", "info, or debug for each request too",
+     [](const Value& v, ServerSettings& s) {
+       s.logs_debug = v.choice({"info", "debug"}) == 1;
+     }},
+    {"server:history:enabled", "true", "Keep history; alerts and counts are kept without it",
+     [](const Value& v, ServerSettings& s) { s.history.is_enabled = v.boolean(); }},
+    {"server:history:keep-samples", "2d", "How long every sample is kept",
+     [](const Value& v, ServerSettings& s) { s.history.samples = retention_in(v); }},
+    {"server:history:keep-five-minute-means", "14d", "How long means over 5 minutes are kept",
+     [](const Value& v, ServerSettings& s) { s.history.five_minutes = retention_in(v); }},
+    {"server:history:keep-hourly-means", "365d", "How long hourly means, events and usage are kept",
+     [](const Value& v, ServerSettings& s) { s.history.hours = retention_in(v); }},
+    {"server:history:max-size", "8G", "Beyond this the oldest and finest data goes first",
+     [](const Value& v, ServerSettings& s) { s.history.max_bytes = size_in(v); }},
+}};
+
+using R = ReceiverSettings;
+constexpr std::array<TableRow<R>, 8> kReceiver{{
+    {"receiver:name", "its kind", "Names it in the log, and keeps its queue over a restart",
+     [](const Value& v, R& r) {
+       r.name = v.text();
+       if (!is_made_of(r.name, "._-")) v.refuse("letters, digits and ._-");
+     }},
+    {"receiver:kind", "", "alertmanager, webhook or slack",
+     [](const Value& v, R& r) {
+       r.kind = static_cast<R::Kind>(v.choice({"webhook", "slack", "alertmanager"}));
+     }},
+    {"receiver:url", "", "For Alertmanager, without /api/v2/alerts",
+     [](const Value& v, R& r) { r.url = url_in(v); }},
+    {"receiver:url-file", "", "Holds the URL, where that is a secret",
+     [](const Value& v, R& r) { r.url_file = v.file(); }},
+    {"receiver:token-file", "", "Holds a bearer token",
+     [](const Value& v, R& r) { r.token_file = v.file(); }},
+    {"receiver:level", "warning", "The least level that it is told of",
+     [](const Value& v, R& r) {
+       r.level = v.choice({"warning", "critical"}) == 0 ? Level::kWarning : Level::kCritical;
+     }},
+    {"receiver:group-wait", "30s, or 0 for Alertmanager",
+     "How long changes are gathered into one message",
+     [](const Value& v, R& r) { r.group_wait = v.duration(); }},
+    {"receiver:heartbeat", "false", "Alertmanager only: keep the alert GpusondeHeartbeat firing",
+     [](const Value& v, R& r) { r.has_heartbeat = v.boolean(); }},
+}};
+
+template <typename Settings, size_t Count>
+Settings compile(const SettingsTree& tree, const std::array<TableRow<Settings>, Count>& rows,
+                 const char* advice) {
+  Settings settings;
+  for (const auto& entry : tree.entries()) {
+    const auto* row = std::find_if(rows.begin(), rows.end(), [&](const TableRow<Settings>& one) {
+      return one.path == entry.first;
+    });
+    if (row != rows.end()) {
+      row->apply(Value(entry.first, entry.second), settings);
+      continue;
+    }
+    std::vector<std::string> paths;
+    paths.reserve(Count);
+    for (const TableRow<Settings>& one : rows) paths.emplace_back(one.path);
+    const std::string nearest = entry.first.ends_with("token")
+                                    ? " Tokens are read from a file: token-file."
+                                    : suggestion(entry.first, paths);
+    throw UserError("There is no setting " + in_quotes(entry.first) + " (from " +
+                    entry.second.origin + ")." + nearest + advice);
+  }
+  return settings;
+}
+
+template <typename Rows>
+std::vector<SettingHelp> help_of(const Rows& rows) {
+  std::vector<SettingHelp> all;
+  all.reserve(rows.size());
+  for (const auto& row : rows)
+    all.push_back({std::string(row.path), std::string(row.fallback), std::string(row.help)});
+  return all;
+}
+
+}  // namespace
+
+bool ServerSettings::is_on_loopback() const {
+  return is_loopback_name(address);
+}
+
+ServerSettings compile_server_settings(const SettingsTree& tree) {
+  ServerSettings settings =
+      compile(tree, kServer, " Is it for the probes? Move it above [server].");
+  if (settings.data_dir.empty()) settings.data_dir = environment_variable("STATE_DIRECTORY");
+  if (settings.data_dir.empty() && !default_state_directory().empty())
+    settings.data_dir = default_state_directory() + "/server";
+  while (settings.url.ends_with('/')) settings.url.pop_back();
+  if (settings.certificate_file.empty() != settings.key_file.empty()) {
+    const Setting* given =
+        tree.find(settings.key_file.empty() ? "server:tls:certificate" : "server:tls:key");
+    throw UserError("TLS (from " + given->origin +
+                    ") needs both server:tls:certificate and server:tls:key.");
+  }
+  return settings;
+}
+
+ReceiverSettings compile_receiver(const SettingsTree& tree, const std::string& origin) {
+  ReceiverSettings settings = compile(tree, kReceiver, "");
+  const Setting* kind = tree.find("receiver:kind");
+  if (kind == nullptr)
+    throw UserError("At " + origin +
+                    ", the receiver needs a kind: alertmanager, webhook or slack.");
+  if (settings.url.empty() == settings.url_file.empty())
+    throw UserError("At " + origin + ", the receiver needs either url or url-file.");
+  const bool is_alertmanager = settings.kind == ReceiverSettings::Kind::kAlertmanager;
+  if (settings.has_heartbeat && !is_alertmanager)
+    throw UserError("At " + origin + ", only Alertmanager can take a heartbeat.");
+  if (settings.name.empty()) settings.name = lower_case(trimmed(kind->value));
+  if (is_alertmanager && tree.find("receiver:group-wait") == nullptr) settings.group_wait = {};
+  return settings;
+}
+
+std::vector<SettingHelp> describe_server_settings() {
+  return help_of(kServer);
+}
+
+std::vector<SettingHelp> describe_receiver_settings() {
+  return help_of(kReceiver);
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,68 @@
+// The settings of `gpusonde serve`: [server] and each [[receiver]]. No secret is read here.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/time.hpp"
+#include "config/probe_settings.hpp"
+#include "config/tree.hpp"
+#include "model/level.hpp"
+
+namespace gpusonde {
+
+inline constexpr std::string_view kServerPrefix = "server:";
+
+struct HistorySettings {
+  bool is_enabled = true;
+  Seconds samples{2 * 86400};
+  Seconds five_minutes{14 * 86400};
+  Seconds hours{365 * 86400};
+  int64_t max_bytes = int64_t{8} << 30U;
+};
+
+struct ServerSettings {
+  std::string address = "127.0.0.1";
+  uint16_t port = 9840;  // 0 takes any.
+  std::string data_dir;
+  std::string url;
+  std::vector<std::string> names;
+  bool is_public = false;
+  std::string token_file;
+  std::string admin_token_file;
+  std::string certificate_file;
+  std::string key_file;
+  unsigned shard = 1;
+  unsigned shards = 1;
+  bool has_dcgm_names = false;
+  bool has_smi_exporter_names = false;
+  std::string log_file;
+  bool logs_json = false;
+  bool logs_debug = false;
+  HistorySettings history;
+
+  bool is_on_loopback() const;
+};
+
+struct ReceiverSettings {
+  enum class Kind { kWebhook, kSlack, kAlertmanager };
+
+  std::string name;
+  Kind kind = Kind::kWebhook;
+  std::string url;
+  std::string url_file;
+  std::string token_file;
+  Level level = Level::kWarning;
+  Seconds group_wait{30};
+  bool has_heartbeat = false;
+};
+
+// Both throw UserError. The paths are as "server:listen" and "receiver:url".
+ServerSettings compile_server_settings(const SettingsTree& tree);
+ReceiverSettings compile_receiver(const SettingsTree& tree, const std::string& origin);
+
+std::vector<SettingHelp> describe_server_settings();
+std::vector<SettingHelp> describe_receiver_settings();
+
+}  // namespace gpusonde

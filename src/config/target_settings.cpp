@@ -1,0 +1,187 @@
+#include "config/target_settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/account.hpp"
+#include "base/error.hpp"
+#include "base/host_range.hpp"
+#include "base/text.hpp"
+
+namespace gpusonde {
+namespace {
+
+std::string host_name(const Value& value) {
+  std::string name = value.text();
+  if (name.starts_with('[') && name.ends_with(']')) name = name.substr(1, name.size() - 2);
+  if (!is_host_name(name)) {
+    value.refuse("one host name or address; give the user with -l and the port with -p");
+  }
+  return name;
+}
+
+std::vector<std::string> fingerprints(const Value& value) {
+  constexpr std::string_view kPrefix = "SHA256:";
+  constexpr size_t kLetters = 43;
+  std::vector<std::string> pins = value.list();
+  for (std::string& pin : pins) {
+    if (pin.ends_with('=')) pin.pop_back();
+    if (pin.size() != kPrefix.size() + kLetters || !lower_case(pin).starts_with("sha256:") ||
+        !is_made_of(pin.substr(kPrefix.size()), "+/")) {
+      pins.clear();
+      break;
+    }
+    pin.replace(0, kPrefix.size(), kPrefix);
+  }
+  // An empty pin, as from an unset variable, must not quietly mean no pin.
+  if (pins.empty())
+    value.refuse("SHA256: and 43 characters, as 'ssh-keygen -lf KEY.pub' prints it");
+  return pins;
+}
+
+std::vector<std::string> directories(const Value& value) {
+  std::vector<std::string> paths = value.list();
+  for (const std::string& path : paths) {
+    if (!is_plain_directory(path)) {
+      value.refuse("absolute directories of letters, digits and _./+@-");
+    }
+  }
+  return paths;
+}
+
+Seconds positive_duration(const Value& value) {
+  if (value.duration() <= Seconds(0)) value.refuse("more than zero");
+  return value.duration();
+}
+
+// An unset variable must not quietly choose all cards, nor a few letters none.
+std::vector<std::string> card_names(const Value& value) {
+  std::vector<std::string> names = split(joined(value.list(), ","), ", ");
+  const auto is_too_short = [](const std::string& name) {
+    return name.size() < 8 && !is_card_index(name) && name.find('*') == std::string::npos;
+  };
+  if (names.empty() || std::any_of(names.begin(), names.end(), is_too_short))
+    value.refuse("indexes, or UUIDs or 8 or more characters of them");
+  std::sort(names.begin(), names.end());  // They are part of the state's name.
+  return names;
+}
+
+using S = ProbeSettings;
+
+constexpr std::array<CoreSetting, 36> kSettings{{
+    {"host", "", "The target's name or address",
+     [](const Value& v, S& s) { s.target.host = host_name(v); }},
+    {"name", "", "Tells apart the states of several probes of one target",
+     [](const Value& v, S& s) { s.name = v.text(); }},
+    {"timeout", "30s", "The deadline of a run, from the name lookup to the last byte",
+     [](const Value& v, S& s) { s.timeout = positive_duration(v); }},
+    {"interval", "60s", "For serve: the time between runs",
+     [](const Value& v, S& s) {
+       s.interval = v.duration();
+       if (s.interval < Seconds(0.1)) v.refuse("0.1 s or more");
+     }},
+    {"align", "false",
+     "For serve: run all hosts at multiples of the interval by the wall clock, and not spread over "
+     "it",
+     [](const Value& v, S& s) { s.is_aligned = v.boolean(); }},
+    {"offset", "0s", "With align: how long after each multiple",
+     [](const Value& v, S& s) { s.offset = v.duration(); }},
+    {"watch:unreachable:enabled", "true", "For serve: critical for a host that stays unreachable",
+     [](const Value& v, S& s) { s.unreachable.is_enabled = v.boolean(); }},
+    {"watch:unreachable:after", "5m", "For how long",
+     [](const Value& v, S& s) { s.unreachable.after = v.duration(); }},
+    {"watch:unchecked:enabled", "true",
+     "For serve: warning for a host whose status stays unknown for another reason",
+     [](const Value& v, S& s) { s.unchecked.is_enabled = v.boolean(); }},
+    {"watch:unchecked:after", "5m", "For how long",
+     [](const Value& v, S& s) { s.unchecked.after = v.duration(); }},
+    {"rates", "system", "The collectors whose counters also get a rate",
+     [](const Value& v, S& s) { s.rate_collectors = split(joined(v.list(), ","), ","); }},
+    {"collectors", "default",
+     "The collectors to run; default stands for gpus,health,nvlink,xid,rdma",
+     [](const Value& v, S& s) {
+       s.collector_names = split(joined(v.list(), ","), ",");
+       if (s.collector_names.empty()) v.refuse("one collector or more");
+     }},
+    {"runs", "", "Runs in a row for every watch that counts runs",
+     [](const Value& v, S& s) { s.runs = static_cast<unsigned>(v.integer(1, 1'000'000)); }},
+    {"gpu", "all", "Tell only of these cards, by UUID or index",
+     [](const Value& v, S& s) { s.selection.only = card_names(v); }},
+    {"ignore", "", "Leave these cards out, by UUID or index",
+     [](const Value& v, S& s) { s.selection.ignored = card_names(v); }},
+    {"state-dir", "~/.local/state/gpusonde", "Where state and first-seen host keys are kept",
+     [](const Value& v, S& s) {
+       s.state_dir = v.file();
+       s.state_dir_was_given = !s.state_dir.empty();
+     }},
+    {"plugins", "", "Plugin files to load besides the installed ones", [](const Value&, S&) {}},
+    {"protocol:local", "false", "Probe this machine, without SSH",
+     [](const Value& v, S& s) {
+       if (v.boolean()) s.target.protocol = Target::Protocol::kLocal;
+     }},
+    {"protocol:replay", "", "Play this transcript in place of a target",
+     [](const Value& v, S& s) { s.target.transcript_file = v.file(); }},
+    {"protocol:search-path", "", "Directories of the target to search for programs before its PATH",
+     [](const Value& v, S& s) { s.target.search_path = directories(v); }},
+    {"protocol:ssh:config", "the user's and the system's", "The ssh configuration file, or none",
+     [](const Value& v, S& s) { s.target.ssh.config_file = v.file(); }},
+    {"protocol:ssh:jump", "", "Jump hosts, as for ssh -J, or none",
+     [](const Value& v, S& s) { s.target.ssh.jump_hosts = joined(v.list(), ","); }},
+    {"protocol:ssh:address", "the host", "Where to connect, if not to the host's name",
+     [](const Value& v, S& s) { s.target.ssh.address = host_name(v); }},
+    {"protocol:ssh:port", "22", "The SSH port",
+     [](const Value& v, S& s) { s.target.ssh.port = static_cast<uint16_t>(v.integer(1, 65535)); }},
+    {"protocol:ssh:family", "any", "any, ipv4 or ipv6",
+     [](const Value& v, S& s) {
+       s.target.ssh.family = static_cast<AddressFamily>(v.choice({"any", "ipv4", "ipv6"}));
+     }},
+    {"protocol:ssh:user", "the local user", "The account to log in to",
+     [](const Value& v, S& s) {
+       // In a ProxyCommand it would be taken for an option.
+       if (v.text().starts_with('-')) v.refuse("a name that does not begin with a dash");
+       s.target.ssh.user = v.text();
+     }},
+    {"protocol:ssh:identity", "the agent, then ~/.ssh/id_*", "Private key files",
+     [](const Value& v, S& s) { s.target.ssh.identities = v.files(); }},
+    {"protocol:ssh:passphrase-file", "$GPUSONDE_SSH_PASSPHRASE", "Holds the keys' passphrase",
+     [](const Value& v, S& s) { s.target.ssh.passphrase_file = v.file(); }},
+    {"protocol:ssh:password-file", "$GPUSONDE_SSH_PASSWORD", "Holds the account's password",
+     [](const Value& v, S& s) { s.target.ssh.password_file = v.file(); }},
+    {"protocol:ssh:agent", "$SSH_AUTH_SOCK", "The agent's socket, or none",
+     [](const Value& v, S& s) { s.target.ssh.agent = v.file(); }},
+    {"protocol:ssh:fingerprint", "", "Pinned host keys, as SHA256:...",
+     [](const Value& v, S& s) { s.target.ssh.fingerprints = fingerprints(v); }},
+    {"protocol:ssh:known-hosts", "the user's and the system's", "known_hosts files",
+     [](const Value& v, S& s) { s.target.ssh.known_hosts = v.files(); }},
+    {"protocol:ssh:trust-first", "false", "Trust and keep the first key that an unknown host shows",
+     [](const Value& v, S& s) { s.target.ssh.trust_first = v.boolean(); }},
+    {"protocol:ssh:host-key-types", "those on record first", "Host key types, in order",
+     [](const Value& v, S& s) { s.target.ssh.host_key_types = v.list(); }},
+    {"protocol:ssh:key-exchange", "curve25519 first", "Key exchange algorithms, in order",
+     [](const Value& v, S& s) { s.target.ssh.key_exchange = v.list(); }},
+    {"protocol:ssh:ciphers", "AES-GCM first", "Ciphers, in order",
+     [](const Value& v, S& s) { s.target.ssh.ciphers = v.list(); }},
+}};
+
+}  // namespace
+
+std::span<const CoreSetting> core_settings() {
+  return kSettings;
+}
+
+void complete_target(ProbeSettings& settings) {
+  Target& target = settings.target;
+  if (!target.transcript_file.empty()) {
+    if (target.protocol == Target::Protocol::kLocal) {
+      throw UserError("A probe is either local or a replay. Give only one of the two.");
+    }
+    target.protocol = Target::Protocol::kReplay;
+  }
+  if (target.protocol == Target::Protocol::kLocal && target.host.empty()) target.host = "localhost";
+  target.destination = ssh_destination(target, "");
+  if (settings.state_dir.empty()) settings.state_dir = default_state_directory();
+  if (!settings.state_dir.empty()) target.ssh.first_seen_file = settings.state_dir + "/host_keys";
+  target.ssh.was_told_to_trust_first = target.ssh.trust_first;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/time.hpp"
+#include "config/tree.hpp"
+
+namespace gpusonde {
+
+// Reads one setting as a type. Every error names the path, the origin and what would be right.
+class Value {
+ public:
+  Value(std::string_view path, const Setting& setting) : path_(path), setting_(setting) {}
+
+  const std::string& origin() const { return setting_.origin; }
+
+  std::string text() const;
+  std::string file() const;
+  std::vector<std::string> list() const;
+  std::vector<std::string> files() const;
+  bool boolean() const;
+  double number() const;
+  int64_t integer(int64_t least, int64_t most) const;
+  // "30", "30s", "500ms", "5m", "1h"
+  Seconds duration() const;
+  // "2026-12-25", "2026-12-25T03:00:00Z", or a duration before `now`.
+  Time moment(Time now) const;
+  // The position of the value among the choices.
+  size_t choice(const std::vector<std::string>& choices) const;
+
+  [[noreturn]] void refuse(const std::string& expectation) const;
+  [[noreturn]] void refuse_path(const std::vector<std::string>& known_paths) const;
+
+ private:
+  std::string_view path_;
+  const Setting& setting_;
+};
+
+}  // namespace gpusonde

@@ -1,0 +1,91 @@
+#include "engine/probe/engine.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "remote/failing_link.hpp"
+#include "remote/local_link.hpp"
+#include "remote/replay.hpp"
+#include "remote/runner_script.hpp"
+#include "remote/runner_transport.hpp"
+
+namespace gpusonde {
+
+Engine::Engine(const SettingsTree& tree) : plugins_(plugin_files(tree)), ssh_(loop_) {}
+
+std::shared_ptr<const Transcript> Engine::transcript_at(const std::string& path) {
+  std::shared_ptr<const Transcript>& transcript = transcripts_[path];
+  if (!transcript) {
+    transcript = std::make_shared<const Transcript>(
+        parse_transcript(read_text_file(path, "the transcript", limits::kStoredBytes), path));
+  }
+  return transcript;
+}
+
+ProbeSettings Engine::compile(SettingsTree tree) {
+  ProbeSettings settings = compile_own(std::move(tree));
+  Target& target = settings.target;
+  if (target.protocol == Target::Protocol::kSsh) ssh_config_.complete(target.ssh, target.host);
+  return settings;
+}
+
+std::unique_ptr<Probe> Engine::open_failed(ProbeSettings settings, Problem failure) {
+  const auto script = script_for(settings);
+  return std::make_unique<Probe>(
+      loop_, plugins_, std::move(settings),
+      make_runner_transport(loop_, failing_links(loop_, std::move(failure)), script, Seconds(1)),
+      nullptr);
+}
+
+ProbeSettings Engine::compile_own(SettingsTree tree) {
+  ProbeSettings settings = compile_settings(tree, plugins_.manifests(), &plans_);
+  if (settings.target.protocol != Target::Protocol::kReplay) {
+    if (!settings.target.host.empty()) return settings;
+    throw UserError("There is no target. Name a host (-H), or use --local or --replay.");
+  }
+  const Transcript& transcript = *transcript_at(settings.target.transcript_file);
+  const std::string origin = "the transcript " + in_quotes(settings.target.transcript_file);
+  if (tree.find("host") == nullptr) {
+    tree.set("host", transcript.host.empty() ? "replay" : transcript.host, origin);
+  }
+  if (tree.find("collectors") == nullptr) {
+    tree.set("collectors", joined(transcript.collectors, ","), origin);
+  }
+  return compile_settings(tree, plugins_.manifests());
+}
+
+std::unique_ptr<Probe> Engine::open(ProbeSettings settings) {
+  const Target& target = settings.target;
+  if (target.protocol == Target::Protocol::kReplay) {
+    const auto transcript = transcript_at(target.transcript_file);
+    return std::make_unique<Probe>(loop_, plugins_, std::move(settings),
+                                   make_replay_transport(loop_, transcript), transcript);
+  }
+  if (target.protocol == Target::Protocol::kSsh && target.ssh.user.empty()) {
+    throw UserError("The local user has no name to log in with. Give one with -l.");
+  }
+  LinkFactory links =
+      target.protocol == Target::Protocol::kLocal ? local_links(loop_) : ssh_.links_to(target.ssh);
+  auto transport =
+      make_runner_transport(loop_, std::move(links), script_for(settings), settings.timeout);
+  return std::make_unique<Probe>(loop_, plugins_, std::move(settings), std::move(transport),
+                                 nullptr);
+}
+
+std::shared_ptr<const std::string> Engine::script_for(const ProbeSettings& settings) {
+  std::vector<const Manifest*> manifests;
+  std::string key = joined(settings.target.search_path, ":");
+  for (const CollectorPlan& plan : *settings.collectors) {
+    manifests.push_back(plan.manifest);
+    key += " " + plan.manifest->name;
+  }
+  std::shared_ptr<const std::string>& script = scripts_[key];
+  if (!script) {
+    script = std::make_shared<const std::string>(
+        runner_script(templates_of(manifests), settings.target.search_path));
+  }
+  return script;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/event_loop.hpp"
+#include "config/ssh/resolver.hpp"
+#include "config/tree.hpp"
+#include "engine/probe/plugins.hpp"
+#include "engine/probe/probe.hpp"
+#include "remote/ssh/client.hpp"
+
+namespace gpusonde {
+
+// What the probes of one thread share: the loop, the plugins and the SSH keys. It must outlive
+// them. Everything here throws UserError.
+class Engine {
+ public:
+  // Only the "plugins" setting is used.
+  explicit Engine(const SettingsTree& tree);
+
+  EventLoop& loop() { return loop_; }
+  const Plugins& plugins() const { return plugins_; }
+
+  // The settings of a probe that has a target. A transcript supplies the host and the collectors.
+  ProbeSettings compile(SettingsTree tree);
+
+  // The same in two halves, for many probes: the second reads the ssh configuration.
+  ProbeSettings compile_own(SettingsTree tree);
+  ssh_config::Resolver& ssh_config() { return ssh_config_; }
+
+  // Lets logins ask for passphrases, second factors and trust. Set it before opening a probe.
+  void set_prompt(ssh::Ask ask) { ssh_.prompter().ask = std::move(ask); }
+
+  // A probe whose every run ends in this failure.
+  std::unique_ptr<Probe> open_failed(ProbeSettings settings, Problem failure);
+
+  // Reads the keys.
+  std::unique_ptr<Probe> open(ProbeSettings settings);
+  std::unique_ptr<Probe> open(const SettingsTree& tree) { return open(compile(tree)); }
+
+ private:
+  std::shared_ptr<const Transcript> transcript_at(const std::string& path);
+  std::shared_ptr<const std::string> script_for(const ProbeSettings& settings);
+
+  Plugins plugins_;
+  EventLoop loop_;
+  PlanCache plans_;
+  ssh::Client ssh_;
+  ssh_config::Resolver ssh_config_;
+  std::map<std::string, std::shared_ptr<const std::string>> scripts_;
+  std::map<std::string, std::shared_ptr<const Transcript>> transcripts_;
+};
+
+}  // namespace gpusonde

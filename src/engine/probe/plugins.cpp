@@ -1,0 +1,143 @@
+#include "engine/probe/plugins.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "engine/probe/abi.hpp"
+#include "engine/probe/manifest_import.hpp"
+
+namespace gpusonde {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Found from where this code lies, so that an installed tree can be moved.
+fs::path find_plugin_directory() {
+  static const char anchor = 0;
+  Dl_info info{};
+  void* map = nullptr;
+  dladdr1(&anchor, &info, &map, RTLD_DL_LINKMAP);
+  const std::string_view library = map == nullptr ? "" : static_cast<link_map*>(map)->l_name;
+  std::error_code ignored;
+  if (!library.empty()) return fs::canonical(library, ignored).parent_path() / "gpusonde";
+  const fs::path program = fs::read_symlink("/proc/self/exe", ignored);
+  return (program.parent_path() / GPUSONDE_PLUGINS_FROM_PROGRAM).lexically_normal();
+}
+
+std::vector<std::string> installed_modules() {
+  static const fs::path directory = find_plugin_directory();
+  std::vector<std::string> paths;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(directory, error)) {
+    if (entry.path().extension() == ".so") paths.push_back(entry.path());
+  }
+  if (paths.empty()) {
+    throw UserError(
+        "There is no plugin in " + in_quotes(directory.string()) +
+        ". Install gpusonde again, and move its bin and lib directories only together.");
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+void check_no_clash(const Manifest& added, const Manifest& known) {
+  if (added.name == known.name) {
+    throw UserError("another plugin already has a collector " + in_quotes(added.name));
+  }
+  const bool may_share =
+      !added.vendor.empty() && !known.vendor.empty() && added.vendor != known.vendor;
+  for (const Watch& watch : added.watches) {
+    const auto has_name = [&](const Watch& other) {
+      return other.name == watch.name && (!may_share || other.kind != watch.kind);
+    };
+    if (std::any_of(known.watches.begin(), known.watches.end(), has_name)) {
+      throw UserError("the collector '" + known.name + "' already has a watch '" + watch.name +
+                      "'");
+    }
+  }
+  for (const Template& pattern : added.templates) {
+    const auto differs = [&](const Template& other) {
+      return other.id == pattern.id && other != pattern;
+    };
+    if (std::any_of(known.templates.begin(), known.templates.end(), differs)) {
+      throw UserError("the collector '" + known.name + "' has another template '" + pattern.id +
+                      "'");
+    }
+  }
+}
+
+}  // namespace
+
+Plugins::Plugins(const std::vector<std::string>& extra_files) {
+  std::vector<std::string> paths = installed_modules();
+  paths.insert(paths.end(), extra_files.begin(), extra_files.end());
+  for (const std::string& path : paths) {
+    try {
+      // Without a slash, dlopen would search the library path.
+      load(path.find('/') == std::string::npos ? "./" + path : path);
+    } catch (const UserError& error) {
+      throw UserError("Cannot use the plugin " + in_quotes(path) + ": " + error.what() + ".");
+    }
+  }
+}
+
+void Plugins::load(const std::string& path) {
+  std::unique_ptr<void, int (*)(void*)> module(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL),
+                                               dlclose);
+  if (!module) throw UserError(printable(abi::view(dlerror()), 300));
+  if (std::find(modules_.begin(), modules_.end(), module) != modules_.end()) return;
+
+  const auto entry = reinterpret_cast<decltype(&gpusonde_plugin_entry)>(
+      dlsym(module.get(), "gpusonde_plugin_entry"));
+  const gpusonde_plugin* offered = entry == nullptr ? nullptr : entry();
+  if (offered == nullptr) throw UserError("it has no gpusonde_plugin_entry(), so it is no plugin");
+  const auto plugin = abi::copy_of<gpusonde_plugin>(offered);
+  if (plugin.abi_version != GPUSONDE_ABI_VERSION) {
+    throw UserError(
+        fmt::format("it was built for ABI version {}, and this gpusonde has version {}. "
+                    "Build it against this release's headers",
+                    plugin.abi_version, GPUSONDE_ABI_VERSION));
+  }
+  modules_.push_back(std::move(module));
+  for (const auto& functions : abi::copies_of(plugin.collectors, plugin.collector_count)) {
+    add(functions);
+  }
+}
+
+void Plugins::add(const gpusonde_collector& functions) {
+  Manifest manifest = import_manifest(functions);
+  for (const Manifest* known : manifests_) check_no_clash(manifest, *known);
+  collectors_.push_back({std::move(manifest), functions});
+  manifests_.push_back(&collectors_.back().manifest);
+}
+
+const Manifest* Plugins::find(std::string_view name) const {
+  const auto found = std::find_if(manifests_.begin(), manifests_.end(),
+                                  [&](const Manifest* one) { return one->name == name; });
+  return found == manifests_.end() ? nullptr : *found;
+}
+
+const gpusonde_collector& Plugins::functions_of(const Manifest& manifest) const {
+  const auto position = std::find(manifests_.begin(), manifests_.end(), &manifest);
+  return collectors_.at(static_cast<size_t>(position - manifests_.begin())).functions;
+}
+
+std::vector<const Template*> templates_of(const std::vector<const Manifest*>& manifests) {
+  std::vector<const Template*> templates;
+  for (const Manifest* manifest : manifests) {
+    for (const Template& pattern : manifest->templates) {
+      const auto is_same = [&](const Template* known) { return known->id == pattern.id; };
+      if (!pattern.is_active && std::none_of(templates.begin(), templates.end(), is_same))
+        templates.push_back(&pattern);
+    }
+  }
+  return templates;
+}
+
+}  // namespace gpusonde

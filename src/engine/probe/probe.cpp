@@ -1,0 +1,305 @@
+#include "engine/probe/probe.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "engine/probe/step_call.hpp"
+#include "engine/watch/judge.hpp"
+#include "remote/replay.hpp"
+
+namespace gpusonde {
+namespace {
+
+// Rounds in which all that was asked for went out, and rounds of any kind. The second allows a
+// request for each GPU.
+constexpr unsigned kMostWholeRounds = 32;
+constexpr unsigned kMostRounds = 2500;
+// A start without persistence mode takes 1 to 3 s, and one with it far less.
+constexpr Seconds kSlowStart{2};
+
+void add_failed(Result& result, const CollectorPlan& plan, const Problem& failure) {
+  Collection& collection = result.collections.emplace_back();
+  collection.manifest = plan.manifest;
+  collection.watches = &plan.watches;
+  collection.failure = failure;
+}
+
+// The advice is kept whole, and the cause gives way.
+void make_printable(Problem& problem) {
+  problem.advice = printable(problem.advice, limits::kMessageBytes - 100);
+  problem.cause = printable(problem.cause, limits::kMessageBytes - problem.advice.size() -
+                                               (problem.advice.empty() ? 0 : 1));
+}
+
+}  // namespace
+
+struct Probe::Run {
+  ProbeState state;
+  Done done;
+  Deadline deadline;
+  Deadline started = std::chrono::steady_clock::now();
+  std::shared_ptr<const Result> last;
+  Greeting greeting;
+  RequestQueue requests;
+  std::optional<Problem> interruption;  // Why requests were left unanswered.
+  unsigned whole_rounds = 0;
+  unsigned rounds = 0;
+  const Template* slow_program = nullptr;  // One that was started, and has advice for being slow.
+  Result result;
+};
+
+Probe::Probe(EventLoop& loop, const Plugins& plugins, ProbeSettings settings,
+             std::unique_ptr<Transport> transport, std::shared_ptr<const Transcript> transcript)
+    : loop_(loop),
+      plugins_(plugins),
+      settings_(std::move(settings)),
+      transcript_(std::move(transcript)),
+      finishing_(loop),
+      transport_(std::move(transport)) {}
+
+Probe::~Probe() = default;
+
+void Probe::run(ProbeState state, Deadline deadline, Done done,
+                std::shared_ptr<const Result> last) {
+  run_ = std::make_unique<Run>();
+  run_->last = std::move(last);
+  run_->state = std::move(state);
+  run_->done = std::move(done);
+  if (transcript_) {
+    for (const auto& [collector, memo] : transcript_->memos) {
+      run_->state.collectors.try_emplace(collector, CollectorState{memo, {}});
+    }
+  }
+  run_->deadline = deadline;
+  begin();
+}
+
+void Probe::begin() {
+  run_->requests = {};
+  run_->result = {};
+  transport_->expect(Seconds(run_->state.slowest_start_seconds));
+  transport_->begin(run_->deadline, run_->state.stuck,
+                    [this](Greeting greeting) { on_greeting(std::move(greeting)); });
+}
+
+Result Probe::run_and_wait(ProbeState& state, Deadline deadline,
+                           std::shared_ptr<const Result> last) {
+  std::optional<Result> outcome;
+  loop_.run_ready();  // A kept connection may have ended since the last run.
+  run(
+      state, deadline,
+      [&](Result result, ProbeState next) {
+        outcome = std::move(result);
+        state = std::move(next);
+      },
+      std::move(last));
+  loop_.run_until([&] { return outcome.has_value(); });
+  return std::move(outcome).value();
+}
+
+void Probe::on_greeting(Greeting greeting) {
+  run_->greeting = std::move(greeting);
+  if (run_->greeting.failure) {
+    make_printable(*run_->greeting.failure);
+    for (const CollectorPlan& plan : *settings_.collectors)
+      add_failed(run_->result, plan, *run_->greeting.failure);
+    return finish();
+  }
+  keep_what_is_not_due();
+  advance();
+}
+
+void Probe::keep_what_is_not_due() {
+  const std::vector<CollectorPlan>& plans = *settings_.collectors;
+  const Result* last = run_->last.get();
+  last_started_.resize(plans.size());
+  run_->result.collections.reserve(plans.size());
+  for (size_t i = 0; i < plans.size(); ++i) {
+    const Collection* before = last != nullptr && last->boot_id == run_->greeting.boot_id
+                                   ? &last->collections.at(i)
+                                   : nullptr;
+    // Runs never come exactly on time, so the nearest one is taken.
+    const bool is_due =
+        run_->started - last_started_[i] + settings_.interval / 2 >= plans[i].interval;
+    if (!is_due && before != nullptr && !before->has_failed())
+      run_->result.collections.emplace_back(*before).is_kept = true;
+  }
+}
+
+bool Probe::is_ready(const CollectorPlan& plan) const {
+  const auto has_ended = [&](const std::string& name) {
+    return run_->result.find(name) != nullptr;
+  };
+  const std::vector<std::string>& needs = plan.manifest->needs;
+  return !has_ended(plan.manifest->name) && std::all_of(needs.begin(), needs.end(), has_ended);
+}
+
+// Returns whether it has ended now.
+bool Probe::step(const CollectorPlan& plan) {
+  Run& run = *run_;
+  const StepInput input{plan,
+                        plugins_.functions_of(*plan.manifest),
+                        run.greeting,
+                        run.result,
+                        *settings_.collectors,
+                        run.last ? run.last->find(plan.manifest->name) : nullptr};
+  auto collection = call_step(input, run.requests, run.state.collectors[plan.manifest->name].memo);
+  if (!collection) {
+    if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return false;
+    add_failed(run.result, plan,
+               {Outcome::kFailed, Reason::kUnreadable, "The collector keeps asking for more.",
+                "Report this to its author."});
+    return true;
+  }
+  if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
+    collection->failure = run.interruption;  // The transport knows better why.
+  }
+  // A key that was locked to fewer collectors keeps working.
+  if (plan.is_optional && collection->has_reason(Reason::kRequestRefused)) {
+    collection->failure->outcome = Outcome::kSkipped;
+    collection->failure->reason = Reason::kNoPermission;
+  }
+  run.result.collections.push_back(std::move(*collection));
+  return true;
+}
+
+void Probe::advance() {
+  Run& run = *run_;
+  // A collector may be waiting for one that comes after it.
+  for (bool one_ended = true; one_ended;) {
+    one_ended = false;
+    bool one_waits = false;
+    run.requests.clear_queue();
+    for (const CollectorPlan& plan : *settings_.collectors) {
+      const bool has_ended = is_ready(plan) && step(plan);
+      one_ended = one_ended || (has_ended && one_waits);
+      one_waits = one_waits || run.result.find(plan.manifest->name) == nullptr;
+    }
+  }
+  if (run.result.collections.size() == settings_.collectors->size()) return finish();
+  const auto has_cards = [](const Collection& one) {
+    return one.manifest->is_of_devices() && !one.records.empty();
+  };
+  const std::vector<Collection>& ended = run.result.collections;
+  if (on_first_cards && std::any_of(ended.begin(), ended.end(), has_cards)) {
+    ProbeState state = run.state;
+    std::exchange(on_first_cards, nullptr)(judged(run.result, state));
+  }
+  const size_t queued = run.requests.queue_size();
+  std::vector<Request> next = run.requests.take_next();
+  ++run.rounds;
+  if (next.size() == queued) ++run.whole_rounds;
+  for (const Request& request : next) {
+    if (!request.pattern->if_slow.empty()) run.slow_program = request.pattern;
+  }
+  transport_->exchange(std::move(next), [this](Answers answers) {
+    if (answers.may_retry) return begin();
+    run_->requests.answer_taken(std::move(answers.replies));
+    if (answers.failure) run_->interruption = std::move(answers.failure);
+    advance();
+  });
+}
+
+void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, SubjectFinder& subjects,
+                       CollectorState& state) const {
+  const Greeting& greeting = run_->greeting;
+  collection.time = greeting.time;
+  if (collection.failure) {
+    make_printable(*collection.failure);
+    if (plan.was_named && collection.failure->reason == Reason::kNoPermission) {
+      collection.problems.push_back(
+          Problem::remark("The collector '" + plan.manifest->name +
+                          "' was asked for by name, but lacks permission."));
+    }
+  }
+  if (plan.has_rates) {
+    const double clock = Seconds(greeting.time.time_since_epoch()).count();
+    derive_rates(collection, greeting.boot_id,
+                 greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, state.counters);
+  }
+  judge(collection, greeting.boot_id, subjects, state.watches);
+}
+
+// Of the collectors that have ended.
+Result Probe::judged(Result result, ProbeState& state) const {
+  result.host = settings_.target.host;
+  if (settings_.target.ssh.jump) result.via = settings_.target.ssh.jump->name;
+  result.labels = settings_.labels;
+  result.boot_id = run_->greeting.boot_id;
+  result.plans = settings_.collectors;
+  result.time = run_->greeting.time;
+  result.login = run_->greeting.failure;
+  result.duration = std::chrono::steady_clock::now() - run_->started;
+
+  const std::vector<CollectorPlan>& plans = *settings_.collectors;
+  const auto plan_of = [&](const Collection& one) {
+    return std::find_if(plans.begin(), plans.end(),
+                        [&](const CollectorPlan& plan) { return plan.manifest == one.manifest; });
+  };
+  const auto comes_first = [&](const Collection& a, const Collection& b) {
+    return plan_of(a) < plan_of(b);
+  };
+  std::sort(result.collections.begin(), result.collections.end(), comes_first);
+  share_models(result);
+  SubjectFinder subjects(result, state.devices);
+  for (Collection& collection : result.collections) {
+    if (!collection.is_kept)
+      judge_anew(*plan_of(collection), collection, subjects,
+                 state.collectors[collection.manifest->name]);
+    result.alerts.insert(result.alerts.end(), collection.alerts.begin(), collection.alerts.end());
+    result.pending.insert(result.pending.end(), collection.pending.begin(),
+                          collection.pending.end());
+  }
+  conclude(result, settings_.selection, state.indexed_cards, state.devices);
+  for (Collection& collection : result.collections) {
+    // A later run cannot take over a collection that watches or the selection have changed.
+    if (!collection.problems.empty() || !result.left_out.empty() || collection.has_failed())
+      collection.input_hash = 0;
+    if (collection.input_hash != 0 || plan_of(collection)->interval != Seconds()) continue;
+    collection.facts = std::vector<Fact>();
+    collection.findings = std::vector<Finding>();
+  }
+  return result;
+}
+
+void Probe::learn_pace() {
+  const Pace pace = transport_->pace();
+  // Whole seconds, so that the stored state seldom changes.
+  if (pace.slowest > Seconds())
+    run_->state.slowest_start_seconds = std::lround(pace.slowest.count());
+  const auto says_so = [](const Collection& one) { return one.has_reason(Reason::kSlow); };
+  const std::vector<Collection>& all = run_->result.collections;
+  const Template* program = run_->slow_program;
+  if (pace.quickest < kSlowStart || program == nullptr ||
+      std::any_of(all.begin(), all.end(), says_so))
+    return;
+  run_->result.notes.push_back("The host is slow: " + program->words.front() + " takes " +
+                               format_number(kSlowStart.count()) + " s or more for each start. " +
+                               program->if_slow);
+}
+
+void Probe::finish() {
+  on_first_cards = nullptr;
+  learn_pace();
+  run_->result = judged(std::move(run_->result), run_->state);
+  run_->state.stuck = transport_->stuck();
+  // Only now, since a run that begins again on a new connection must find the same collectors due.
+  for (size_t i = 0; i < last_started_.size(); ++i) {
+    if (!run_->result.collections[i].is_kept) last_started_[i] = run_->started;
+  }
+
+  // Not from within the transport's callback, as `done` may destroy the transport.
+  finishing_.soon([this] {
+    const std::unique_ptr<Run> ended = std::move(run_);
+    ended->done(std::move(ended->result), std::move(ended->state));
+  });
+}
+
+void Probe::record_into(RecordedRun& run) {
+  transport_ = make_recording_transport(std::move(transport_), run);
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,337 @@
+#include "engine/probe/step_call.hpp"
+
+#include <algorithm>
+#include <array>
+#include <list>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "engine/probe/abi.hpp"
+#include "engine/probe/conventions.hpp"
+#include "remote/request.hpp"
+
+namespace gpusonde {
+namespace {
+
+using limits::kNameBytes;
+
+constexpr size_t kMostItems = 100'000;  // Of records, findings or requests in one run.
+
+std::string line_of(const char* text, size_t limit = limits::kMessageBytes) {
+  return printable(abi::view(text), limit);
+}
+
+CellView import_cell(const gpusonde_cell& cell) {
+  switch (abi::number_of(cell.kind)) {
+    case GPUSONDE_CELL_ABSENT: return Absent();
+    case GPUSONDE_CELL_NUMBER: return cell.number;
+    case GPUSONDE_CELL_TEXT: return std::string_view(cell.text.data, cell.text.length);
+    default: return Unreadable();
+  }
+}
+
+Absence absence_in(uint64_t flags) {
+  if ((flags & GPUSONDE_IS_GONE) == 0) return Absence::kNone;
+  return (flags & GPUSONDE_IS_UNIDENTIFIED) == 0 ? Absence::kGone : Absence::kUnidentified;
+}
+
+gpusonde_cell export_cell(const CellView& cell) {
+  gpusonde_cell plain{sizeof(gpusonde_cell), GPUSONDE_CELL_ABSENT, 0, {}};
+  if (const auto* number = std::get_if<double>(&cell)) {
+    plain.kind = GPUSONDE_CELL_NUMBER;
+    plain.number = *number;
+  } else if (const auto* text = std::get_if<std::string_view>(&cell)) {
+    plain.kind = GPUSONDE_CELL_TEXT;
+    plain.text = {text->data(), text->size()};
+  } else if (std::holds_alternative<Unreadable>(cell)) {
+    plain.kind = GPUSONDE_CELL_UNREADABLE;
+  }
+  return plain;
+}
+
+bool has_repeated_instance(const std::vector<Record>& records) {
+  std::vector<std::string_view> instances;
+  instances.reserve(records.size());
+  for (const Record& record : records) instances.emplace_back(record.id());
+  std::sort(instances.begin(), instances.end());
+  return std::adjacent_find(instances.begin(), instances.end()) != instances.end();
+}
+
+class Call {
+ public:
+  Call(const StepInput& input, RequestQueue& requests, const Memo& memo)
+      : input_(input), requests_(requests) {
+    collection.manifest = input.plan.manifest;
+    collection.watches = &input.plan.watches;
+    step = {.size = sizeof(gpusonde_step),
+            .host = this,
+            .time = input.greeting.time.time_since_epoch().count(),
+            .boot_id = input.greeting.boot_id.c_str(),
+            .uptime_seconds = input.greeting.uptime_seconds,
+            .memo = memo.text.c_str(),
+            .memo_version = memo.version,
+            .setting = bridge<&Call::setting>,
+            .watch_enabled = bridge<&Call::watch_enabled>,
+            .ask = bridge<&Call::ask>,
+            .needed_instance = bridge<&Call::needed_instance>,
+            .needed_cell = bridge<&Call::needed_cell>,
+            .record = bridge<&Call::record>,
+            .finding = bridge<&Call::finding>,
+            .remark = bridge<&Call::remark>,
+            .keep_memo = bridge<&Call::keep_memo>,
+            .fail = bridge<&Call::fail>,
+            .wait_for = bridge<&Call::wait_for>,
+            .fact = bridge<&Call::fact>,
+            .ask_with = bridge<&Call::ask_with>,
+            .takes_part = bridge<&Call::takes_part>,
+            .doubt = bridge<&Call::doubt>,
+            .repeats = bridge<&Call::repeats>,
+            .refresh_memo = bridge<&Call::refresh_memo>};
+  }
+
+  gpusonde_step step{};
+  Collection collection;
+  std::optional<std::string> new_memo;
+  bool is_waiting = false;
+  bool is_repeat = false;
+  std::string misuse;  // How the collector broke the rules, if it did.
+
+ private:
+  // No exception may pass through the plugin's frames.
+  template <auto Method, typename... Arguments>
+  static auto bridge(const gpusonde_step* step, Arguments... arguments) noexcept
+      -> std::invoke_result_t<decltype(Method), Call&, Arguments...> {
+    Call& call = *static_cast<Call*>(step->host);
+    try {
+      return (call.*Method)(arguments...);
+    } catch (const std::exception&) {
+      call.misuse = "ran out of memory";
+      return std::invoke_result_t<decltype(Method), Call&, Arguments...>();
+    }
+  }
+
+  const char* setting(const char* name) const {
+    const auto entry = input_.plan.settings.find(abi::view(name));
+    return entry == input_.plan.settings.end() ? "" : entry->second.c_str();
+  }
+
+  int watch_enabled(const char* name) const {
+    for (const Watch& watch : input_.plan.watches) {
+      if (watch.name == abi::view(name)) return is_enabled(watch) ? 1 : 0;
+    }
+    return 0;
+  }
+
+  const gpusonde_reply* ask(const char* id, const char* arguments, unsigned attempt) {
+    return ask_with(id, arguments, attempt, 0);
+  }
+
+  const gpusonde_reply* ask_with(const char* id, const char* arguments, unsigned attempt,
+                                 unsigned flags) {
+    collection.input_hash = 0;  // The reply is a further input.
+    for (const Template& pattern : input_.plan.manifest->templates) {
+      if (pattern.id != abi::view(id)) continue;
+      if (const gpusonde_reply* known =
+              requests_.ask(pattern, abi::view(arguments), attempt, GPUSONDE_ASK_PEEK))
+        return known;
+      if (pattern.is_active || !accepts_arguments(pattern, abi::view(arguments)) ||
+          requests_.size() >= kMostItems)
+        break;
+      const gpusonde_reply* reply = requests_.ask(pattern, abi::view(arguments), attempt, flags);
+      is_waiting = is_waiting || (reply == nullptr && (flags & GPUSONDE_ASK_PEEK) == 0);
+      return reply;
+    }
+    misuse = "asked for " + in_quotes(abi::view(id)) + " with " + in_quotes(abi::view(arguments)) +
+             ", which its manifest does not allow";
+    return nullptr;
+  }
+
+  int takes_part(const char* collector) const {
+    const auto is_it = [&](const CollectorPlan& plan) {
+      return plan.manifest->name == abi::view(collector);
+    };
+    const Collection* ended = input_.so_far.find(abi::view(collector));
+    const bool is_kept = ended != nullptr && ended->is_kept;
+    return !is_kept && std::any_of(input_.plans.begin(), input_.plans.end(), is_it) ? 1 : 0;
+  }
+
+  int wait_for(const char* collector) {
+    const bool waits =
+        takes_part(collector) != 0 && input_.so_far.find(abi::view(collector)) == nullptr;
+    is_waiting = is_waiting || waits;
+    return waits ? 0 : 1;
+  }
+
+  const Record* needed(const char* collector, size_t n) const {
+    const Collection* found = input_.so_far.find(abi::view(collector));
+    if (found == nullptr || n >= found->records.size()) return nullptr;
+    return &found->records[n];
+  }
+
+  const char* needed_instance(const char* collector, size_t n) const {
+    const Record* found = needed(collector, n);
+    return found == nullptr ? nullptr : found->id().data();
+  }
+
+  const gpusonde_cell* needed_cell(const char* collector, size_t n, const char* output) {
+    const Record* found = needed(collector, n);
+    lent_cells_.push_back(found == nullptr ? export_cell(Absent())
+                                           : export_cell(found->cell(abi::view(output))));
+    return &lent_cells_.back();
+  }
+
+  void record(const char* instance, const char* label, const char* key, const gpusonde_cell* cells,
+              size_t count) {
+    if (abi::view(instance).empty() || count != collection.manifest->outputs.size() ||
+        cells == nullptr || collection.records.size() >= kMostItems) {
+      misuse = "gave a bad record for " + in_quotes(abi::view(instance));
+      return;
+    }
+    cells_.resize(count);
+    for (size_t i = 0; i < count; ++i) cells_[i] = import_cell(abi::item_of(cells, i));
+    collection.add_record(instance, abi::view(label), abi::view(key), cells_,
+                          input_.plan.has_rates);
+  }
+
+  void finding(const gpusonde_finding* given) {
+    constexpr std::array kLevels{Level::kOk, Level::kWarning, Level::kCritical, Level::kUnknown};
+    const auto plain = abi::copy_of<gpusonde_finding>(given);
+    const auto is_its_watch = [&](const Watch& watch) {
+      return watch.kind == WatchKind::kReported && watch.name == abi::view(plain.watch);
+    };
+    const unsigned level = abi::number_of(plain.level);
+    if (level >= kLevels.size() || collection.findings.size() >= kMostItems ||
+        (abi::view(plain.instance).empty() && level != GPUSONDE_LEVEL_UNKNOWN) ||
+        std::none_of(input_.plan.watches.begin(), input_.plan.watches.end(), is_its_watch)) {
+      misuse = "gave a bad finding for the watch " + in_quotes(abi::view(plain.watch));
+      return;
+    }
+    collection.findings.push_back(
+        {plain.watch, line_of(plain.instance, kNameBytes), kLevels.at(level),
+         line_of(plain.message), line_of(plain.action), line_of(plain.cause, kNameBytes),
+         plain.runs, (plain.flags & GPUSONDE_DRAINS_HOST) != 0, absence_in(plain.flags)});
+  }
+
+  void fact(const char* instance, gpusonde_fact_role role, const char* name, const char* label,
+            const char* value) {
+    if (collection.facts.size() >= kMostItems) return;
+    collection.facts.push_back({line_of(instance, kNameBytes),
+                                abi::number_of(role) == GPUSONDE_FACT_USE, line_of(name, 40),
+                                line_of(label, 40), line_of(value, 64)});
+  }
+
+  void remark(gpusonde_remark kind, const char* text) {
+    collection.partial = collection.partial || kind != GPUSONDE_REMARK_NOTE;
+    add_remark(kind, text, Subject::host());
+  }
+
+  void doubt(gpusonde_remark kind, const char* instance, const char* text) {
+    const Subject card{SubjectKind::kGpu, line_of(instance, kNameBytes)};
+    if (collection.doubted.size() < kMostItems) collection.doubted.insert(card.id);
+    add_remark(kind, text, card);
+  }
+
+  void add_remark(gpusonde_remark kind, const char* text, const Subject& subject) {
+    std::string line = line_of(text);
+    std::vector<std::string>& notes = collection.notes;
+    if (kind != GPUSONDE_REMARK_PROBLEM) {
+      const bool is_new = std::find(notes.begin(), notes.end(), line) == notes.end();
+      if (is_new && notes.size() < limits::kRemarks) notes.push_back(std::move(line));
+      return;
+    }
+    for (Problem& known : collection.problems) {
+      if (known.message() != line) continue;
+      if (known.subject != subject) known.subject = Subject::host();  // It is about several.
+      return;
+    }
+    if (collection.problems.size() < limits::kRemarks)
+      collection.problems.push_back(Problem::remark(std::move(line), subject));
+  }
+
+  void keep_memo(const char* text) {
+    new_memo = abi::view(text);
+    collection.has_minor_memo_change = false;
+  }
+
+  void refresh_memo(const char* text) {
+    new_memo = abi::view(text);
+    collection.has_minor_memo_change = true;
+  }
+
+  int repeats(const gpusonde_bytes* inputs, size_t count) {
+    const std::hash<std::string_view> hash;
+    size_t all = hash(step.boot_id) ^ step.memo_version;
+    const auto add = [&](std::string_view part) { all = (all ^ hash(part)) * 0x100000001B3 + 1; };
+    add(step.memo);
+    for (const gpusonde_bytes& input : std::span(inputs, count)) add({input.data, input.length});
+    // Rates are written into the table, which a repeat shares.
+    collection.input_hash = input_.plan.has_rates ? 0 : all;
+    is_repeat = input_.last != nullptr && collection.input_hash != 0 &&
+                input_.last->input_hash == collection.input_hash;
+    return is_repeat ? 1 : 0;
+  }
+
+  void fail(gpusonde_outcome outcome, const char* reason, const char* message) {
+    const auto known = static_cast<Outcome>(abi::number_of(outcome));
+    if (known == Outcome::kOk) return;
+    collection.failure = Problem::from_text(known > Outcome::kSkipped ? Outcome::kFailed : known,
+                                            line_of(reason, 40), line_of(message));
+  }
+
+  const StepInput& input_;
+  RequestQueue& requests_;
+  std::list<gpusonde_cell> lent_cells_;
+  std::vector<CellView> cells_;  // Of the record that is being added.
+};
+
+// Without what its watches added.
+Collection repeat_of(const Collection& last) {
+  Collection again = last;
+  again.models.clear();
+  again.alerts.clear();
+  again.pending.clear();
+  again.is_kept = false;
+  return again;
+}
+
+}  // namespace
+
+std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests, Memo& memo) {
+  Call call(input, requests, memo);
+  input.functions.step(&call.step);
+  if (has_repeated_instance(call.collection.records))
+    call.misuse = "gave two records for one instance";
+  if (!call.misuse.empty()) {
+    Collection failed;
+    failed.manifest = input.plan.manifest;
+    failed.watches = &input.plan.watches;
+    failed.failure = {Outcome::kFailed, Reason::kUnreadable,
+                      "The collector '" + input.plan.manifest->name + "' " + call.misuse + ".",
+                      "Report this to its author."};
+    return failed;
+  }
+  if (call.is_waiting) return std::nullopt;
+  if (call.is_repeat) return repeat_of(*input.last);
+  // A step that changes its memo has other inputs in the next run.
+  if (call.new_memo && *call.new_memo != memo.text) call.collection.input_hash = 0;
+  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  Collection& collection = call.collection;
+  if (collection.failure) {
+    collection.records.clear();
+    collection.table.reset();
+  }
+  if (collection.table) collection.table->shrink_to_fit();
+  if (collection.manifest->goes_by_conventions) apply_conventions(collection, input.so_far);
+  return std::move(collection);
+}
+
+bool call_forget(const StepInput& input, const std::string& instance, Memo& memo) {
+  if (input.functions.forget == nullptr) return false;
+  RequestQueue unused;
+  Call call(input, unused, memo);
+  const bool was_known = input.functions.forget(&call.step, instance.c_str()) != 0;
+  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  return was_known;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,32 @@
+// One call of a collector across the ABI.
+#pragma once
+
+#include <gpusonde/collector.h>
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "config/probe_settings.hpp"
+#include "engine/probe/request_queue.hpp"
+#include "model/result.hpp"
+#include "remote/transcript.hpp"
+
+namespace gpusonde {
+
+struct StepInput {
+  const CollectorPlan& plan;
+  const gpusonde_collector& functions;
+  const Greeting& greeting;
+  const Result& so_far;                       // For the records of the collectors that it needs.
+  std::span<const CollectorPlan> plans = {};  // Of the whole probe.
+  const Collection* last = nullptr;           // As its step gave it in the last run.
+};
+
+// Empty if the collector has queued requests. Otherwise it has ended, and `memo` is new.
+std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests, Memo& memo);
+
+// Returns whether the instance was in the memo.
+bool call_forget(const StepInput& input, const std::string& instance, Memo& memo);
+
+}  // namespace gpusonde

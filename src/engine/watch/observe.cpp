@@ -1,0 +1,215 @@
+#include "engine/watch/observe.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace gpusonde {
+namespace {
+
+Observation about(std::string_view instance, const Rule& rule, Level level) {
+  Observation observation;
+  observation.instance = instance;
+  observation.rule = &rule;
+  observation.level = rule.enabled ? level : Level::kOk;
+  observation.runs = rule.runs;
+  return observation;
+}
+
+Level level_at(const Rule& rule, double value) {
+  if (rule.critical && rule.critical->is_breached_by(value)) return Level::kCritical;
+  return rule.warning && rule.warning->is_breached_by(value) ? Level::kWarning : Level::kOk;
+}
+
+// Judges one output of every record.
+class CellObserver {
+ public:
+  CellObserver(const Watch& watch, const Collection& collection, const WatchTracks& before,
+               const std::string& boot_id)
+      : watch_(watch),
+        collection_(collection),
+        before_(before),
+        boot_id_(boot_id),
+        column_(watch.column),
+        output_(collection.manifest->column(column_)) {}
+
+  Observations observe_all() const {
+    Observations observations;
+    observations.others_clear = !collection_.failure && !collection_.partial;
+    for (const Record& record : collection_.records) {
+      const Rule& rule = rule_for(watch_, collection_, record);
+      if (rule.enabled && is_unreadable(record.column(column_)) && !is_explained(record)) {
+        observations.problems.push_back(Problem::remark(
+            fmt::format("{}: '{}' could not be read, so watch '{}' cannot judge it.",
+                        record.full_name(), output_.name, watch_.name),
+            record.subject()));
+      }
+      if (auto observation = observe_one(record, rule)) {
+        observations.list.push_back(std::move(*observation));
+      }
+    }
+    return observations;
+  }
+
+ private:
+  // Whether the collector raises an alert of its own on the instance.
+  bool is_explained(const Record& record) const {
+    for (const Finding& finding : collection_.findings) {
+      if (finding.instance != record.id() || finding.level != Level::kCritical) continue;
+      for (const Watch& watch : *collection_.watches) {
+        if (watch.name != finding.watch) continue;
+        const Rule& rule = rule_for(watch, collection_, record);
+        if (rule.enabled && rule.runs == 1) return true;
+      }
+    }
+    return false;
+  }
+
+  // Empty for the usual case, in which there is nothing to count or remember.
+  std::optional<Observation> observe_one(const Record& record, const Rule& rule) const {
+    const CellView cell = record.column(column_);
+    const auto known = before_.by_instance.find(record.id());
+    const Track* track = known == before_.by_instance.end() ? nullptr : &known->second;
+    const auto* number = std::get_if<double>(&cell);
+
+    Level level = Level::kUnknown;
+    std::string words;
+    if (watch_.kind == WatchKind::kAvoid && has_value(cell)) {
+      level = judge_state(rule, cell, words);
+    } else if (watch_.kind == WatchKind::kRose && number != nullptr) {
+      level = judge_rise(rule, *number, track, words);
+    } else if (number != nullptr) {
+      level = judge_threshold(rule, *number, words);
+    }
+    const bool keeps_counter = watch_.kind == WatchKind::kRose && number != nullptr && rule.enabled;
+    if (track == nullptr && level < Level::kWarning && !keeps_counter) return std::nullopt;
+
+    Observation observation = about(record.id(), rule, level);
+    observation.ends_at_reboot = true;
+    if (has_value(cell)) observation.value = copy_of(cell);
+    if (keeps_counter) observation.counter = *number;
+    if (!words.empty()) {
+      observation.message = fmt::format("{}: {} {}", record.full_name(), output_.label, words);
+    }
+    return observation;
+  }
+
+  static Level judge_state(const Rule& rule, const CellView& cell, std::string& words) {
+    const std::string state = format_cell(cell);
+    const auto is_state = [&](const std::string& avoided) {
+      return lower_case(avoided) == lower_case(state);
+    };
+    if (std::none_of(rule.avoid.begin(), rule.avoid.end(), is_state)) return Level::kOk;
+    words = "is " + state;
+    return rule.level;
+  }
+
+  Level judge_threshold(const Rule& rule, double value, std::string& words) const {
+    const Level level = level_at(rule, value);
+    if (level != Level::kOk) {
+      const Threshold& breached =
+          (level == Level::kCritical ? rule.critical : rule.warning).value();
+      words = fmt::format("at {}, {}", format_cell(Cell(value), output_.unit),
+                          breached.words_for(value, output_.unit));
+    }
+    return level;
+  }
+
+  Level judge_rise(const Rule& rule, double value, const Track* track, std::string& words) const {
+    if (track == nullptr || !track->counter) return Level::kOk;
+    // A counter that fell, or whose host has rebooted, has started again from zero.
+    const bool restarted = track->boot_id != boot_id_ || value < *track->counter;
+    if (restarted) return Level::kOk;
+    const double rise = value - *track->counter;
+    const Level level = level_at(rule, rise);
+    if (level != Level::kOk) {
+      words = fmt::format("rose by {} to {}", format_number(rise),
+                          format_cell(Cell(value), output_.unit));
+    }
+    return level;
+  }
+
+  const Watch& watch_;
+  const Collection& collection_;
+  const WatchTracks& before_;
+  const std::string& boot_id_;
+  size_t column_;
+  const Output& output_;
+};
+
+Observations observe_expected(const Watch& watch, const Collection& collection) {
+  Observations observations;
+  observations.others_clear = !collection.failure && !collection.partial;
+  if (!observations.others_clear) return observations;
+
+  const std::string& noun = collection.manifest->noun;
+  const std::vector<Record>& present = collection.records;
+  for (const std::string& instance : watch.rule.expect) {
+    const auto is_it = [&](const Record& record) { return names_instance(instance, record.id()); };
+    if (std::any_of(present.begin(), present.end(), is_it)) continue;
+    const Rule& rule = rule_for(watch, instance, {});
+    Observation observation = about(instance, rule, rule.level);
+    observation.message = fmt::format("The expected {} {} is absent", noun, instance);
+    observation.cause = instance;
+    observation.absence = Absence::kGone;
+    observations.list.push_back(std::move(observation));
+  }
+  if (const auto expected = watch.rule.expect_count; expected && present.size() < *expected) {
+    Observation observation = about(kHostInstance, watch.rule, watch.rule.level);
+    observation.value = static_cast<double>(present.size());
+    observation.message =
+        fmt::format("Found {} of the {} expected", counted(present.size(), noun), *expected);
+    observation.cause = kShortfallCause;
+    observations.list.push_back(std::move(observation));
+  }
+  return observations;
+}
+
+Observations observe_findings(const Watch& watch, const Collection& collection) {
+  Observations observations;
+  observations.others_clear = !collection.failure;
+  std::map<std::string_view, const Finding*> gravest;
+  for (const Finding& finding : collection.findings) {
+    if (finding.watch != watch.name) continue;
+    if (finding.instance.empty()) {
+      observations.others_clear = false;
+    } else if (const Finding*& known = gravest[finding.instance];
+               known == nullptr || finding.level > known->level) {
+      known = &finding;
+    }
+  }
+  for (const auto& [instance, finding] : gravest) {
+    const Rule& rule = rule_for(watch, instance, collection.model_of(instance));
+    Observation observation = about(finding->instance, rule, finding->level);
+    if (finding->runs > 1) {
+      observation.runs = watch.finding_runs.value_or(std::max(finding->runs, rule.runs));
+    }
+    observation.message = finding->message;
+    observation.action = finding->action;
+    observation.cause = finding->cause;
+    observation.absence = finding->absence;
+    observation.drains_host = finding->drains_host;
+    observations.list.push_back(std::move(observation));
+  }
+  return observations;
+}
+
+}  // namespace
+
+Observations observe(const Watch& watch, const Collection& collection, const WatchTracks& before,
+                     const std::string& boot_id) {
+  switch (watch.kind) {
+    case WatchKind::kExpected: return observe_expected(watch, collection);
+    case WatchKind::kReported: return observe_findings(watch, collection);
+    case WatchKind::kAbove:
+    case WatchKind::kBelow:
+    case WatchKind::kAvoid:
+    case WatchKind::kRose: break;
+  }
+  return CellObserver(watch, collection, before, boot_id).observe_all();
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,48 @@
+#include "model/device.hpp"
+
+#include <gpusonde/collector.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace gpusonde {
+
+std::string_view name_of(Presence presence) {
+  return kPresenceNames.at(static_cast<size_t>(presence));
+}
+
+std::string_view name_of(DeviceState state) {
+  return kDeviceStateNames.at(static_cast<size_t>(state));
+}
+
+std::string_view name_of(StateCause cause) {
+  return kStateCauseNames.at(static_cast<size_t>(cause));
+}
+
+bool Device::is_idle() const {
+  return utilization && *utilization <= GPUSONDE_IDLE_PERCENT;
+}
+
+std::string Device::state_word() const {
+  if (state == DeviceState::kSick) return watch;
+  return std::string(why == StateCause::kPartitioned ? name_of(why) : name_of(state));
+}
+
+std::string Device::users() const {
+  std::vector<std::string> names;
+  for (const Holder& holder : holders) {
+    if (std::find(names.begin(), names.end(), holder.user) == names.end())
+      names.push_back(holder.user);
+  }
+  return joined(names, ",");
+}
+
+std::string short_model(std::string_view name) {
+  for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla "}) {
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return std::string(name);
+}
+
+}  // namespace gpusonde

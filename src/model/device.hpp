@@ -1,0 +1,144 @@
+// A card or a partition as people think of it: its names, who is on it, and whether it can be used.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/level.hpp"
+#include "model/manifest.hpp"
+#include "model/subject.hpp"
+
+namespace gpusonde {
+
+struct Result;
+
+struct Holder {
+  std::string user;  // "?" if it is hidden.
+  std::string program;
+  std::string job;  // "812", "pod:UID" or "container:ID".
+  double memory_mib = 0;
+  std::optional<double> age_seconds;
+
+  bool operator==(const Holder&) const = default;
+};
+
+// What is remembered of a device between runs, so that it keeps this when it is lost.
+struct KnownDevice {
+  Subject subject;
+  std::string collector;  // That lists it.
+  std::optional<double> index;
+  std::string model;
+  std::string serial;
+  std::string address;
+  std::vector<Holder> holders;
+
+  bool operator==(const KnownDevice&) const = default;
+};
+
+enum class Presence {
+  kListed,
+  kGone,    // Lost or vanished. Its names and holders are the last that were known.
+  kUnseen,  // Likewise, but this run could not tell whether it is there.
+};
+
+enum class DeviceState {
+  kFree,
+  kBusy,
+  kIdle,  // Held by a process, and doing nothing.
+  kSick,
+  kUnknown,
+};
+
+// Why a device has its state.
+enum class StateCause {
+  kChecked,  // Every check found it well and unused.
+  kAlert,
+  kProcess,
+  kLoad,  // Of processes that are not listed.
+  kUnseen,
+  kPartitioned,
+  kHostAlert,
+  kPendingAlert,
+  kProhibited,
+  kNoReadings,
+  kNotChecked,
+  kHoldersUnknown,
+};
+
+inline constexpr std::array<std::string_view, 3> kPresenceNames{"listed", "gone", "unseen"};
+inline constexpr std::array<std::string_view, 5> kDeviceStateNames{"free", "busy", "idle", "sick",
+                                                                   "unknown"};
+inline constexpr std::array<std::string_view, 12> kStateCauseNames{
+    "checked",    "alert",         "process",    "load",        "unseen",      "partitioned",
+    "host-alert", "pending-alert", "prohibited", "no-readings", "not-checked", "holders-unknown"};
+
+std::string_view name_of(Presence presence);
+std::string_view name_of(DeviceState state);
+std::string_view name_of(StateCause cause);
+
+struct Device : KnownDevice {
+  const Result* result = nullptr;
+  std::string vendor;
+  std::string selector;  // The environment variable that gives it to a job.
+  std::string firmware;
+  std::string driver;
+
+  std::optional<double> utilization;
+  std::optional<double> memory_used_mib;
+  std::optional<double> memory_total_mib;
+  std::optional<double> temperature;
+  std::optional<double> power;
+  std::optional<double> memory_temperature;
+  std::optional<double> clock_mhz;
+  std::optional<double> fan;
+
+  Presence presence = Presence::kListed;
+  DeviceState state = DeviceState::kUnknown;
+  StateCause why = StateCause::kNotChecked;
+  bool has_partitions = false;  // Totals then count those in its place.
+  Level level = Level::kOk;
+  std::string watch;  // Its gravest alert's.
+
+  const std::string& id() const { return subject.id; }
+  bool is_idle() const;
+  // "free", "busy", "idle", "unknown", "partitioned", or the alert's watch.
+  std::string state_word() const;
+  std::string users() const;
+};
+
+struct DeviceName {
+  Role role;
+  std::string Device::*member;
+  const char* field;  // In JSON.
+};
+inline constexpr std::array<DeviceName, 5> kDeviceNames{{
+    {Role::kModel, &Device::model, "model"},
+    {Role::kSerial, &Device::serial, "serial"},
+    {Role::kAddress, &Device::address, "address"},
+    {Role::kFirmware, &Device::firmware, "firmware"},
+    {Role::kDriver, &Device::driver, "driver"},
+}};
+
+struct DeviceNumber {
+  Role role;
+  std::optional<double> Device::*member;
+  const char* field;
+};
+inline constexpr std::array<DeviceNumber, 9> kDeviceNumbers{{
+    {Role::kIndex, &Device::index, "index"},
+    {Role::kUtilization, &Device::utilization, "utilization_percent"},
+    {Role::kMemoryUsed, &Device::memory_used_mib, "memory_used_mib"},
+    {Role::kMemoryTotal, &Device::memory_total_mib, "memory_total_mib"},
+    {Role::kTemperature, &Device::temperature, "temperature_celsius"},
+    {Role::kPower, &Device::power, "power_watts"},
+    {Role::kMemoryTemperature, &Device::memory_temperature, "memory_temperature_celsius"},
+    {Role::kClock, &Device::clock_mhz, "clock_mhz"},
+    {Role::kFan, &Device::fan, "fan_percent"},
+}};
+
+// "RTX 4090" for "NVIDIA GeForce RTX 4090".
+std::string short_model(std::string_view name);
+
+}  // namespace gpusonde

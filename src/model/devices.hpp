@@ -1,0 +1,23 @@
+// The one way from a result to its devices.
+#pragma once
+
+#include <vector>
+
+#include "model/result.hpp"
+
+namespace gpusonde {
+
+// Those with a record, then those that are remembered, then those that only an alert tells of.
+// They point to the result.
+std::vector<Device> devices_of(const Result& result);
+
+// The same without those of a host that could not be looked at, which one line can stand for.
+std::vector<Device> shown_devices_of(const Result& result);
+
+// The holder that a record of a process stands for. Empty for a part of a desktop.
+std::optional<Holder> holder_of(const Record& process);
+
+using DeviceCounts = std::array<size_t, kDeviceStateNames.size()>;  // By state.
+void count_devices(const std::vector<Device>& devices, DeviceCounts& counts);
+
+}  // namespace gpusonde

@@ -1,0 +1,24 @@
+// Something that happened, as the history keeps it.
+#pragma once
+
+#include <string>
+
+#include "base/time.hpp"
+
+namespace gpusonde {
+
+inline constexpr const char* kAlertEventKind = "alert";
+inline constexpr const char* kDeviceEventKind = "inventory";
+
+struct Event {
+  Time time;
+  std::string host;
+  std::string instance;
+  std::string kind;
+  std::string name;
+  std::string level;
+  std::string message;
+  std::string once;  // Unless it is empty, an event with the same is not added again.
+};
+
+}  // namespace gpusonde

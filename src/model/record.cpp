@@ -1,0 +1,75 @@
+#include "model/record.hpp"
+
+#include <stdexcept>
+
+#include "base/limits.hpp"
+#include "model/reading.hpp"
+
+namespace gpusonde {
+
+static_assert(limits::kCellBytes <= UINT16_MAX);
+
+RecordTable::RecordTable(const Manifest& manifest, bool has_rates)
+    : manifest_(manifest),
+      width_(kNameCount + (has_rates ? manifest.column_count() : manifest.outputs.size())) {
+  constexpr size_t kUsualRows = 8;
+  cells_.reserve(kUsualRows * width_);
+  text_.reserve(kUsualRows * 64);
+}
+
+void RecordTable::add_text(std::string_view bytes, size_t limit) {
+  // Most text repeats that of the row above.
+  if (cells_.size() >= width_) {
+    const uint64_t above = cells_[cells_.size() - width_];
+    if (above >= kText && text_of(above) == bytes) return cells_.push_back(above);
+  }
+  const size_t offset = text_.size();
+  if (offset > UINT32_MAX) throw std::length_error("the records have too much text");
+  append_printable(text_, bytes, limit);
+  cells_.push_back(kText | (text_.size() - offset) << 32U | offset);
+}
+
+size_t RecordTable::add(std::string_view id, std::string_view label, std::string_view key,
+                        std::span<const CellView> outputs) {
+  const size_t row = cells_.size() / width_;
+  add_text(id, limits::kNameBytes);
+  text_ += '\0';
+  for (const std::string_view name : {label, key})
+    name.empty() ? cells_.push_back(cells_[row * width_]) : add_text(name, limits::kNameBytes);
+  for (const CellView& cell : outputs) {
+    if (const auto number = number_in(cell)) {
+      cells_.push_back(is_reading(*number) ? std::bit_cast<uint64_t>(*number) : kUnreadable);
+    } else if (has_value(cell)) {
+      add_text(text_in(cell), limits::kCellBytes);
+    } else {
+      cells_.push_back(is_unreadable(cell) ? kUnreadable : kAbsent);
+    }
+  }
+  cells_.resize((row + 1) * width_, kAbsent);
+  return row;
+}
+
+void RecordTable::set_rate(size_t row, size_t rate, double value) {
+  const size_t place = kNameCount + manifest_.outputs.size() + rate;
+  if (place < width_ && is_reading(value))
+    cells_.at(row * width_ + place) = std::bit_cast<uint64_t>(value);
+}
+
+void RecordTable::shrink_to_fit() {
+  constexpr size_t kSpareBytes = 1024;
+  if ((cells_.capacity() - cells_.size()) * sizeof(uint64_t) > kSpareBytes) cells_.shrink_to_fit();
+  if (text_.capacity() - text_.size() > kSpareBytes) text_.shrink_to_fit();
+}
+
+std::string Record::full_name() const {
+  return label() == id() ? std::string(id())
+                         : std::string(label()) + " (" + std::string(id()) + ")";
+}
+
+SubjectKind Record::kind() const {
+  if (id() == kHostInstance) return SubjectKind::kHost;
+  const SubjectKind declared = manifest().subject;
+  return is_device(declared) && !parent().empty() ? SubjectKind::kPartition : declared;
+}
+
+}  // namespace gpusonde

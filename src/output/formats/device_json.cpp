@@ -1,0 +1,84 @@
+#include "output/formats/device_json.hpp"
+
+#include <algorithm>
+
+#include "base/limits.hpp"
+#include "model/reading.hpp"
+
+namespace gpusonde {
+namespace {
+
+void add_text(Json& object, const char* key, const std::string& text) {
+  if (!text.empty()) object[key] = text;
+}
+
+std::string device_text(const Json& object, const char* key) {
+  return printable(object.value(key, ""), limits::kCellBytes);
+}
+
+std::optional<double> reading_in(const Json& object, const char* key) {
+  if (!object.contains(key)) return std::nullopt;
+  const auto number = object[key].get<double>();
+  return is_reading(number) ? std::optional(number) : std::nullopt;
+}
+
+// A word of a later release gives the fallback.
+template <typename Enum, size_t Count>
+Enum word_in(const Json& object, const char* key, const std::array<std::string_view, Count>& names,
+             Enum fallback) {
+  const auto* found = std::find(names.begin(), names.end(), device_text(object, key));
+  return found == names.end() ? fallback : static_cast<Enum>(found - names.begin());
+}
+
+}  // namespace
+
+Json to_json(const Device& device) {
+  Json object{{"id", device.id()}, {"kind", name_of(device.subject.kind)}};
+  add_text(object, "parent", device.subject.parent);
+  add_text(object, "vendor", device.vendor);
+  add_text(object, "selector", device.selector);
+  object["presence"] = name_of(device.presence);
+  object["state"] = name_of(device.state);
+  object["why"] = name_of(device.why);
+  object["level"] = name_of(device.level);
+  add_text(object, "watch", device.watch);
+  if (device.has_partitions) object["partitioned"] = true;
+  for (const DeviceName& name : kDeviceNames) add_text(object, name.field, device.*name.member);
+  for (const DeviceNumber& number : kDeviceNumbers) {
+    if (const auto value = device.*number.member) object[number.field] = json_number(*value);
+  }
+  for (const Holder& holder : device.holders) {
+    Json one{{"user", holder.user}};
+    add_text(one, "program", holder.program);
+    add_text(one, "job", holder.job);
+    if (holder.memory_mib > 0) one["memory_mib"] = json_number(holder.memory_mib);
+    if (holder.age_seconds) one["age_seconds"] = json_number(*holder.age_seconds);
+    object["holders"].push_back(std::move(one));
+  }
+  return object;
+}
+
+Device device_from(const Json& object) {
+  Device device;
+  device.subject = {subject_kind_named(device_text(object, "kind")), device_text(object, "id"),
+                    device_text(object, "parent")};
+  device.vendor = device_text(object, "vendor");
+  device.selector = device_text(object, "selector");
+  device.presence = word_in(object, "presence", kPresenceNames, Presence::kUnseen);
+  device.state = word_in(object, "state", kDeviceStateNames, DeviceState::kUnknown);
+  device.why = word_in(object, "why", kStateCauseNames, StateCause::kNotChecked);
+  device.level = level_named(device_text(object, "level")).value_or(Level::kUnknown);
+  device.watch = device_text(object, "watch");
+  device.has_partitions = object.contains("partitioned");
+  for (const DeviceName& name : kDeviceNames) device.*name.member = device_text(object, name.field);
+  for (const DeviceNumber& number : kDeviceNumbers)
+    device.*number.member = reading_in(object, number.field);
+  for (const Json& one : object.value("holders", Json::array())) {
+    device.holders.push_back({device_text(one, "user"), device_text(one, "program"),
+                              device_text(one, "job"), reading_in(one, "memory_mib").value_or(0),
+                              reading_in(one, "age_seconds")});
+  }
+  return device;
+}
+
+}  // namespace gpusonde

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+
+#include "model/devices.hpp"
+#include "output/views/style.hpp"
+
+namespace gpusonde::views {
+
+// What is wrong in a fleet, in words and with what to do. Hosts that failed alike share one entry.
+std::string problems_text(const Results& results, const Style& style);
+
+// "12 hosts, 24 GPUs: 9 free, 11 busy, 2 idle, 2 sick; 1 host not checked"
+std::string summary_line(const Results& results);
+
+// One line on the hosts whose cards are not known, or nothing.
+std::string unchecked_line(const Results& results);
+
+// The collectors that found nothing to look at. Empty if there are none.
+std::string moot_line(const Results& results, const Style& style);
+
+}  // namespace gpusonde::views

@@ -1,0 +1,89 @@
+#include "output/views/status.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "output/formats/grid.hpp"
+#include "output/formats/json.hpp"
+#include "output/formats/sheet.hpp"
+#include "output/formats/statements.hpp"
+#include "output/views/problems.hpp"
+
+namespace gpusonde::views {
+namespace {
+
+std::string csv_number(std::optional<double> value) {
+  return value ? format_number(*value) : "";
+}
+
+std::string alerts_on(const Device& card) {
+  std::vector<std::string> messages;
+  for (const Alert& alert : card.result->alerts) {
+    if (alert.subject.device() == card.id()) messages.push_back(alert.message);
+  }
+  return joined(messages, ". ");
+}
+
+}  // namespace
+
+std::string status_table(const Results& results, const Style& style, bool only_problems) {
+  Grid grid("lrlrrrll");
+  grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS"});
+  for (const Result* result : results) {
+    for (const Device& card : shown_devices_of(*result)) {
+      if (only_problems && card.level == Level::kOk) continue;
+      grid.add({result->host, index_text(card), card.model.empty() ? "-" : short_model(card.model),
+                percent_text(card.utilization), memory_text(card),
+                temperature_text(card.temperature),
+                style.paint(card, clipped(card.state_word(), 11)), users_text(card)});
+    }
+  }
+  grid.fit(style.width, {2, 7, 0});
+  std::vector<std::string> lines = grid.lines();
+  lines.front() = style.bold(lines.front());
+  const std::string problems =
+      problems_text(results, style) + (only_problems ? "" : moot_line(results, style));
+  return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") + problems +
+         (problems.empty() ? "" : "\n") + wrapped(summary_line(results), style.width, 2) + "\n";
+}
+
+std::string status_json(const Results& results, bool only_problems) {
+  JsonLines list;
+  for (const Result* result : results) {
+    if (only_problems && result->status == Level::kOk) continue;
+    list.add(format_json(*result));
+  }
+  return list.text();
+}
+
+std::string status_csv_rows(const Result& result, bool only_problems) {
+  std::string text;
+  if (only_problems && result.status == Level::kOk) return text;
+  const std::string head = csv_text(result.host) + "," + std::string(name_of(result.status)) + ",";
+  bool is_explained = false;
+  for (const Device& card : shown_devices_of(result)) {
+    if (only_problems && card.level == Level::kOk) continue;
+    is_explained = is_explained || card.level == result.status;
+    text += head +
+            joined({csv_number(card.index), csv_text(card.id()), csv_text(card.model),
+                    std::string(name_of(card.state)), csv_number(card.utilization),
+                    csv_number(card.memory_used_mib), csv_number(card.memory_total_mib),
+                    csv_number(card.temperature), csv_number(card.power), csv_text(card.users()),
+                    csv_text(card.watch), csv_text(alerts_on(card))},
+                   ",") +
+            "\n";
+  }
+  if (!is_explained)
+    text += head + ",,,,,,,,,,," + csv_text(summary_of(result, statements_of(result))) + "\n";
+  return text;
+}
+
+std::string status_csv(const Results& results, bool only_problems) {
+  std::string text =
+      "host,status,index,uuid,model,state,utilization_percent,memory_used_mib,memory_total_mib,"
+      "temperature_celsius,power_watts,users,watch,problem\n";
+  for (const Result* result : results) text += status_csv_rows(*result, only_problems);
+  return text;
+}
+
+}  // namespace gpusonde::views

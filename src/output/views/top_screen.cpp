@@ -1,0 +1,185 @@
+#include "output/views/top_screen.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "output/formats/grid.hpp"
+#include "output/views/problems.hpp"
+
+namespace gpusonde::views {
+namespace {
+
+constexpr size_t kHistoryRuns = 20;
+constexpr std::array<std::string_view, 8> kSparks{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+constexpr std::array<std::string_view, 5> kOrderNames{"host", "load", "memory", "temperature",
+                                                      "state"};
+
+std::string history_key(const Device& card) {
+  return card.result->host + " " + card.id();
+}
+
+std::string bar(std::optional<double> share, size_t cells) {
+  if (!share) return fmt::format("{:{}}", "", cells);
+  const auto filled =
+      static_cast<size_t>(std::lround(std::clamp(*share, 0.0, 1.0) * static_cast<double>(cells)));
+  std::string text;
+  for (size_t i = 0; i < cells; ++i) text += i < filled ? "█" : "░";
+  return text;
+}
+
+std::string sparkline(std::string_view digits, size_t cells) {
+  digits.remove_prefix(digits.size() - std::min(digits.size(), cells));
+  std::string text(cells - digits.size(), ' ');
+  for (const char digit : digits)
+    text += digit == ' ' ? " " : kSparks.at(static_cast<size_t>(digit - '0'));
+  return text;
+}
+
+// An arrow or paging key is ESC [ or ESC O, perhaps digits, and a last character.
+size_t key_length(std::string_view keys) {
+  if (!keys.starts_with("\x1b[") && !keys.starts_with("\x1bO")) return 1;
+  return std::min(keys.find_first_not_of("0123456789;", 2), keys.size() - 1) + 1;
+}
+
+}  // namespace
+
+void TopScreen::remember(const Result& result) {
+  for (const Device& card : devices_of(result)) {
+    std::string& digits = history_[history_key(card)];
+    const double percent = std::clamp(card.utilization.value_or(0), 0.0, 100.0);
+    digits += card.utilization ? static_cast<char>('0' + std::lround(percent * 7 / 100)) : ' ';
+    if (digits.size() > kHistoryRuns) digits.erase(0, 1);
+  }
+}
+
+bool TopScreen::press(std::string_view keys) {
+  while (!keys.empty()) {
+    const std::string_view key = keys.substr(0, key_length(keys));
+    keys.remove_prefix(key.size());
+    if (is_typing_) {
+      type_filter(key);
+    } else if (!press_one(key)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void TopScreen::type_filter(std::string_view key) {
+  first_row_ = 0;
+  if (key == "\x1b") filter_.clear();
+  if (key == "\x1b" || key == "\n" || key == "\r") is_typing_ = false;
+  if ((key == "\x7f" || key == "\b") && !filter_.empty()) filter_.pop_back();
+  if (key.size() == 1 && key[0] >= ' ' && key[0] <= '~' && filter_.size() < 40) filter_ += key;
+}
+
+bool TopScreen::press_one(std::string_view key) {
+  const std::string_view special = key.size() > 2 ? key.substr(2) : "";
+  if (key == "j" || special == "B") ++first_row_;
+  if (key == "k" || special == "A") first_row_ -= std::min<size_t>(first_row_, 1);
+  if (key == " " || special == "6~") first_row_ += page_;
+  if (key == "b" || special == "5~") first_row_ -= std::min(first_row_, page_);
+  if (key == "g" || special == "H") first_row_ = 0;
+  if (key == "G" || special == "F") first_row_ = SIZE_MAX / 2;
+  if (key == "s")
+    order_ = static_cast<Order>((static_cast<size_t>(order_) + 1) % kOrderNames.size());
+  if (key == "p") only_problems_ = !only_problems_;
+  if (key == "/" || key == "\x1b") filter_.clear();
+  is_typing_ = key == "/";
+  return key != "q";
+}
+
+std::vector<Device> TopScreen::chosen_cards(const Results& results) const {
+  const std::string wanted = lower_case(filter_);
+  std::vector<Device> chosen;
+  for (const Result* result : results) {
+    std::vector<Device> cards = shown_devices_of(*result);
+    if (const Problem* failure = result->failure(); cards.empty() && failure != nullptr) {
+      // A host without cards stands in the list as one, so that it cannot be overlooked.
+      Device& stand_in = cards.emplace_back();
+      stand_in.result = result;
+      stand_in.state = DeviceState::kSick;
+      stand_in.level = std::max(result->status, Level::kUnknown);
+      stand_in.watch = name_of(failure->outcome);
+      stand_in.model = failure->reason_name();
+    }
+    for (Device& card : cards) {
+      const bool matches =
+          wanted.empty() ||
+          lower_case(joined({result->host, card.model, card.state_word(), card.users()}, " "))
+                  .find(wanted) != std::string::npos;
+      if (matches && (!only_problems_ || card.level != Level::kOk))
+        chosen.push_back(std::move(card));
+    }
+  }
+  const auto rank = [this](const Device& card) -> std::optional<double> {
+    switch (order_) {
+      case Order::kUtilization: return card.utilization;
+      case Order::kMemory: return card.memory_used_mib;
+      case Order::kTemperature: return card.temperature;
+      case Order::kState: return 10 * static_cast<int>(card.level) - static_cast<int>(card.state);
+      case Order::kHost: break;
+    }
+    return std::nullopt;
+  };
+  if (order_ != Order::kHost) {
+    std::stable_sort(chosen.begin(), chosen.end(),
+                     [&](const Device& a, const Device& b) { return rank(a) > rank(b); });
+  }
+  return chosen;
+}
+
+std::vector<std::string> TopScreen::row_of(const Device& card, const Style& style) const {
+  const size_t cells = std::clamp<size_t>(style.width / 8, 9, 15) - 5;
+  const auto history = history_.find(history_key(card));
+  const bool has_memory = card.memory_used_mib && card.memory_total_mib > 0;
+  return {
+      card.result->host,
+      index_text(card),
+      short_model(card.model),
+      sparkline(history == history_.end() ? "" : history->second, cells + 1) +
+          fmt::format(" {:>4}", percent_text(card.utilization)),
+      bar(has_memory ? std::optional(*card.memory_used_mib / *card.memory_total_mib) : std::nullopt,
+          cells) +
+          fmt::format(" {:>7}", memory_text(card)),
+      temperature_text(card.temperature),
+      style.paint(card, clipped(card.state_word(), 13)),
+      users_text(card)};
+}
+
+std::string TopScreen::footer(size_t first, size_t last, size_t total) const {
+  if (is_typing_) return "Filter by host, model, state or user: " + filter_ + "_";
+  return fmt::format("{}-{} of {}  q quit  s sort: {}  / filter{}  p {}  j/k scroll",
+                     std::min(first + 1, last), last, total,
+                     kOrderNames.at(static_cast<size_t>(order_)),
+                     filter_.empty() ? "" : ": " + filter_, only_problems_ ? "all" : "problems");
+}
+
+std::vector<std::string> TopScreen::lines(const Results& results, size_t host_count,
+                                          const Style& style, size_t height) {
+  const std::vector<Device> cards = chosen_cards(results);
+  page_ = std::max<size_t>(height, 4) - 3;
+  first_row_ = std::min(first_row_, cards.size() - std::min(cards.size(), page_));
+  const size_t last_row = std::min(cards.size(), first_row_ + page_);
+
+  Grid grid("lrlllrll");
+  grid.add({"HOST", "#", "MODEL", "LOAD", "MEMORY GiB", "TEMP", "STATE", "USERS"});
+  for (size_t i = first_row_; i < last_row; ++i) grid.add(row_of(cards[i], style));
+  grid.fit(style.width, {2, 7, 0});
+  std::vector<std::string> screen = grid.lines();
+  screen.front() = style.bold(screen.front());
+  const size_t waiting = host_count - results.size();
+  screen.insert(screen.begin(), summary_line(results) +
+                                    (waiting > 0 ? fmt::format("; waiting for {}", waiting) : ""));
+  screen.resize(page_ + 2);
+  screen.push_back(footer(first_row_, last_row, cards.size()));
+  screen.resize(std::min(screen.size(), height));
+  for (std::string& line : screen) line = clipped(line, style.width);
+  return screen;
+}
+
+}  // namespace gpusonde::views

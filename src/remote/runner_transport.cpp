@@ -1,0 +1,442 @@
+#include "remote/runner_transport.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <deque>
+#include <random>
+#include <set>
+#include <utility>
+
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "remote/patience.hpp"
+#include "remote/runner_frames.hpp"
+#include "remote/runner_script.hpp"
+#include "remote/stuck_process.hpp"
+
+namespace gpusonde {
+namespace {
+
+// All replies of one run are held at once, so their sum needs a bound too.
+constexpr size_t kRunBytes = 4 * limits::kReplyBytes;
+
+std::string new_marker() {
+  thread_local std::mt19937_64 generator{(uint64_t{std::random_device()()} << 32U) ^
+                                         std::random_device()()};
+  return fmt::format("{:016x}", generator());
+}
+
+std::string subject_of(const Request& request) {
+  const Template& pattern = *request.pattern;
+  return pattern.reads_files ? "Reading " + pattern.words.front() : pattern.words.front();
+}
+
+Deadline earlier(Deadline moment, Seconds by) {
+  return moment - std::chrono::duration_cast<Deadline::duration>(by);
+}
+
+Reply unfinished(Reply::Status status, std::string why) {
+  return {status, 0, "", std::move(why)};
+}
+
+class RunnerTransport final : public Transport, LinkListener {
+ public:
+  RunnerTransport(EventLoop& loop, LinkFactory links, std::shared_ptr<const std::string> script,
+                  Seconds timeout)
+      : loop_(loop),
+        links_(std::move(links)),
+        script_(std::move(script)),
+        patience_(timeout),
+        timer_(loop) {}
+
+  void begin(Deadline deadline, StuckProcesses stuck, std::function<void(Greeting)> done) override {
+    link_is_unproven_ = hello_.has_value();
+    deadline_ = deadline;
+    ping_at_ = earlier(deadline, Patience::time_for_ping(deadline - now()));
+    pinged_at_.reset();
+    greeted_ = std::move(done);
+    stuck_ = std::move(stuck);
+    confirmed_stuck_.clear();
+    failure_.reset();
+    run_bytes_ = 0;
+    patience_.start_run();
+    if (hello_) return timer_.soon([this] { hello_ ? greet() : connect(); });
+    connect();
+  }
+
+  void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
+    answered_ = std::move(done);
+    replies_.assign(requests.size(), {});
+    shortage_.reset();
+    if (!link_ && !failure_) failure_ = lost_connection();
+    // A kept connection may have died unnoticed, so some time is saved for a new login.
+    proof_due_ = deadline_in(patience_.timeout() / 3);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      if (requests[i].pattern->may_hang) {
+        held_ = {std::move(requests[i]), i};
+      } else {
+        enqueue_if_in_time({std::move(requests[i]), i});
+      }
+    }
+    release_held();
+  }
+
+  StuckProcesses stuck() const override { return stuck_; }
+  Pace pace() const override { return patience_.pace(); }
+  void expect(Seconds slowest) override { patience_.expect(slowest); }
+  bool is_connected() const override { return hello_.has_value(); }
+
+  void disconnect() override {
+    link_.reset();
+    hello_.reset();
+    frames_ = {};
+  }
+
+ private:
+  static constexpr size_t kOwnRequest = SIZE_MAX;
+
+  struct Awaited {
+    Request request;
+    size_t position;  // Among the replies, or kOwnRequest.
+    std::string marker = {};
+    Seconds limit{};  // After which the target kills it.
+  };
+
+  Seconds time_left() const { return deadline_ - now(); }
+
+  void connect() {
+    link_is_unproven_ = false;
+    link_ = links_(*script_, *this);
+    watch_clock();
+  }
+
+  void enqueue_if_in_time(Awaited next) {
+    if (failure_) {
+      replies_[next.position] = unfinished(Reply::Status::kNotRun, failure_->message());
+    } else if (patience_.is_worth_starting(next.request, time_left())) {
+      enqueue(std::move(next));
+    } else {
+      put_off(next);
+    }
+  }
+
+  void put_off(const Awaited& late) {
+    shortage_ = too_slow(late.request);
+    replies_[late.position] = unfinished(Reply::Status::kNotRun, shortage_->message());
+  }
+
+  void enqueue(Awaited next) {
+    const Request& request = next.request;
+    next.limit = patience_.limit_for(request, time_left());
+    next.marker = new_marker();
+    unsent_ += fmt::format("{} {} {} {}\n", next.marker, std::lround(next.limit.count()),
+                           request.pattern->id, request.arguments);
+    if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
+    if (awaited_.empty()) turn_began_ = now();
+    awaited_.push_back(std::move(next));
+  }
+
+  // The request that may hang waits until a process that an earlier one of its domain left behind
+  // has ended.
+  void release_held() {
+    if (!held_) return send();
+    const std::string& domain = held_->request.pattern->hang_domain;
+    if (confirmed_stuck_.contains(domain)) {
+      replies_[held_->position] = still_stuck(held_->request);
+    } else if (!stuck_.contains(domain) || failure_) {
+      enqueue_if_in_time(std::move(*held_));
+    } else if (time_left() > 2 * kTimeBetweenLooks) {
+      enqueue({{&process_check_template(), std::to_string(stuck_.at(domain).id)}, kOwnRequest});
+      return send();
+    } else {
+      put_off(*held_);
+    }
+    held_.reset();
+    send();
+  }
+
+  void send() {
+    if (unsent_.empty()) return timer_.soon([this] { finish_exchange(); });
+    watch_clock();
+    link_->send(std::exchange(unsent_, {}));
+  }
+
+  void on_bytes(std::string_view bytes, bool is_stderr) override {
+    link_is_unproven_ = link_is_unproven_ && bytes.empty();
+    if (frames_.size() <= limits::kReplyBytes + kFrameBytes) frames_.add(bytes, is_stderr);
+    take_replies();
+  }
+
+  void take_replies() {
+    while (!awaited_.empty()) {
+      const Awaited& first = awaited_.front();
+      const int64_t process =
+          first.request.is_brief ? frames_.running_process(first.marker).value_or(0) : 0;
+      auto reply = frames_.take_reply(first.marker);
+      if (!reply) return;
+      if (reply->status == Reply::Status::kRefused) {
+        reply->err = fmt::format(
+            "The forced command of this key does not allow the request '{}'. Install a new line "
+            "from 'gpusonde authorized-key'.",
+            first.request.pattern->id);
+      }
+      run_bytes_ += reply->out.size() + reply->err.size();
+      const Seconds took = now() - turn_began_;
+      if (first.position == kOwnRequest) {
+        judge_stuck_process(reply->out);
+      } else if (process != 0 && reply->exit_code == kKilled && took > first.limit / 2) {
+        leave_behind(first, process);
+        patience_.note_killed(took);
+        replies_[first.position] = unfinished(Reply::Status::kHung, hung_words(first, process));
+      } else {
+        if (reply->status == Reply::Status::kDone) patience_.note_done(first.request, took);
+        replies_[first.position] = std::move(*reply);
+      }
+      awaited_.pop_front();
+      turn_began_ = now();
+    }
+  }
+
+  void judge_stuck_process(std::string_view stat_lines) {
+    const auto stuck = held_ ? stuck_.find(held_->request.pattern->hang_domain) : stuck_.end();
+    if (stuck == stuck_.end()) return;
+    if (!is_still_stuck(stuck->second, stat_lines)) {
+      stuck_.erase(stuck);
+    } else if (uptime_seconds() < 0 || uptime_seconds() >= stuck->second.due_at_uptime) {
+      confirmed_stuck_.insert(stuck->first);
+    }
+  }
+
+  void leave_behind(const Awaited& running, int64_t process) {
+    if (!running.request.pattern->may_hang || process <= 0) return;
+    const Seconds grace = patience_.time_until_stuck(running.limit) - (now() - turn_began_);
+    stuck_[running.request.pattern->hang_domain] = {process, hello_->boot_id, uptime_seconds(),
+                                                    uptime_seconds() + grace.count()};
+  }
+
+  void on_pause() override {
+    if (frames_.size() > limits::kReplyBytes + kFrameBytes || run_bytes_ > kRunBytes) {
+      return on_flood();
+    }
+    if (!hello_) return look_for_hello();
+    if (!answered_ || !awaited_.empty()) return;
+    if (!held_) return finish_exchange();
+    const std::string& domain = held_->request.pattern->hang_domain;
+    timer_.at(deadline_in(stuck_.contains(domain) && !confirmed_stuck_.contains(domain)
+                              ? kTimeBetweenLooks
+                              : Seconds()),
+              [this] { release_held(); });
+  }
+
+  void look_for_hello() {
+    hello_ = frames_.take_hello();
+    if (!hello_) return;
+    hello_at_ = std::chrono::steady_clock::now();
+    loop_.trace("the runner has started");
+    if (hello_->version == kRunnerVersion) return greet();
+    abort(
+        {Outcome::kMisconfigured, Reason::kRequestRefused,
+         fmt::format("The forced command of this key is a runner of version {}, and this gpusonde "
+                     "speaks version {}.",
+                     hello_->version, kRunnerVersion),
+         "Install a new line from 'gpusonde authorized-key'."});
+  }
+
+  void on_end(std::optional<Problem> failure) override {
+    if (!failure && !hello_) {
+      const std::string words = frames_.leftover();
+      failure = {Outcome::kMisconfigured, Reason::kRequestRefused,
+                 fmt::format("The login worked, but the account did not start gpusonde's runner{}",
+                             words.empty() ? "." : ". It said: " + in_quotes(words) + "."),
+                 "Give it a working shell, and no forced command other than the one from 'gpusonde "
+                 "authorized-key'."};
+    }
+    abort(failure ? std::move(*failure) : lost_connection());
+  }
+
+  void on_flood() {
+    Problem failure{
+        Outcome::kFailed, Reason::kTooMuchOutput,
+        fmt::format("{} printed more than the limit of {} MiB.",
+                    awaited_.empty() ? "The login shell" : subject_of(awaited_[0].request),
+                    limits::kReplyBytes / limits::kMebibyte),
+        "Run it on the host to see why."};
+    if (run_bytes_ > kRunBytes) {
+      failure.cause = fmt::format("The replies of this run passed the limit of {} MiB.",
+                                  kRunBytes / limits::kMebibyte);
+      failure.advice = "Use -v to see which were asked for.";
+    }
+    if (!awaited_.empty()) end_first_awaited(Reply::Status::kTooLong, failure.message());
+    abort(std::move(failure));
+  }
+
+  // The next of three moments: to give up on a kept connection, to ping, and the deadline.
+  void watch_clock() {
+    Deadline next = pinged_at_ ? deadline_ : ping_at_;
+    if (link_is_unproven_) next = std::min(next, proof_due_);
+    timer_.at(next, [this] {
+      if (now() >= deadline_ || (link_is_unproven_ && now() >= proof_due_)) return on_deadline();
+      if (!pinged_at_ && now() >= ping_at_) {
+        pinged_at_ = now();
+        link_->ping();
+      }
+      watch_clock();
+    });
+  }
+
+  // A ping that had only a moment proves nothing.
+  bool has_gone_silent() const {
+    return link_is_unproven_ || (pinged_at_ && !link_->has_answered_ping() &&
+                                 deadline_ - *pinged_at_ > (deadline_ - ping_at_) / 2);
+  }
+
+  void on_deadline() {
+    if (!hello_) {
+      Problem failure = timed_out(link_->activity());
+      link_->explain(failure);
+      const bool is_up = pinged_at_ && link_->has_answered_ping();
+      return abort(is_up ? Problem{Outcome::kFailed, Reason::kSlow, failure.cause, failure.advice}
+                         : failure);
+    }
+    if (awaited_.empty()) return abort(lost_connection());
+    const Awaited running = awaited_.front();
+    const int64_t process = frames_.running_process(running.marker).value_or(0);
+    leave_behind(running, process);
+    if (has_gone_silent())
+      return abort(timed_out("waiting for the host, which has stopped answering"));
+    if (process == 0 || !patience_.is_hung_after(now() - turn_began_))
+      return abort(too_slow(held_ ? held_->request : running.request));
+    if (running.request.pattern->may_hang)
+      confirmed_stuck_.insert(running.request.pattern->hang_domain);
+    const std::string words = hung_words(running, process);
+    end_first_awaited(Reply::Status::kHung, words);
+    abort({Outcome::kFailed, Reason::kHung, words});
+  }
+
+  void end_first_awaited(Reply::Status status, const std::string& why) {
+    if (const size_t position = awaited_.front().position; position != kOwnRequest)
+      replies_[position] = unfinished(status, why);
+    awaited_.pop_front();
+  }
+
+  // A runner that failed or is blocked is of no more use, so the next run starts another.
+  void abort(Problem failure) {
+    disconnect();
+    if (held_) awaited_.push_back(*std::exchange(held_, std::nullopt));
+    while (!awaited_.empty()) end_first_awaited(Reply::Status::kNotRun, failure.message());
+    failure_ = std::move(failure);
+    if (answered_) return finish_exchange();
+    if (greeted_) greet();
+  }
+
+  void greet() {
+    timer_.cancel();
+    Greeting greeting;
+    greeting.time = wall_time();
+    greeting.failure = failure_;
+    if (hello_) {
+      std::erase_if(stuck_, [&](const auto& one) { return one.second.boot_id != hello_->boot_id; });
+      greeting.boot_id = hello_->boot_id;
+      greeting.uptime_seconds = uptime_seconds();
+    }
+    std::exchange(greeted_, nullptr)(std::move(greeting));
+  }
+
+  void finish_exchange() {
+    timer_.cancel();
+    const bool may_retry = link_is_unproven_ && !link_ && now() < deadline_;
+    std::exchange(answered_, nullptr)(
+        {std::exchange(replies_, {}), failure_ ? failure_ : shortage_, may_retry});
+  }
+
+  double uptime_seconds() const {
+    if (hello_->uptime_seconds < 0) return -1;
+    return hello_->uptime_seconds + Seconds(std::chrono::steady_clock::now() - hello_at_).count();
+  }
+
+  Problem timed_out(const std::string& activity) const {
+    return {Outcome::kUnreachable, Reason::kTimeout,
+            fmt::format("Timed out after {} s {}.", format_number(patience_.timeout().count()),
+                        activity),
+            "Check the host and the network, or raise -t."};
+  }
+
+  Problem too_slow(const Request& request) const {
+    const Seconds start = patience_.pace().quickest;
+    const std::string& advice = request.pattern->if_slow;
+    return {Outcome::kFailed, Reason::kSlow,
+            fmt::format(
+                "The host is slow: the {} s of the run left too little time for {}{}.",
+                format_number(patience_.timeout().count()),
+                request.pattern->reads_files ? request.pattern->words.front() : subject_of(request),
+                request.pattern->may_hang && start > Seconds(0.5)
+                    ? fmt::format(", which takes {:.1f} s for each start", start.count())
+                    : ""),
+            advice.empty() ? "Raise -t." : advice + " Otherwise, raise -t."};
+  }
+
+  std::string hung_words(const Awaited& running, int64_t process) const {
+    return fmt::format("{} did not finish in {:.0f} s (process {}).", subject_of(running.request),
+                       Seconds(now() - turn_began_).count(), process);
+  }
+
+  static Problem lost_connection() {
+    return {Outcome::kUnreachable, Reason::kDisconnected,
+            "The session ended before the reply was complete.",
+            "Check whether the host went down."};
+  }
+
+  Reply still_stuck(const Request& request) const {
+    return unfinished(Reply::Status::kHung,
+                      fmt::format("{} is not started, since process {} is still stuck on the host.",
+                                  subject_of(request), stuck_.at(request.pattern->hang_domain).id));
+  }
+
+  static constexpr size_t kFrameBytes = 128;
+  static constexpr int kKilled = 137;
+  static constexpr Seconds kTimeBetweenLooks{0.25};
+
+  EventLoop& loop_;
+  LinkFactory links_;
+  std::shared_ptr<const std::string> script_;
+  Patience patience_;
+  Timer timer_;
+
+  // Of the runner.
+  RunnerFrames frames_;
+  std::optional<Hello> hello_;
+  Deadline hello_at_;
+  std::unique_ptr<Link> link_;
+
+  // Of the run.
+  bool link_is_unproven_ = false;  // It is from an earlier run, and has not answered in this one.
+  Deadline deadline_;
+  Deadline ping_at_;
+  std::optional<Deadline> pinged_at_;
+  std::function<void(Greeting)> greeted_;
+  std::optional<Problem> failure_;
+  StuckProcesses stuck_;
+  std::set<std::string> confirmed_stuck_;  // Hang domains.
+  size_t run_bytes_ = 0;
+
+  // Of the exchange.
+  std::function<void(Answers)> answered_;
+  std::deque<Awaited> awaited_;
+  std::optional<Awaited> held_;
+  std::string unsent_;
+  std::vector<Reply> replies_;
+  std::optional<Problem> shortage_;  // Why a request was put off, which ends nothing else.
+  Deadline proof_due_;
+  Deadline turn_began_;  // Of the first that is awaited.
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_runner_transport(EventLoop& loop, LinkFactory links,
+                                                 std::shared_ptr<const std::string> script,
+                                                 Seconds timeout) {
+  return std::make_unique<RunnerTransport>(loop, std::move(links), std::move(script), timeout);
+}
+
+}  // namespace gpusonde

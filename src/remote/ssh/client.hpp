@@ -1,0 +1,48 @@
+// SSH as the rest of gpusonde sees it.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "base/event_loop.hpp"
+#include "model/target.hpp"
+#include "remote/link.hpp"
+#include "remote/ssh/credentials.hpp"
+#include "remote/ssh/host_trust.hpp"
+#include "remote/ssh/prompter.hpp"
+
+namespace gpusonde::ssh {
+
+class JumpHost;
+
+// A target with its credentials loaded.
+struct Destination {
+  SshTarget target;
+  Credentials credentials;
+  std::shared_ptr<JumpHost> jump;
+};
+
+// What the connections of one event loop share. It must outlive them.
+class Client {
+ public:
+  explicit Client(EventLoop& loop) : loop_(loop), trust_(prompter_), keyring_(prompter_) {}
+
+  // Reads the keys now, and throws UserError if they or the algorithms cannot be used.
+  LinkFactory links_to(const SshTarget& target);
+
+  EventLoop& loop() { return loop_; }
+  Prompter& prompter() { return prompter_; }
+  HostTrust& trust() { return trust_; }
+  Keyring& keyring() { return keyring_; }
+
+ private:
+  std::shared_ptr<const Destination> destination_of(const SshTarget& target);
+
+  EventLoop& loop_;
+  Prompter prompter_;
+  HostTrust trust_;
+  Keyring keyring_;
+  std::map<std::shared_ptr<const SshTarget>, std::weak_ptr<JumpHost>> jump_hosts_;
+};
+
+}  // namespace gpusonde::ssh

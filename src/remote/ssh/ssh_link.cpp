@@ -1,0 +1,125 @@
+#include "remote/ssh/ssh_link.hpp"
+
+#include <fmt/format.h>
+#include <libssh/server.h>
+
+#include <utility>
+
+#include "remote/ssh/channel.hpp"
+#include "remote/ssh/connection.hpp"
+
+namespace gpusonde::ssh {
+namespace {
+
+class SshLink final : public Link {
+ public:
+  SshLink(Client& client, std::shared_ptr<const Destination> destination, std::string command,
+          LinkListener& listener)
+      : listener_(listener),
+        command_(std::move(command)),
+        connection_(client, std::move(destination),
+                    [this](std::optional<Problem> failure) { on_login(std::move(failure)); }) {}
+
+  void send(std::string_view bytes) override {
+    channel_->queue(bytes);
+    if (stage_ == Stage::kRunning) channel_->flush();
+    if (has_news_) session().wake();
+    session().await();
+  }
+
+  std::string activity() const override {
+    if (!channel_) return connection_.activity();
+    return "waiting for the login shell on " + connection_.target().place();
+  }
+
+  void ping() override {
+    const bool is_first = !std::exchange(packets_at_ping_, traffic_.in_packets);
+    if (!channel_) return;  // A login that ends later is the answer.
+    // libssh sends no request in the call that collects the answer to the one before.
+    if (!is_first) ssh_send_keepalive(session().get());
+    ssh_send_keepalive(session().get());
+    session().wake();
+  }
+
+  bool has_answered_ping() const override {
+    return packets_at_ping_ && traffic_.in_packets > *packets_at_ping_;
+  }
+
+  void explain(Problem& timeout) const override { connection_.explain(timeout); }
+
+ private:
+  enum class Stage { kOpening, kStarting, kRunning, kRefused };
+
+  Session& session() { return connection_.session(); }
+
+  void on_login(std::optional<Problem> failure) {
+    if (failure) return listener_.on_end(std::move(failure));
+    ssh_set_counters(session().get(), nullptr, &traffic_);
+    channel_.emplace(session().get(), [this](std::string_view bytes, bool is_stderr) {
+      has_news_ = true;
+      listener_.on_bytes(bytes, is_stderr);
+    });
+    session().on_activity([this] { advance(); });
+    advance();
+  }
+
+  // Returns false if the server refused.
+  bool start_command() {
+    if (stage_ == Stage::kOpening) {
+      const int status = ssh_channel_open_session(channel_->get());
+      session().acknowledge_quickly();
+      if (status != SSH_OK) return status == SSH_AGAIN;
+      stage_ = Stage::kStarting;
+    }
+    const int status = ssh_channel_request_exec(channel_->get(), command_.c_str());
+    if (status != SSH_OK) return status == SSH_AGAIN;
+    stage_ = Stage::kRunning;
+    command_ = std::string();
+    command_.shrink_to_fit();
+    return true;
+  }
+
+  void advance() {
+    if (stage_ < Stage::kRunning && session().is_alive() && !start_command()) {
+      stage_ = Stage::kRefused;
+    }
+    if (stage_ == Stage::kRunning && session().is_alive()) channel_->flush();
+
+    const bool has_ended =
+        stage_ == Stage::kRefused || !session().is_alive() || channel_->is_closed();
+    if (std::exchange(has_news_, false)) {
+      // What came before the end may complete a reply, so the end waits its turn.
+      if (has_ended) session().wake();
+      return listener_.on_pause();
+    }
+    if (channel_->is_closed()) return listener_.on_end(std::nullopt);
+    if (!session().is_alive()) {
+      return listener_.on_end(connection_.disconnection("before the reply was complete"));
+    }
+    if (stage_ == Stage::kRefused) {
+      listener_.on_end(
+          Problem{Outcome::kMisconfigured, Reason::kRequestRefused,
+                  fmt::format("{} accepted the login but refused to run a command: {}.",
+                              connection_.target().place(), session().last_words()),
+                  "Check MaxSessions and the account's restrictions."});
+    }
+  }
+
+  LinkListener& listener_;
+  std::string command_;
+  Stage stage_ = Stage::kOpening;
+  bool has_news_ = false;
+  ssh_counter_struct traffic_{};  // The session writes to it until it ends.
+  std::optional<uint64_t> packets_at_ping_;
+  Connection connection_;
+  std::optional<Channel> channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> make_ssh_link(Client& client, std::shared_ptr<const Destination> destination,
+                                    std::string command, LinkListener& listener) {
+  return std::make_unique<SshLink>(client, std::move(destination), std::move(command), listener);
+}
+
+}  // namespace gpusonde::ssh

@@ -1,0 +1,74 @@
+// All that the routes reach. Any thread may use it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "model/devices.hpp"
+#include "output/metrics/catalog.hpp"
+#include "server/http/guard.hpp"
+#include "server/http/host_table.hpp"
+#include "server/http/shared_answers.hpp"
+#include "server/notify/silences.hpp"
+
+namespace gpusonde::server {
+
+// A value that one thread replaces while others read it.
+template <typename Value>
+class Latest {
+ public:
+  void set(Value value) {
+    auto next = std::make_shared<const Value>(std::move(value));
+    const std::lock_guard lock(mutex_);
+    value_.swap(next);
+  }
+  std::shared_ptr<const Value> get() const {
+    const std::lock_guard lock(mutex_);
+    return value_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Value> value_ = std::make_shared<const Value>();
+};
+
+// How the server itself is, as of the loop's last second.
+struct Vitals {
+  Deadline taken;
+  std::string metrics;
+  std::vector<std::string> problems;
+};
+
+struct ForgottenAlerts {
+  std::string instance;  // Its whole name.
+  std::set<std::string> watches;
+  uint64_t runs = 0;  // Of the host, until then.
+};
+
+struct Backend {
+  explicit Backend(notify::Silences& own_silences) : silences(own_silences) {}
+
+  using CountedViews = std::vector<std::pair<uint64_t, DeviceCounts>>;  // By position: its serial.
+
+  HostTable hosts;
+  SharedAnswers answers;
+  CountedViews counted_views;  // Only in a turn of `answers`.
+  notify::Silences& silences;
+  Latest<Policy> policy;
+  Latest<metrics::Catalog> catalog;
+  Latest<metrics::Catalog> brief_catalog;
+  Latest<Vitals> vitals;
+  std::string history_dir;  // Empty if history is off.
+  bool has_tls = false;
+  // Returns once that is stored. Gives nothing if the instance is not known.
+  std::function<std::optional<ForgottenAlerts>(const std::string& host,
+                                               const std::string& instance)>
+      forget;
+};
+
+}  // namespace gpusonde::server

@@ -1,0 +1,57 @@
+#include <semaphore>
+
+#include "server/http/answers.hpp"
+#include "server/http/routes.hpp"
+#include "server/store/history_schema.hpp"
+#include "server/store/queries.hpp"
+
+namespace gpusonde::server {
+namespace {
+
+constexpr size_t kMostRows = 100'000;
+constexpr Seconds kLongestQuestion{20};
+constexpr Seconds kDay{86400};
+
+template <typename Ask>
+Response answer_from_history(const Call& call, const char* name, Seconds span, Ask ask) {
+  if (call.backend.history_dir.empty())
+    return error_answer(404, "This server keeps no history: server:history:enabled is false.");
+  const store::Question question = store::Question::of(call.request.query, span);
+  // Readers must leave the processor to the polling.
+  static std::counting_semaphore<2> turns(2);
+  if (!turns.try_acquire_for(kLongestQuestion))
+    return error_answer(503, "The history is busy. Try again.");
+  const std::unique_ptr<decltype(turns), void (*)(decltype(turns)*)> turn(
+      &turns, [](auto* taken) { taken->release(); });
+
+  store::Database history =
+      store::open_history(call.backend.history_dir, store::Database::Access::kRead);
+  history.limit_time(kLongestQuestion);
+  std::string text;
+  Sheet sheet(call.wants_csv() ? Sheet::Format::kCsv : Sheet::Format::kJson, kMostRows,
+              [&](std::string_view piece) { text += piece; });
+  ask(history, question, sheet);
+  sheet.end();
+  return call.wants_csv() ? csv_answer(std::move(text), name) : json_answer(std::move(text));
+}
+
+}  // namespace
+
+Response get_history(const Call& call) {
+  int64_t step = 0;
+  Response response = answer_from_history(call, "history", Seconds(3600), [&](auto&... arguments) {
+    step = store::ask_samples(arguments...);
+  });
+  if (step > 0) response.headers["Gpusonde-Step-Seconds"] = std::to_string(step);
+  return response;
+}
+
+Response get_events(const Call& call) {
+  return answer_from_history(call, "events", 7 * kDay, store::ask_events);
+}
+
+Response get_usage(const Call& call) {
+  return answer_from_history(call, "usage", 7 * kDay, store::ask_usage);
+}
+
+}  // namespace gpusonde::server

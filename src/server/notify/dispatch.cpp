@@ -1,0 +1,149 @@
+#include "server/notify/dispatch.hpp"
+
+#include <algorithm>
+
+#include "base/secrets.hpp"
+#include "server/notify/alert_json.hpp"
+#include "server/notify/stored.hpp"
+
+namespace gpusonde::notify {
+namespace {
+
+using Status = Notice::Status;
+
+std::vector<Message> messages_of(std::vector<Notice> notices, size_t most_in_one) {
+  std::vector<Message> messages;
+  for (Notice& notice : notices) {
+    if (messages.empty() || messages.back().notices.size() == most_in_one)
+      messages.push_back({random_hex(8), wall_time(), {}});
+    messages.back().notices.push_back(std::move(notice));
+  }
+  return messages;
+}
+
+constexpr size_t kMostInMessage = 500;
+
+}  // namespace
+
+Dispatch::Dispatch(const Receiver& receiver, store::StateStore& state)
+    : settings_(receiver.settings),
+      kind_("told " + receiver.settings.name),
+      state_(state),
+      queue_(receiver, state) {
+  read_each(state, kind_, [&](const std::string& key, const Json& stored) {
+    told_[key] = alert_from(stored);
+    if (stored.value("unwatched", false)) unwatched_.insert(key);
+  });
+}
+
+void Dispatch::change(const Receiver& receiver) {
+  settings_ = receiver.settings;
+  queue_.change(receiver);
+}
+
+void Dispatch::note(const Alert& alert, AlertChange change) {
+  if (change == AlertChange::kRaised) raised_since_[alert.key()] = alert;
+  const bool is_unwatched = change == AlertChange::kUnwatched;
+  const bool has_changed =
+      is_unwatched ? unwatched_.insert(alert.key()).second : unwatched_.erase(alert.key()) > 0;
+  const auto told = told_.find(alert.key());
+  if (!has_changed || told == told_.end()) return;
+  // Else a restart before the next message would call it resolved.
+  Json stored = to_json(told->second);
+  stored["unwatched"] = is_unwatched;
+  state_.put({stored_as(kind_, alert.key(), stored)});
+}
+
+std::vector<Notice> Dispatch::news(const std::vector<Alert>& standing,
+                                   const std::vector<Silence>& silences) {
+  std::map<std::string, const Alert*> current;
+  for (const auto& [key, alert] : raised_since_) current[key] = &alert;
+  for (const Alert& alert : standing) current[alert.key()] = &alert;
+
+  std::vector<Notice> notices;
+  for (const auto& [key, alert] : current) {
+    const auto told = told_.find(key);
+    const bool is_known = told != told_.end();
+    // To Alertmanager, other labels are another alert.
+    if (is_known && told->second.level == alert->level &&
+        (!is_for_alertmanager() || told->second.labels == alert->labels)) {
+      told->second.message = alert->message;
+      continue;
+    }
+    if (silence_for(silences, *alert) != nullptr ||
+        (!is_known && (alert->is_folded() || alert->level < settings_.level)))
+      continue;
+    if (is_known && is_for_alertmanager()) notices.push_back({told->second, Status::kResolved});
+    notices.push_back({*alert, Status::kFiring});
+  }
+  for (const auto& [key, alert] : told_) {
+    if (!current.contains(key))
+      notices.push_back({alert, unwatched_.contains(key) ? Status::kUnwatched : Status::kResolved});
+  }
+  return notices;
+}
+
+void Dispatch::tell(std::vector<Notice> notices) {
+  std::vector<store::StateStore::Change> changes;
+  for (const auto& [alert, status] : notices) {
+    if (status == Status::kFiring) {
+      told_[alert.key()] = alert;
+      changes.push_back(stored_as(kind_, alert.key(), to_json(alert)));
+    } else {
+      told_.erase(alert.key());
+      changes.push_back({kind_, alert.key(), nullptr});
+    }
+  }
+  // Another shard may have taken the host over, and Alertmanager ends by itself what nobody sends.
+  if (is_for_alertmanager())
+    std::erase_if(notices,
+                  [](const Notice& notice) { return notice.status == Status::kUnwatched; });
+  const auto rank = [](const Notice& notice) {
+    return std::pair(notice.status == Status::kFiring, notice.alert.level);
+  };
+  std::stable_sort(notices.begin(), notices.end(),
+                   [&](const Notice& a, const Notice& b) { return rank(a) > rank(b); });
+  const bool is_chat = settings_.kind == ReceiverSettings::Kind::kSlack;
+  queue_.send(messages_of(std::move(notices), is_chat ? SIZE_MAX : kMostInMessage),
+              std::move(changes));
+}
+
+void Dispatch::repeat_all() {
+  std::vector<Notice> notices;
+  notices.reserve(told_.size() + 1);
+  for (const auto& [key, alert] : told_) notices.push_back({alert, Status::kFiring});
+  if (settings_.has_heartbeat) {
+    Alert heartbeat;
+    heartbeat.host = "gpusonde";
+    heartbeat.watch = "heartbeat";
+    heartbeat.subject = {SubjectKind::kFleet, "server"};
+    heartbeat.since = wall_time();
+    heartbeat.message = "gpusonde serve is running";
+    heartbeat.action = "Be alarmed when this alert ends.";
+    notices.push_back({std::move(heartbeat), Status::kFiring});
+  }
+  queue_.repeat(messages_of(std::move(notices), kMostInMessage));
+}
+
+void Dispatch::tick(const std::vector<Alert>& standing, const std::vector<Silence>& silences,
+                    Deadline now) {
+  std::vector<Notice> notices = news(standing, silences);
+  if (notices.empty()) news_since_.reset();
+  if (!notices.empty() && !news_since_) news_since_ = now;
+  if (news_since_ && now - *news_since_ >= settings_.group_wait) {
+    tell(std::move(notices));
+    news_since_.reset();
+  }
+  if (!news_since_) {
+    raised_since_.clear();
+    unwatched_.clear();
+  }
+  // It waits its turn behind what is queued, and is not lost for that.
+  if (is_for_alertmanager() && (!repeated_ || now - *repeated_ >= kResendInterval) &&
+      queue_.deliveries().waiting == 0) {
+    repeat_all();
+    repeated_ = now;
+  }
+}
+
+}  // namespace gpusonde::notify

@@ -1,0 +1,50 @@
+// Decides what one receiver has yet to be told. It remembers what that was told, over a restart
+// too, so nothing is said twice or taken back falsely. For the loop's thread.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "server/notify/alert_store.hpp"
+#include "server/notify/delivery_queue.hpp"
+#include "server/notify/silences.hpp"
+
+namespace gpusonde::notify {
+
+class Dispatch {
+ public:
+  Dispatch(const Receiver& receiver, store::StateStore& state);
+
+  void change(const Receiver& receiver);
+  void note(const Alert& alert, AlertChange change);
+  // Every second or so.
+  void tick(const std::vector<Alert>& standing, const std::vector<Silence>& silences, Deadline now);
+
+  const DeliveryQueue& queue() const { return queue_; }
+
+ private:
+  using Alerts = std::map<std::string, Alert>;
+
+  bool is_for_alertmanager() const {
+    return settings_.kind == ReceiverSettings::Kind::kAlertmanager;
+  }
+  std::vector<Notice> news(const std::vector<Alert>& standing,
+                           const std::vector<Silence>& silences);
+  void tell(std::vector<Notice> notices);
+  void repeat_all();
+
+  ReceiverSettings settings_;
+  std::string kind_;
+  Alerts told_;
+  Alerts raised_since_;  // So that an alert which came and went between two messages is told.
+  std::set<std::string> unwatched_;
+  std::optional<Deadline> news_since_;
+  std::optional<Deadline> repeated_;
+  store::StateStore& state_;
+  DeliveryQueue queue_;
+};
+
+}  // namespace gpusonde::notify

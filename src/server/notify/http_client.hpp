@@ -1,0 +1,34 @@
+// One HTTP request, which blocks. Only http_client.cpp includes curl.h.
+#pragma once
+
+#include <atomic>
+#include <optional>
+#include <string>
+
+#include "base/time.hpp"
+
+namespace gpusonde::notify {
+
+struct HttpRequest {
+  std::string url;
+  std::string token;                // Empty for none.
+  std::optional<std::string> json;  // With one, it is a POST.
+  Seconds timeout{10};
+  size_t most_bytes = 65536;
+  const std::atomic<bool>* is_cancelled = nullptr;
+};
+
+struct HttpAnswer {
+  long status = 0;  // Zero if there was none.
+  std::string body;
+  std::string error;
+
+  bool is_success() const { return status >= 200 && status < 300; }
+  // For people. It never holds the URL, which may be a secret.
+  std::string words() const;
+};
+
+// It follows no redirect, so a token goes only where it was meant to.
+HttpAnswer send(const HttpRequest& request);
+
+}  // namespace gpusonde::notify

@@ -1,0 +1,48 @@
+// Silences keep new alerts from the receivers until they end. Any thread may use them.
+#pragma once
+
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "model/host_view.hpp"
+#include "output/formats/json_value.hpp"
+#include "server/store/state_store.hpp"
+
+namespace gpusonde::notify {
+
+struct Silence {
+  std::string id;
+  std::string host;  // Each of the three is a pattern, and empty for any.
+  std::string watch;
+  std::string instance;
+  Time created;
+  Time until;
+  std::string comment;
+
+  bool covers(const Alert& alert) const;
+  Json to_json() const;
+};
+
+// The first that covers it, or null.
+const Silence* silence_for(const std::vector<Silence>& silences, const Alert& alert);
+
+class Silences {
+ public:
+  explicit Silences(store::StateStore& state);
+
+  // From the body of a request. It returns once the silence is stored. Throws UserError.
+  Silence add(const Json& request, Time now);
+  bool remove(const std::string& id);
+  // Those that have not ended.
+  std::vector<Silence> active(Time now);
+
+ private:
+  void store_now(store::StateStore::Change change);
+
+  store::StateStore& state_;
+  std::mutex mutex_;
+  std::vector<Silence> silences_;
+};
+
+}  // namespace gpusonde::notify

@@ -1,0 +1,105 @@
+#include "server/store/history_writer.hpp"
+
+#include <utility>
+
+#include "server/store/history_schema.hpp"
+#include "server/store/retention.hpp"
+
+namespace gpusonde::store {
+namespace {
+
+constexpr std::chrono::seconds kBetweenCommits{2};
+constexpr Seconds kBetweenTidyings{60};
+constexpr size_t kMostWaitingResults = 12'000;
+constexpr size_t kMostWaitingEvents = 100'000;
+
+}  // namespace
+
+HistoryWriter::HistoryWriter(const std::string& data_dir, const HistorySettings& settings)
+    : history_(open_history(data_dir, Database::Access::kCreate)),
+      settings_(settings),
+      thread_([this] { work(); }) {}
+
+HistoryWriter::~HistoryWriter() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
+  wake_.notify_one();
+  thread_.join();
+}
+
+void HistoryWriter::change(const HistorySettings& settings) {
+  const std::lock_guard lock(mutex_);
+  settings_ = settings;
+}
+
+void HistoryWriter::add(std::shared_ptr<const Result> result, Seconds weight) {
+  const std::lock_guard lock(mutex_);
+  if (waiting_.results.size() < kMostWaitingResults)
+    return static_cast<void>(waiting_.results.emplace_back(std::move(result), weight));
+  ++dropped_runs_;
+  lag_complaint_.raise(
+      "The disk does not keep up with the history, so samples are dropped. Poll less often, or "
+      "turn history off.");
+}
+
+void HistoryWriter::add(Event event) {
+  const std::lock_guard lock(mutex_);
+  if (waiting_.events.size() < kMostWaitingEvents) waiting_.events.push_back(std::move(event));
+}
+
+void HistoryWriter::work() {
+  for (bool is_last = false; !is_last;) {
+    std::unique_lock lock(mutex_);
+    is_last = wake_.wait_for(lock, kBetweenCommits, [&] { return is_stopping_; });
+    Batch batch = std::exchange(waiting_, {});
+    const HistorySettings settings = settings_;
+    lock.unlock();
+    write(std::move(batch));
+    if (!is_last) tidy(settings);
+  }
+}
+
+void HistoryWriter::write(Batch batch) {
+  if (batch.results.empty() && batch.events.empty()) return;
+  try {
+    history_.transact([&] {
+      for (const auto& [result, weight] : batch.results) recorder_.add(*result, weight);
+      for (const Event& event : batch.events) add_event(history_, event);
+    });
+    bytes_ = used_bytes(history_);
+    is_failing_ = false;
+    write_complaint_.end("History is being written again.");
+  } catch (const std::exception& error) {
+    recorder_.drop_cache();
+    is_failing_ = true;
+    dropped_runs_ += batch.results.size();
+    write_complaint_.raise(std::string("History is not being written. Polling and alerts go on. ") +
+                           error.what());
+    for (Event& event : batch.events) add(std::move(event));
+  }
+}
+
+void HistoryWriter::tidy(const HistorySettings& settings) {
+  const Deadline started = std::chrono::steady_clock::now();
+  if (tidied_ && started - *tidied_ < kBetweenTidyings &&
+      (bytes_ <= settings.max_bytes || is_failing_))
+    return;
+  // After a long stop, old data goes at twice the speed of the clock.
+  const Seconds most_advance = tidied_ ? 2 * Seconds(started - *tidied_) : Seconds(3600);
+  tidied_ = started;
+  try {
+    drop_expired(history_, settings, wall_time(), most_advance);
+    if (shrink_to_fit(history_, settings.max_bytes)) {
+      size_complaint_.raise(
+          "The history has reached server:history:max-size, so its oldest and finest data is "
+          "dropped early.");
+    }
+    bytes_ = used_bytes(history_);
+  } catch (const std::exception& error) {
+    write_complaint_.raise(std::string("Old history cannot be dropped. ") + error.what());
+  }
+}
+
+}  // namespace gpusonde::store

@@ -1,0 +1,61 @@
+// Writes the history on a thread of its own, so that a slow or full disk never holds up a run.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/log/log.hpp"
+#include "config/server_settings.hpp"
+#include "server/store/history_recorder.hpp"
+
+namespace gpusonde::store {
+
+class HistoryWriter {
+ public:
+  // Throws StoreError.
+  HistoryWriter(const std::string& data_dir, const HistorySettings& settings);
+  // Writes what is left.
+  ~HistoryWriter();
+
+  void change(const HistorySettings& settings);
+  // The result stands for that much time, in usage and energy.
+  void add(std::shared_ptr<const Result> result, Seconds weight);
+  void add(Event event);
+
+  bool is_failing() const { return is_failing_; }
+  uint64_t dropped_runs() const { return dropped_runs_; }
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  struct Batch {
+    std::vector<std::pair<std::shared_ptr<const Result>, Seconds>> results;
+    std::vector<Event> events;
+  };
+
+  void work();
+  void write(Batch batch);
+  void tidy(const HistorySettings& settings);
+
+  Database history_;
+  HistoryRecorder recorder_{history_};
+  std::optional<Deadline> tidied_;
+  log::Complaint write_complaint_;
+  log::Complaint size_complaint_;
+  std::atomic<bool> is_failing_ = false;
+  std::atomic<uint64_t> dropped_runs_ = 0;
+  std::atomic<int64_t> bytes_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  HistorySettings settings_;
+  Batch waiting_;
+  log::Complaint lag_complaint_;
+  bool is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace gpusonde::store

@@ -1,0 +1,200 @@
+#include "server/store/queries.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "config/value.hpp"
+#include "output/compat/xid_events.hpp"
+#include "server/store/history_schema.hpp"
+
+namespace gpusonde::store {
+namespace {
+
+constexpr const char* kTime = "strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch')";
+
+std::function<void(const Row&)> into(Sheet& sheet) {
+  return [&sheet](const Row& row) {
+    std::vector<Cell> cells;
+    cells.reserve(static_cast<size_t>(row.size()));
+    for (int column = 0; column < row.size(); ++column) cells.push_back(row.cell(column));
+    sheet.add(cells);
+  };
+}
+
+// SQL for whether a column is the device that a parameter names: whole, or else by a part of its
+// id.
+std::string is_named(const char* column, int parameter) {
+  return fmt::format(
+      "(?{1} IN ('', {0}) OR length(?{1}) >= 8 AND instr(lower({0}), lower(?{1})) > 0 AND NOT "
+      "EXISTS "
+      "(SELECT 1 FROM cards AS whole WHERE whole.uuid = ?{1}))",
+      column, parameter);
+}
+
+struct StoredCard {
+  int64_t id;
+  std::string host;
+  std::string uuid;
+  std::string model;
+};
+
+std::vector<StoredCard> cards_asked_for(Database& history, const Question& question) {
+  std::vector<StoredCard> cards;
+  history.run("SELECT id, host, uuid, model FROM cards WHERE ?1 IN ('', host) AND " +
+                  is_named("uuid", 2) + " ORDER BY uuid, id",
+              {question.host, question.gpu}, [&](const Row& row) {
+                cards.push_back({row.integer(0), row.text(1), row.text(2), row.text(3)});
+              });
+  return cards;
+}
+
+// The spans that have data in the range.
+std::vector<int64_t> spans_of(Database& history, const Tier& tier, const Question& question) {
+  std::vector<int64_t> spans;
+  const auto next = [&](int64_t from) {
+    return history.number("SELECT min(span) FROM samples WHERE step = ? AND span >= ?",
+                          {tier.step, from});
+  };
+  for (auto span = next(seconds_of(question.from) / tier.span);
+       span && *span <= seconds_of(question.to) / tier.span; span = next(*span + 1)) {
+    spans.push_back(*span);
+  }
+  return spans;
+}
+
+// The finest that gives a chart no more than a few thousand points, and reaches as far back as any.
+const Tier& tier_for(Database& history, const Question& question,
+                     const std::vector<StoredCard>& cards) {
+  constexpr std::array<int64_t, 2> kLongestRanges{6L * 3600, 8L * 86400};
+  const auto first_time = [&](const Tier& tier) {
+    const std::vector<int64_t> spans = spans_of(history, tier, question);
+    if (spans.empty() || cards.empty()) return INT64_MAX;
+    return history
+        .number("SELECT min(time) FROM samples WHERE step = ? AND span = ? AND card = ?",
+                {tier.step, spans[0], cards[0].id})
+        .value_or(spans[0] * tier.span);
+  };
+  for (size_t i = 0; i + 1 < kTiers.size(); ++i) {
+    const Tier& coarser = kTiers.at(i + 1);
+    const bool fits = question.step == 0 &&
+                      seconds_of(question.to) - seconds_of(question.from) <= kLongestRanges.at(i) &&
+                      first_time(kTiers.at(i)) - 3600 <=
+                          std::max(seconds_of(question.from),
+                                   std::min(first_time(coarser), first_time(kTiers.back())));
+    if (fits || question.step == kTiers.at(i).step) return kTiers.at(i);
+  }
+  return kTiers.back();
+}
+
+void ask_energy(Database& history, const Question& question, Sheet& sheet) {
+  sheet.begin({"uuid", "host", "model", "energy_kwh", "utilization_percent"});
+  const Tier& tier = kTiers.back();
+  history.run(
+      "SELECT uuid, host, model, round(sum(joules) / 3.6e6, 4) AS energy, round(avg(utilization * "
+      "0.1 / n), 1) FROM samples JOIN cards ON card = id "
+      "WHERE step = ?1 AND span BETWEEN ?2 / ?4 AND ?3 / ?4 AND time > ?2 - 3600 AND time < ?3 AND "
+      "?5 IN ('', host) "
+      "AND " +
+          is_named("uuid", 6) + " GROUP BY card ORDER BY energy DESC, uuid",
+      {tier.step, seconds_of(question.from), seconds_of(question.to), tier.span, question.host,
+       question.gpu},
+      into(sheet));
+}
+
+}  // namespace
+
+Question Question::of(const std::map<std::string, std::string>& words, Seconds span) {
+  const Time now = wall_time();
+  Question question;
+  question.to = now + std::chrono::seconds(1);
+  std::optional<Time> from;
+  for (const auto& [name, text] : words) {
+    const Setting setting{text, "the question"};
+    const Value value(name, setting);
+    if (name == "from") from = value.moment(now);
+    if (name == "to") question.to = value.moment(now);
+    if (name == "host") question.host = value.text();
+    if (name == "user") question.user = value.text();
+    if (name == "gpu") question.gpu = value.text();
+    if (name == "gpu" && question.gpu.size() < 8 &&
+        question.gpu.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos)
+      value.refuse("a UUID, or 8 or more of its characters");
+    if (name == "step") question.step = kTiers.at(value.choice({"run", "5m", "1h"})).step;
+    if (name == "kind")
+      question.kind = std::array{kAlertEventKind, kXidEventKind, kDeviceEventKind}.at(
+          value.choice({kAlertEventKind, kXidEventKind, kDeviceEventKind}));
+    if (name == "by")
+      question.by =
+          std::array{"user", "job", "host", "gpu"}.at(value.choice({"user", "job", "host", "gpu"}));
+  }
+  question.from = from.value_or(std::min(question.to, now) -
+                                std::chrono::duration_cast<std::chrono::seconds>(span));
+  if (question.from >= question.to)
+    throw UserError("The range is empty: 'from' must be before 'to'.");
+  return question;
+}
+
+int64_t ask_samples(Database& history, const Question& question, Sheet& sheet) {
+  std::vector<std::string> names{"time", "host", "uuid"};
+  std::string sql = fmt::format("SELECT {}, ?6, ?7", kTime);
+  for (const Series& series : kSeries) {
+    names.emplace_back(series.name);
+    sql += fmt::format(", round({} * 0.1 / n, 1)", series.column);
+  }
+  names.emplace_back("temperature_max_celsius");
+  sql +=
+      ", round(coalesce(hottest, temperature / n) * 0.1, 1) FROM samples WHERE step = ?1 AND span "
+      "= ?2 AND card = ?3 AND time > ?4 - ?1 AND time < ?5";
+
+  const std::vector<StoredCard> cards = cards_asked_for(history, question);
+  const Tier& tier = tier_for(history, question, cards);
+  const std::vector<int64_t> spans = spans_of(history, tier, question);
+  sheet.begin(names);
+  for (const StoredCard& card : cards) {
+    for (const int64_t span : spans) {
+      history.run(sql,
+                  {tier.step, span, card.id, seconds_of(question.from), seconds_of(question.to),
+                   card.host, card.uuid},
+                  into(sheet));
+    }
+  }
+  return tier.step;
+}
+
+void ask_events(Database& history, const Question& question, Sheet& sheet) {
+  sheet.begin({"time", "host", "instance", "kind", "name", "state", "message"});
+  // Written out, so that the index on the host is used.
+  const char* of_host = question.host.empty() ? "?3 = ''" : "host = ?3";
+  history.run(fmt::format("SELECT {}, host, instance, kind, name, level, message FROM events WHERE "
+                          "time >= ?1 AND time < ?2 AND {} "
+                          "AND {} AND ?5 IN ('', kind) ORDER BY "
+                          "time DESC, rowid DESC",
+                          kTime, of_host, is_named("instance", 4)),
+              {seconds_of(question.from), seconds_of(question.to), question.host, question.gpu,
+               question.kind},
+              into(sheet));
+}
+
+void ask_usage(Database& history, const Question& question, Sheet& sheet) {
+  if (question.by == "gpu" && !question.user.empty())
+    throw UserError("Energy for each GPU is not kept by user. Leave out 'user'.");
+  if (question.by == "gpu") return ask_energy(history, question, sheet);
+  if (!question.gpu.empty())
+    throw UserError(
+        "Hours are not kept for each GPU. Leave out 'gpu', or ask by gpu for its energy.");
+  const std::string keys = question.by == "job" ? "job, user" : question.by;
+  std::vector<std::string> names = split(keys, ",");
+  names.insert(names.end(), {"gpu_hours", "idle_hours", "energy_kwh"});
+  sheet.begin(names);
+  history.run(fmt::format("SELECT {0}, round(sum(gpu_seconds) / 3600, 4), round(sum(idle_seconds) "
+                          "/ 3600, 4), round(sum(joules) / 3.6e6, 4) FROM usage "
+                          "WHERE hour > ?1 - 3600 AND hour < ?2 AND ?3 IN ('', host) AND ?4 IN "
+                          "('', user) GROUP BY {0} ORDER BY sum(gpu_seconds) DESC, {0}",
+                          keys),
+              {seconds_of(question.from), seconds_of(question.to), question.host, question.user},
+              into(sheet));
+}
+
+}  // namespace gpusonde::store

@@ -1,0 +1,67 @@
+// A server's runs, in which a collector may take over what it gave in the last one.
+#include "output/formats/json.hpp"
+#include "support/machine.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+const Strings kRepeating{"collectors=gpus,nvlink,inventory"};
+
+Result run_as_server(Machine& machine) {
+  Result result = machine.run();
+  result.duration = {};
+  machine.last = std::make_shared<const Result>(result);
+  return result;
+}
+
+TEST(Repeats, GiveWhatAWholeRunGivesThroughFaultsRebootsAndForget) {
+  Machine served(2, kRepeating);
+  Machine checked(2, kRepeating);
+  const std::vector<Strings> up(2, Strings{"26.562", "26.562"});
+  const std::vector<std::function<void(Machine&)>> changes{
+      [&](Machine& one) { one.set_links(up); },
+      [](Machine& one) {
+        one.set_links({{"26.562", "down"}, {"26.562", "26.562"}});
+      },
+      [](Machine& one) { one.forget(""); },
+      [&](Machine& one) { one.set_links(up); },
+      [](Machine& one) { one.reboot(10); },
+      [](Machine& one) { one.greeting.uptime_seconds = 1000; },
+      [](Machine& one) { one.greeting.time += std::chrono::days(2); },
+      [](Machine& one) { one.cards.pop_back(); }};
+  size_t repeats = 0;
+  for (const auto& change : changes) {
+    change(served);
+    change(checked);
+    for (int run = 0; run < 3; ++run) {
+      const auto table = served.last ? served.last->find("nvlink")->table : nullptr;
+      const Result result = run_as_server(served);
+      repeats += table != nullptr && table == result.find("nvlink")->table ? 1U : 0U;
+      Result whole = checked.run();
+      whole.duration = {};
+      ASSERT_EQ(format_json(result), format_json(whole)) << &change - changes.data();
+      ASSERT_EQ(served.state, checked.state);
+    }
+  }
+  EXPECT_GE(repeats, 3);
+}
+
+TEST(Repeats, OnlyTheTimeOfARunIsNotWorthStoringAtOnce) {
+  Machine machine(1, {"collectors=rdma"});
+  const std::string port = "/sys/class/infiniband/mlx5_0/ports/1/";
+  machine.files[port + "state"] = "4: ACTIVE";
+  machine.files[port + "rate"] = "400 Gb/sec (4X NDR)";
+  const auto is_worth_storing = [&] {
+    const ProbeState before = machine.state;
+    const Result result = machine.run();
+    EXPECT_NE(before, machine.state);
+    return has_major_change(before, machine.state, result);
+  };
+  EXPECT_TRUE(is_worth_storing());
+  EXPECT_FALSE(is_worth_storing());
+  machine.files[port + "rate"] = "800 Gb/sec (4X XDR)";
+  EXPECT_TRUE(is_worth_storing());
+}
+
+}  // namespace
+}  // namespace gpusonde::test

@@ -1,0 +1,86 @@
+// A made-up GPU machine, which answers the runner's requests as a real one would.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "remote/transport.hpp"
+
+namespace gpusonde::simulator {
+
+struct Model {
+  std::string_view name;
+  int memory_mib;
+  int power_limit_watts;
+  bool has_ecc;
+  int slows_at_celsius;
+  int links;
+};
+
+inline constexpr Model kA100{"NVIDIA A100-SXM4-80GB", 81920, 400, true, 89, 12};
+inline constexpr Model kH100{"NVIDIA H100 80GB HBM3", 81559, 700, true, 92, 18};
+inline constexpr Model kRtx4090{"NVIDIA GeForce RTX 4090", 24564, 450, false, 96, 0};
+
+enum class GpuFault {
+  kNone,
+  kHot,
+  kLost,
+  kVanished,
+  kNeedsReset,
+  kEccErrors,
+  kRemapPending,
+  kPowerBrake,
+  kXid,
+  kNvlinkDown,
+  kPcieNarrow,
+  kNoFabric
+};
+enum class HostFault { kNone, kDriverDown, kHung, kSilent, kHangsUp, kPortDown };
+
+struct Process {
+  std::string user;  // Empty for none.
+  std::string program;
+  int age_seconds = 0;
+  int slurm_job = 0;
+};
+
+struct Gpu {
+  const Model* model = &kA100;
+  int load_percent = 0;  // The level around which it moves.
+  int memory_used_mib = 0;
+  GpuFault fault = GpuFault::kNone;
+  Process process = {};
+
+  bool is_listed() const { return fault != GpuFault::kLost && fault != GpuFault::kVanished; }
+};
+
+struct Host {
+  std::string name;
+  std::vector<Gpu> gpus;
+  HostFault fault = HostFault::kNone;
+  mutable unsigned port_reads = 0;  // A port that goes down does so after it has been seen up.
+
+  std::string uuid_of(size_t index) const;
+  std::string boot_id() const;
+  bool is_server() const { return gpus.front().model->links > 0; }
+
+  // `seconds` moves the load. A request that would hang gives a reply with that status.
+  Reply answer(std::string_view request, std::string_view arguments, double seconds) const;
+};
+
+inline constexpr int kUptimeSeconds = 12 * 86400;
+inline constexpr size_t kSwitches = 4;  // In a server.
+
+std::string address_of(size_t index);
+std::string switch_address(size_t number);
+
+inline size_t pid_on(size_t index) {
+  return 21000 + index;
+}
+
+inline Reply printed(std::string out, int exit_code = 0) {
+  return {Reply::Status::kDone, exit_code, std::move(out), ""};
+}
+
+}  // namespace gpusonde::simulator

@@ -1,0 +1,44 @@
+// One client's connection to the simulator.
+#pragma once
+
+#include <libssh/callbacks.h>
+#include <libssh/server.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "remote/ssh/channel.hpp"
+#include "remote/ssh/handles.hpp"
+#include "remote/ssh/session.hpp"
+#include "simulator/host.hpp"
+
+namespace gpusonde::simulator {
+
+// It plays the runner's part of the protocol, without starting a shell.
+class Visitor {
+ public:
+  // `on_end` may destroy the visitor.
+  Visitor(EventLoop& loop, ssh_bind bind, Descriptor socket, const Host& host, ssh::Key client_key,
+          Task on_end);
+
+ private:
+  void advance();
+  void answer(const std::string& line);
+  void send(const std::string& out, const std::string& err);
+
+  const Host& host_;
+  ssh::Key client_key_;
+  Task on_end_;
+  bool is_admitted_ = false;
+  ssh_server_callbacks_struct callbacks_{};
+  ssh_callbacks_struct deaf_{};
+  std::string input_;
+  bool has_keys_ = false;
+  bool has_greeted_ = false;
+  bool is_blocked_ = false;
+  ssh::Session session_;
+  std::optional<ssh::Channel> channel_;
+};
+
+}  // namespace gpusonde::simulator

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "config/value.hpp"
+#include "engine/poller/slots.hpp"
 #include "output/formats/json.hpp"
 #include "output/formats/json_read.hpp"
 #include "support/scripted_host.hpp"
@@ -21,6 +22,18 @@ TEST(ServeProperty, ATimeIsReadBackAndDamageIsRefusedOrRead) {
     } catch (const UserError& error) {
       RC_ASSERT(std::string(error.what()).find("the test") != std::string::npos);
     }
+  }));
+}
+
+TEST(ServeProperty, HostsAreSpreadOverTheIntervalInSmallGroups) {
+  EXPECT_TRUE(holds([] {
+    const Seconds interval(0.1 * static_cast<double>(1 + below(6000)));
+    const size_t hosts = 100 + below(10'000);
+    std::map<Seconds, size_t> groups;
+    for (size_t n = 0; n < hosts; ++n)
+      ++groups[phase_at(static_cast<double>(n) / static_cast<double>(hosts), interval)];
+    RC_ASSERT(groups.rbegin()->first < interval);
+    for (const auto& [phase, size] : groups) RC_ASSERT(size <= hosts / 20 + 2);
   }));
 }
 

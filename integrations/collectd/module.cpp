@@ -2,6 +2,7 @@
 #include <gpusonde/probe.h>
 
 #include <list>
+#include <map>
 #include <memory>
 #include <stdexcept>
 
@@ -27,14 +28,24 @@ Json parsed(char* text) {
   return Json::parse(Text(text, gpusonde_free).get());
 }
 
+// Hosts with the same plugins share it.
+const Json& collectors_for(const Json& settings) {
+  static std::map<Json, Json> described;
+  Json choice = Json::object();
+  if (settings.contains("plugins")) choice["plugins"] = settings["plugins"];
+  Json& known = described[choice];
+  if (known.is_null())
+    known = parsed(checked(gpusonde_describe, choice.dump().c_str())).at("collectors");
+  return known;
+}
+
 // collectd never runs two reads of one callback at once.
 class Host {
  public:
   explicit Host(const Json& settings)
       : probe_(checked(gpusonde_probe_open, settings.dump().c_str()), gpusonde_probe_close),
-        collectors_(parsed(checked(gpusonde_describe, settings.dump().c_str())).at("collectors")) {
+        collectors_(collectors_for(settings)) {
     gpusonde_probe_use_state_file(probe_.get());
-    for (Json& collector : collectors_) collector = {{"outputs", std::move(collector["outputs"])}};
   }
 
   void read() {
@@ -45,7 +56,7 @@ class Host {
 
  private:
   std::unique_ptr<gpusonde_probe, decltype(&gpusonde_probe_close)> probe_;
-  Json collectors_;
+  const Json& collectors_;
   Notifier notifier_;
 };
 

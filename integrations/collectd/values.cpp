@@ -38,11 +38,11 @@ void dispatch_value(const Json& result, const std::string& instance, Type type,
   plugin_dispatch_values(&list);
 }
 
-void dispatch_readings(const Json& result, const std::string& collector, const Json& outputs) {
+void dispatch_readings(const Json& result, const std::string& collector, const Json& description) {
+  const bool is_card = description.value("subject", "") == "gpu";
   for (const auto& [instance, cells] :
        result.at("collectors").at(collector).at("instances").items()) {
-    const bool is_card = collector == "gpus" || collector == "health";
-    for (const Json& output : outputs) {
+    for (const Json& output : description.at("outputs")) {
       const std::string name = output.at("name");
       const auto cell = cells.find(name);
       if (cell != cells.end() && cell->is_number() && output.at("kind") != "info")
@@ -52,27 +52,32 @@ void dispatch_readings(const Json& result, const std::string& collector, const J
   }
 }
 
-void dispatch_levels(const Json& result) {
-  const Json listed = result.value("/collectors/gpus/instances"_json_pointer, Json::object());
-  const bool is_judged = trouble_in(result).empty();
+// Of the gravest alert, stale or not, on each instance and on what belongs to it.
+std::map<std::string, int> alert_levels(const Json& result) {
   std::map<std::string, int> levels;
-  for (const auto& card : listed.items()) {
-    dispatch_value(result, card.key(), {"bool"}, "present", 1);
-    // Zero would call well what has not been judged.
-    if (is_judged) levels[card.key()] = 0;
-  }
-  std::map<std::string, bool> gone;
   for (const Json& alert : result.at("alerts")) {
-    const std::string instance = alert.at("instance");
-    if (alert.contains("gone") && !listed.contains(instance))
-      gone[instance] = alert.at("stale") == false;
-    if (gone.contains(instance) || instance.starts_with("GPU-"))
-      levels[instance] = std::max(levels[instance], number_of(alert.at("level")));
+    const auto raise = [&](const std::string& id) {
+      levels[id] = std::max(levels[id], number_of(alert.at("level")));
+    };
+    raise(alert.at("instance"));
+    if (alert.contains("parent") && alert.at("kind") != "partition") raise(alert.at("parent"));
   }
-  for (const auto& [uuid, is_certain] : gone) {
-    if (is_certain) dispatch_value(result, uuid, {"bool"}, "present", 0);
+  return levels;
+}
+
+void dispatch_levels(const Json& result) {
+  const bool is_judged = trouble_in(result).empty();
+  std::map<std::string, int> levels = alert_levels(result);
+  for (const Json& device : result.at("devices")) {
+    const std::string id = device.at("id");
+    const bool is_listed = device.at("presence") == "listed";
+    if (device.at("presence") != "unseen")
+      dispatch_value(result, id, {"bool"}, "present", is_listed ? 1 : 0);
+    const int level = std::max(levels[id], levels[device.value("parent", "")]);
+    // Zero would call well what has not been judged.
+    if (level > 0 || (is_listed && is_judged))
+      dispatch_value(result, id, {"gauge"}, "level", level);
   }
-  for (const auto& [uuid, level] : levels) dispatch_value(result, uuid, {"gauge"}, "level", level);
   dispatch_value(result, "", {"gauge"}, "status", number_of(result.at("status")));
 }
 
@@ -80,7 +85,7 @@ void dispatch_levels(const Json& result) {
 
 void dispatch_values(const Json& result, const Json& collectors) {
   for (const auto& collection : result.at("collectors").items())
-    dispatch_readings(result, collection.key(), collectors.at(collection.key()).at("outputs"));
+    dispatch_readings(result, collection.key(), collectors.at(collection.key()));
   dispatch_levels(result);
 }
 

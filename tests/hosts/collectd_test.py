@@ -7,7 +7,7 @@ import unittest
 
 from installation import Installation
 from manual import localized
-from rig import AWKWARD_MODEL, eventually, row, unpacked, uuid
+from rig import AWKWARD_MODEL, TREE, GpuHost, eventually, row, unpacked, uuid
 
 
 class Collectd(Installation):
@@ -40,12 +40,8 @@ class Collectd(Installation):
         )
 
     def values(self, host, card, name):
-        folder = (
-            self.rig.home
-            / "csv"
-            / host
-            / ("gpusonde" if card is None else f"gpusonde-{uuid(card)}")
-        )
+        device = uuid(card) if isinstance(card, int) else card
+        folder = self.rig.home / "csv" / host / (f"gpusonde-{device}" if device else "gpusonde")
         files = sorted(folder.glob(f"{name}-2*"))
         return [
             float(line.split(",")[1])
@@ -119,6 +115,25 @@ class Collectd(Installation):
         self.assertEqual(self.notices("ws01"), [])
         healthy.lose()
         self.tells("ws01", ["FAILURE fault"])
+
+    def test_another_vendors_cards_and_partitions_have_values_and_levels(self):
+        self.rig.write("acme/acme-smi", "#!/bin/sh\nexec cat ${0%/*}/devices\n")
+        well = "device acme0 - Rocket 0 10 16384 40\n"
+        hot = "device acme1 - Rocket 0 10 16384 95\ndevice acme1.a acme1 Half 0 5 8192 42\n"
+        self.rig.write("acme/devices", well + hot)
+        self.shipped.write_text(
+            "<LoadPlugin gpusonde>\nInterval 0.5\n</LoadPlugin>\n<Plugin gpusonde>\n"
+            f'Host "127.0.0.1"\nUser "monitor"\nPort {GpuHost(self.rig, "acme-host").port}\n'
+            f'Identity "{self.rig.key}"\nKnownHosts "{self.rig.known_hosts}"\n'
+            f'Set "protocol:search-path" "{self.rig.home}/acme"\nCollectors "acme"\n'
+            f'Set "plugins" "{TREE}/tests/modules/other_vendor.so"\n</Plugin>\n'
+        )
+        self.start()
+        self.reaches("127.0.0.1", "acme1", "temperature-temperature", 95)
+        self.reaches("127.0.0.1", "acme1.a", "gauge-level", 2)
+        self.reaches("127.0.0.1", "acme0", "gauge-level", 0)
+        self.rig.write("acme/devices", "lost acme0\n" + hot)
+        self.reaches("127.0.0.1", "acme0", "bool-present", 0)
 
     def test_a_mistake_in_the_configuration_is_named(self):
         for lines, words in {

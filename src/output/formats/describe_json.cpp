@@ -31,6 +31,7 @@ Json to_json(const Watch& watch) {
 Json to_json(const Manifest& manifest) {
   Json object{{"title", manifest.title},  {"needs", manifest.needs},   {"outputs", Json::array()},
               {"watches", Json::array()}, {"settings", Json::array()}, {"requests", Json::array()}};
+  if (!manifest.goes_by_conventions) object["subject"] = name_of(manifest.subject);
   for (const Output& output : manifest.outputs) {
     object["outputs"].push_back({{"name", output.name},
                                  {"label", output.label},

@@ -1,6 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(libssh 0.10 CONFIG REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
+find_package(ZLIB REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
@@ -10,7 +11,7 @@ pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 # For gpusonde-serve.
 find_package(SQLite3 3.35 REQUIRED)
 find_package(CURL REQUIRED)
-find_package(ZLIB REQUIRED)
+find_library(mimalloc_LIBRARY mimalloc REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 find_file(dygraphs_FILE dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 

@@ -13,7 +13,8 @@ function(add_folder name folder)
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)
-add_folder(base base PUBLIC Threads::Threads PRIVATE asio PkgConfig::utf8proc OpenSSL::Crypto)
+add_folder(base base PUBLIC Threads::Threads PRIVATE asio PkgConfig::utf8proc OpenSSL::Crypto
+                     ZLIB::ZLIB fmt::fmt)
 add_folder(log base/log PUBLIC gpusonde_base PRIVATE spdlog::spdlog)
 
 add_folder(model model PUBLIC gpusonde_base gpusonde_headers)
@@ -38,7 +39,7 @@ add_folder(compat output/compat PUBLIC gpusonde_metrics gpusonde_views PRIVATE f
 # The server is linked only into gpusonde-serve.
 add_folder(store server/store PUBLIC gpusonde_compat gpusonde_log PRIVATE SQLite::SQLite3 fmt::fmt)
 add_folder(notify server/notify PUBLIC gpusonde_store ${json} PRIVATE CURL::libcurl fmt::fmt)
-add_folder(http server/http PUBLIC gpusonde_notify PRIVATE PkgConfig::microhttpd ZLIB::ZLIB)
+add_folder(http server/http PUBLIC gpusonde_notify PRIVATE PkgConfig::microhttpd)
 add_folder(daemon server/daemon PUBLIC gpusonde_http gpusonde_poller PRIVATE fmt::fmt)
 
 add_folder(simulator ${PROJECT_SOURCE_DIR}/tools/simulator PUBLIC gpusonde_ssh PRIVATE ssh fmt::fmt)
@@ -70,6 +71,10 @@ add_custom_command(TARGET gpusonde_program POST_BUILD
 
 add_executable(gpusonde-serve cli/served/main.cpp)
 target_link_libraries(gpusonde-serve PRIVATE gpusonde_served)
+# A host's data lives from one run to the next, which scatters glibc's heap: a third more CPU.
+if(NOT GPUSONDE_SANITIZE)
+  target_link_libraries(gpusonde-serve PRIVATE ${mimalloc_LIBRARY})
+endif()
 
 add_library(gpusonde SHARED output/library/c_api.cpp)
 target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_formats)

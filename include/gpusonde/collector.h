@@ -312,7 +312,8 @@ struct gpusonde_step {
    * return, as after ask(). Unlike `needs`, it lets a step send its own requests first. */
   int (*wait_for)(const gpusonde_step*, const char* collector);
   /* Goes into every alert on the instance, from any collector: under `name` in JSON, and as
-   * "LABEL VALUE" in the message unless `label` is empty. The instance needs no record. */
+   * "LABEL VALUE" in the message unless `label` is empty: in the brackets that begin with the
+   * instance, or else at the end. The instance needs no record. */
   void (*fact)(const gpusonde_step*, const char* instance, gpusonde_fact_role, const char* name,
                const char* label, const char* value);
 
@@ -331,7 +332,7 @@ struct gpusonde_step {
    * and remarks then count again; the step should return. Not every host has a last run. */
   int (*repeats)(const gpusonde_step*, const gpusonde_bytes* inputs, size_t input_count);
   /* As keep_memo(), for a change whose loss would do no harm, such as the time of the run. A server
-   * stores it later. */
+   * stores it later, and repeats() takes it for no change. It may follow a repeat. */
   void (*refresh_memo)(const gpusonde_step*, const char* memo);
 };
 

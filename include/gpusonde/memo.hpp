@@ -5,7 +5,9 @@
 #include <gpusonde/collector.hpp>
 #include <gpusonde/scan.hpp>
 
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -46,26 +48,28 @@ inline std::string unescaped(std::string_view text) {
 
 }  // namespace detail
 
-// Most entries are neither read nor changed in a run, so a line is taken apart only when it is
-// needed, and is written back as it was unless a value has changed.
+// Most entries do not change in a run, so a line is searched as it is, and is taken apart only if
+// it has escapes or a value changes.
 class Entry {
  public:
   using Values = std::map<std::string, std::string, std::less<>>;
 
   std::string_view text(std::string_view key) const {
+    if (!is_parsed_ && (place_count_ > 0 || find_places())) return search(key);
     const auto found = values().find(key);
     return found == values_.end() ? std::string_view() : found->second;
   }
   std::optional<double> number(std::string_view key) const { return finite_number(text(key)); }
-  bool has(std::string_view key) const { return values().contains(key); }
+  bool has(std::string_view key) const { return !text(key).empty(); }
 
   // An empty value removes the key.
   void set(std::string_view key, std::string_view value) {
+    if (!is_parsed_ && text(key) == value) return;
     parse();
     const auto place = values_.lower_bound(key);
     const bool is_known = place != values_.end() && place->first == key;
     if (is_known ? place->second == value : value.empty()) return;
-    line_.clear();
+    is_changed_ = true;
     if (!is_known) {
       values_.emplace_hint(place, key, value);
     } else if (value.empty()) {
@@ -87,26 +91,64 @@ class Entry {
 
   // As they are in a memo: "KEY=VALUE KEY=VALUE". A space is written before each.
   void add_pairs(std::string_view pairs) {
-    if (std::string changed; line_.empty()) {
+    if (std::string changed; is_changed_) {
       write_pairs(changed);
       line_ = std::move(changed);
     }
+    // Never so short that it lies within the string, since views into it must survive a move.
+    line_.reserve(std::max(line_.size() + 1 + pairs.size(), sizeof(std::string)));
     if (!pairs.empty()) (line_ += ' ') += pairs;
-    is_parsed_ = false;
+    values_.clear();
+    is_parsed_ = line_.empty();
+    is_changed_ = false;
+    place_count_ = 0;
   }
   void write_pairs(std::string& text) const {
-    if (!line_.empty()) return static_cast<void>(text += line_);
+    if (!is_changed_) return static_cast<void>(text += line_);
     for (const auto& [key, value] : values_) {
       detail::add_escaped(text += ' ', key);
       detail::add_escaped(text += '=', value);
     }
   }
-  bool is_empty() const { return (is_parsed_ || line_.empty()) && values_.empty(); }
+  bool is_empty() const { return is_parsed_ && values_.empty(); }
   bool operator==(const Entry& other) const {
-    return (!line_.empty() && line_ == other.line_) || values() == other.values();
+    return (!is_changed_ && !other.is_changed_ && line_ == other.line_) ||
+           values() == other.values();
   }
 
  private:
+  // Where a pair lies in the line.
+  struct Place {
+    uint16_t start;
+    uint16_t key_length;
+    uint16_t value_length;
+  };
+
+  // Returns false if the line has to be taken apart.
+  bool find_places() const {
+    const std::string_view line = line_;
+    if (line.size() > UINT16_MAX || contains(line, "%")) return false;
+    for (std::string_view pairs = trimmed(line); !pairs.empty();) {
+      const std::string_view pair = take_until(pairs, ' ');
+      const size_t equals = pair.find('=');
+      if (equals == std::string_view::npos || place_count_ == places_.size()) return false;
+      places_[place_count_++] = {static_cast<uint16_t>(pair.data() - line.data()),
+                                 static_cast<uint16_t>(equals),
+                                 static_cast<uint16_t>(pair.size() - equals - 1)};
+    }
+    return true;
+  }
+
+  // The last pair of a key counts.
+  std::string_view search(std::string_view key) const {
+    for (size_t n = place_count_; n-- > 0;) {
+      const auto [start, key_length, value_length] = places_[n];
+      if (key == std::string_view(&line_[start], key_length))
+        return {&line_[start] + key_length + 1, value_length};
+    }
+    return {};
+  }
+
   void parse() const {
     if (std::exchange(is_parsed_, true)) return;
     for (std::string_view pairs = trimmed(line_); !pairs.empty();) {
@@ -120,7 +162,10 @@ class Entry {
     }
   }
 
-  std::string line_;  // Empty once a value has changed.
+  std::string line_;  // Out of date once a value has changed, but views may point into it.
+  bool is_changed_ = false;
+  mutable std::array<Place, 12> places_{};
+  mutable size_t place_count_ = 0;
   mutable Values values_;
   mutable bool is_parsed_ = true;
 };
@@ -151,6 +196,7 @@ inline Entries read_entries(std::string_view memo) {
 // An entry without values is left out.
 inline std::string entries_text(const Entries& entries) {
   std::string text;
+  text.reserve(entries.size() * 128);
   for (const auto& [name, entry] : entries) {
     if (name.empty() || entry.is_empty()) continue;
     detail::add_escaped(text, name);

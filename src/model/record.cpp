@@ -52,11 +52,33 @@ size_t RecordTable::add(std::string_view id, std::string_view label, std::string
 void RecordTable::set_rate(size_t row, size_t rate, double value) {
   const size_t place = kNameCount + manifest_.outputs.size() + rate;
   if (place < width_ && is_reading(value))
-    cells_.at(row * width_ + place) = std::bit_cast<uint64_t>(value);
+    cells_.at(position_of(row, place)) = std::bit_cast<uint64_t>(value);
 }
 
-void RecordTable::shrink_to_fit() {
+void RecordTable::fold_even_columns() {
+  const size_t rows = cells_.size() / width_;
+  std::vector<Column> columns(width_);
+  size_t count = 0;
+  for (size_t place = 0; place < width_; ++place) {
+    bool is_even = place < kNameCount + manifest_.outputs.size();  // Rates are set later.
+    for (size_t row = 1; row < rows && is_even; ++row)
+      is_even = cells_[row * width_ + place] == cells_[place];
+    columns[place] = {static_cast<uint32_t>(count), is_even ? 0U : 1U};
+    count += is_even ? 1 : rows;
+  }
+  std::vector<uint64_t> cells(count);
+  for (size_t place = 0; place < width_; ++place) {
+    for (size_t row = 0; row < (columns[place].step == 0 ? 1 : rows); ++row)
+      cells[columns[place].start + row] = cells_[row * width_ + place];
+  }
+  cells_ = std::move(cells);
+  columns_ = std::move(columns);
+}
+
+void RecordTable::compact() {
+  constexpr size_t kFewCells = 256;
   constexpr size_t kSpareBytes = 1024;
+  if (cells_.size() > kFewCells && columns_.empty()) fold_even_columns();
   if ((cells_.capacity() - cells_.size()) * sizeof(uint64_t) > kSpareBytes) cells_.shrink_to_fit();
   if (text_.capacity() - text_.size() > kSpareBytes) text_.shrink_to_fit();
 }

@@ -27,13 +27,14 @@ class RecordTable {
   size_t add(std::string_view id, std::string_view label, std::string_view key,
              std::span<const CellView> outputs);
   void set_rate(size_t row, size_t rate, double value);
-  void shrink_to_fit();
+  // No row can be added afterwards.
+  void compact();
 
   const Manifest& manifest() const { return manifest_; }
 
   CellView at(size_t row, size_t place) const {
     if (place >= width_) return Absent();
-    const uint64_t bits = cells_[row * width_ + place];
+    const uint64_t bits = cells_[position_of(row, place)];
     if (bits < kAbsent) return std::bit_cast<double>(bits);
     if (bits < kText) return bits == kAbsent ? CellView(Absent()) : CellView(Unreadable());
     return text_of(bits);
@@ -45,6 +46,17 @@ class RecordTable {
   static constexpr uint64_t kUnreadable = uint64_t{0xFFF2} << 48U;
   static constexpr uint64_t kText = uint64_t{0xFFF3} << 48U;  // With a length and an offset.
 
+  // A column that is the same in every row has one cell, and a step of 0.
+  struct Column {
+    uint32_t start;
+    uint32_t step;
+  };
+
+  size_t position_of(size_t row, size_t place) const {
+    return columns_.empty() ? row * width_ + place
+                            : columns_[place].start + row * columns_[place].step;
+  }
+  void fold_even_columns();
   std::string_view text_of(uint64_t bits) const {
     return {text_.data() + (bits & UINT32_MAX), (bits >> 32U) & UINT16_MAX};
   }
@@ -53,6 +65,7 @@ class RecordTable {
   const Manifest& manifest_;
   size_t width_;
   std::vector<uint64_t> cells_;
+  std::vector<Column> columns_;  // Empty while the cells lie row by row.
   std::string text_;
 };
 

@@ -12,6 +12,7 @@
 #include "base/time.hpp"
 #include "model/alert.hpp"
 #include "model/device.hpp"
+#include "model/fact.hpp"
 #include "model/problem.hpp"
 #include "model/record.hpp"
 
@@ -29,15 +30,6 @@ struct Finding {
   Absence absence = Absence::kNone;
 };
 
-// Something that every alert on the instance should tell.
-struct Fact {
-  std::string instance;
-  bool is_use = false;  // A job on it, say. Otherwise another name of it.
-  std::string name;
-  std::string label;
-  std::string value;
-};
-
 // What one collector saw in one run.
 struct Collection {
   const Manifest* manifest = nullptr;
@@ -46,7 +38,7 @@ struct Collection {
   std::shared_ptr<RecordTable> table;  // Copies share it, so it is not changed once it is judged.
   std::vector<Record> records;
   std::vector<Finding> findings;
-  std::vector<Fact> facts;
+  Facts facts;
   // By instance, from any collector. Only if a watch has overrides.
   std::map<std::string, std::string, std::less<>> models;
   std::vector<Problem> problems;

@@ -39,11 +39,11 @@ std::optional<Hello> RunnerFrames::take_hello() {
   const size_t on_err = err_.find_line(kRunnerHello);
   if (on_out == kNowhere || on_err == kNowhere) return std::nullopt;
   std::vector<std::string> words = split(out_.line_at(on_out).substr(0, 200), " ");
-  words.resize(4);
+  words.resize(5);
   out_.drop_through_line_at(on_out);
   err_.drop_through_line_at(on_err);
   return Hello{parse_integer(words[1]).value_or(0), printable(words[2], 64),
-               parse_number(words[3]).value_or(-1)};
+               parse_number(words[3]).value_or(-1), trimmed(words[4]) == "gzip"};
 }
 
 // stdout:  OUTPUT MARKER\n

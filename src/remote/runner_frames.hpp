@@ -14,6 +14,7 @@ struct Hello {
   int64_t version = 0;
   std::string boot_id;
   double uptime_seconds = -1;
+  bool has_gzip = false;
 };
 
 class RunnerFrames {

@@ -17,6 +17,7 @@ namespace {
 //   v CLASS   succeeds if $z is not too long and has only characters of the class (one at least)
 //   x WORDS   runs a program; says its process id before, and its exit code after
 //   f PATHS   reads files
+//   q         answers the request that has been read
 constexpr std::string_view kFunctions =
     "v(){{ [ ${{#z}} -gt 0 -a ${{#z}} -le {longest} ]||return;"
     "while case $z in [$1]*);;*)false;;esac;do z=${{z#?}};done;[ ${{#z}} = 0 ];}};"
@@ -25,8 +26,9 @@ constexpr std::string_view kFunctions =
     "f(){{ (set +f;set -- $@;set -f;x grep -aH ^ $@);}};";
 
 constexpr std::string_view kHello =
-    "T=$(command -v timeout);read b </proc/sys/kernel/random/boot_id;read u z </proc/uptime;"
-    "z=${{b:--}};echo {hello}{version} $z ${{u:--}};echo {hello}{version} >&2;";
+    "T=$(command -v timeout);Z=$(command -v gzip);"
+    "read b </proc/sys/kernel/random/boot_id;read u z </proc/uptime;"
+    "z=${{b:--}};echo {hello}{version} $z ${{u:--}} ${{Z:+gzip}};echo {hello}{version} >&2;";
 
 constexpr std::array<std::string_view, kMostArguments> kVariables{"a", "b", "c", "d"};
 
@@ -89,9 +91,10 @@ std::string runner_script(const std::vector<const Template*>& templates,
   return fmt::format("PATH={};export PATH LC_ALL=C;set -f;", search_path(templates, search_first)) +
          fmt::format(kFunctions, fmt::arg("longest", kLongestArgument)) +
          fmt::format(kHello, fmt::arg("hello", kRunnerHello), fmt::arg("version", kRunnerVersion)) +
-         "while read -r m t n a b c d;do z=$m;v 0-9a-f||exit;z=$t;v 0-9||exit;k=1;"
-         "case $n/${a:+x}${b:+x}${c:+x}${d:+x} in " +
-         branches + "esac;case $k in 1)echo $m refused >&2;esac;echo $m;done";
+         "q(){ k=1;case ${n#+}/${a:+x}${b:+x}${c:+x}${d:+x} in " + branches +
+         "esac;case $k in 1)echo $m refused >&2;esac;};"
+         "while read -r m t n a b c d;do z=$m;v 0-9a-f||exit;z=$t;v 0-9||exit;"
+         "case $n in +*)q|gzip;;*)q;esac;echo $m;done";
 }
 
 std::string runner_command(const std::string& script) {

@@ -10,6 +10,8 @@ namespace gpusonde {
 
 inline constexpr std::string_view kRunnerHello = "gpusonde-runner ";
 inline constexpr int kRunnerVersion = 1;
+// Before a request's id, it asks for stdout in gzip. Only for a runner whose hello offers that.
+inline constexpr std::string_view kPackedMark = "+";
 
 // Built into every runner: the /proc/PID/stat lines that mention one process id.
 const Template& process_check_template();

@@ -8,8 +8,10 @@
 #include <set>
 #include <utility>
 
+#include "base/gzip.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "remote/packing.hpp"
 #include "remote/patience.hpp"
 #include "remote/runner_frames.hpp"
 #include "remote/runner_script.hpp"
@@ -85,12 +87,15 @@ class RunnerTransport final : public Transport, LinkListener {
   StuckProcesses stuck() const override { return stuck_; }
   Pace pace() const override { return patience_.pace(); }
   void expect(Seconds slowest) override { patience_.expect(slowest); }
+  void expect_many_runs() override { packing_.turn_on(); }
   bool is_connected() const override { return hello_.has_value(); }
 
   void disconnect() override {
     link_.reset();
     hello_.reset();
     frames_ = {};
+    unsent_.clear();
+    has_unpacked_too_much_ = false;
   }
 
  private:
@@ -101,6 +106,7 @@ class RunnerTransport final : public Transport, LinkListener {
     size_t position;  // Among the replies, or kOwnRequest.
     std::string marker = {};
     Seconds limit{};  // After which the target kills it.
+    bool is_packed = false;
   };
 
   Seconds time_left() const { return deadline_ - now(); }
@@ -130,8 +136,11 @@ class RunnerTransport final : public Transport, LinkListener {
     const Request& request = next.request;
     next.limit = patience_.limit_for(request, time_left());
     next.marker = new_marker();
-    unsent_ += fmt::format("{} {} {} {}\n", next.marker, std::lround(next.limit.count()),
-                           request.pattern->id, request.arguments);
+    next.is_packed = hello_ && hello_->has_gzip && next.position != kOwnRequest &&
+                     packing_.is_wanted_for(*request.pattern);
+    fmt::format_to(std::back_inserter(unsent_), "{} {} {}{} {}\n", next.marker,
+                   std::lround(next.limit.count()), next.is_packed ? kPackedMark : "",
+                   request.pattern->id, request.arguments);
     if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
     if (awaited_.empty()) turn_began_ = now();
     awaited_.push_back(std::move(next));
@@ -169,12 +178,13 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   void take_replies() {
-    while (!awaited_.empty()) {
+    while (!awaited_.empty() && !has_flooded()) {
       const Awaited& first = awaited_.front();
       const int64_t process =
           first.request.is_brief ? frames_.running_process(first.marker).value_or(0) : 0;
       auto reply = frames_.take_reply(first.marker);
       if (!reply) return;
+      if (reply->status == Reply::Status::kDone && !unpack(first, *reply)) continue;
       if (reply->status == Reply::Status::kRefused) {
         reply->err = fmt::format(
             "The forced command of this key does not allow the request '{}'. Install a new line "
@@ -198,6 +208,27 @@ class RunnerTransport final : public Transport, LinkListener {
     }
   }
 
+  // Returns false if the reply is of no use. One that gzip has spoiled is then asked for again.
+  bool unpack(const Awaited& first, Reply& reply) {
+    if (first.is_packed) {
+      auto bytes = Gzip::unpack(reply.out, limits::kReplyBytes);
+      if (!bytes) {
+        packing_.turn_off();
+        Awaited again = first;
+        awaited_.pop_front();
+        turn_began_ = now();
+        enqueue_if_in_time(std::move(again));
+        return false;
+      }
+      has_unpacked_too_much_ = bytes->size() > limits::kReplyBytes;
+      reply.out = std::move(*bytes);
+    }
+    packing_.note_reply(*first.request.pattern, reply.out.size());
+    return !has_unpacked_too_much_;
+  }
+
+  bool has_flooded() const { return has_unpacked_too_much_ || run_bytes_ > kRunBytes; }
+
   void judge_stuck_process(std::string_view stat_lines) {
     const auto stuck = held_ ? stuck_.find(held_->request.pattern->hang_domain) : stuck_.end();
     if (stuck == stuck_.end()) return;
@@ -216,10 +247,9 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   void on_pause() override {
-    if (frames_.size() > limits::kReplyBytes + kFrameBytes || run_bytes_ > kRunBytes) {
-      return on_flood();
-    }
+    if (frames_.size() > limits::kReplyBytes + kFrameBytes || has_flooded()) return on_flood();
     if (!hello_) return look_for_hello();
+    if (!unsent_.empty()) return send();
     if (!answered_ || !awaited_.empty()) return;
     if (!held_) return finish_exchange();
     const std::string& domain = held_->request.pattern->hang_domain;
@@ -401,10 +431,12 @@ class RunnerTransport final : public Transport, LinkListener {
   LinkFactory links_;
   std::shared_ptr<const std::string> script_;
   Patience patience_;
+  Packing packing_;
   Timer timer_;
 
   // Of the runner.
   RunnerFrames frames_;
+  bool has_unpacked_too_much_ = false;
   std::optional<Hello> hello_;
   Deadline hello_at_;
   std::unique_ptr<Link> link_;

@@ -82,6 +82,8 @@ class Transport {
   virtual bool is_connected() const { return true; }
   // Only between runs.
   virtual void disconnect() {}
+  // The connection will be kept for many runs, so the memory that it holds matters.
+  virtual void expect_many_runs() {}
   // What the next run must be told.
   virtual StuckProcesses stuck() const { return {}; }
   // Of the last run. Before begin(), expect() takes its `slowest` back.

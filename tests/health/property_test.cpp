@@ -110,6 +110,21 @@ TEST(Property, AMemoKeepsAnyBytes) {
   }));
 }
 
+TEST(Property, AMemoLineIsSearchedAsItIsParsed) {
+  EXPECT_TRUE(holds([] {
+    const Strings keys{"a", "ab", "b", "time", ""};
+    std::string pairs;
+    for (size_t n = below(16); n > 0; --n)
+      pairs += " " + keys[below(keys.size())] + "=" + keys[below(keys.size())];
+    if (below(2) == 0) pairs = damaged(pairs);
+    plugin::Entry searched;
+    searched.add_pairs(pairs);
+    plugin::Entry parsed = searched;
+    parsed.set("another", "1");
+    for (const std::string& key : keys) RC_ASSERT(searched.text(key) == parsed.text(key));
+  }));
+}
+
 TEST(Property, XidsAreCountedAlikeHoweverTheRunsFall) {
   ScriptedHost host({"collectors=xid"});
   EXPECT_TRUE(holds([&] {

@@ -46,6 +46,31 @@ TEST(Repeats, GiveWhatAWholeRunGivesThroughFaultsRebootsAndForget) {
   EXPECT_GE(repeats, 3);
 }
 
+TEST(Repeats, LeaveThePortsDowntimeAsAWholeRunCountsIt) {
+  Machine served(0, {"collectors=rdma"});
+  Machine checked(0, {"collectors=rdma"});
+  const std::string port = "/sys/class/infiniband/mlx5_0/ports/1/";
+  size_t repeats = 0;
+  Strings seen;
+  for (const char state : std::string_view("uuuuuuduuuuudddddddduuuuHuuuuduu")) {
+    for (Machine* one : {&served, &checked}) {
+      one->files[port + "state"] = state == 'd' ? "1: DOWN" : "4: ACTIVE";
+      one->files[port + "rate"] = "400 Gb/sec (4X NDR)";
+      if (state == 'H') one->greeting.time += std::chrono::hours(2);
+    }
+    const auto table = served.last ? served.last->find("rdma")->table : nullptr;
+    const Result result = run_as_server(served);
+    repeats += table == result.find("rdma")->table ? 1U : 0U;
+    Result whole = checked.run();
+    whole.duration = {};
+    ASSERT_EQ(format_json(result), format_json(whole));
+    ASSERT_EQ(served.state, checked.state);
+    for (const std::string& alert : alerts_of(result)) seen.push_back(alert);
+  }
+  EXPECT_GE(repeats, 4);
+  EXPECT_THAT(seen, testing::Contains(HasSubstr("critical")));
+}
+
 TEST(Repeats, OnlyTheTimeOfARunIsNotWorthStoringAtOnce) {
   Machine machine(1, {"collectors=rdma"});
   const std::string port = "/sys/class/infiniband/mlx5_0/ports/1/";

@@ -17,7 +17,7 @@ LIBRARIES = {
     "sqlite3": ["src/server/store/"],
     "curl": ["src/server/notify/"],
     "microhttpd": ["src/server/http/http"],
-    "zlib": ["src/server/http/gzip"],
+    "zlib": ["src/base/gzip"],
 }
 
 

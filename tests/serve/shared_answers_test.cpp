@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "server/http/gzip.hpp"
+#include "base/gzip.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -38,7 +38,7 @@ class SharedAnswers : public testing::Test {
     std::string text;
     for (std::string next; !(next = response.pieces()).empty();) text += next;
     return response.headers.contains("Content-Encoding")
-               ? server::Gzip(server::Gzip::Direction::kUnpack).add(text, true)
+               ? Gzip(Gzip::Direction::kUnpack).add(text, true)
                : text;
   }
 

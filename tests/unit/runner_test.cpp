@@ -1,6 +1,7 @@
 // The runner's text, under each sh that a target may have.
 #include <filesystem>
 
+#include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "remote/request.hpp"
 #include "remote/runner_script.hpp"
@@ -40,6 +41,12 @@ TEST_P(Runner, FillsInValidArguments) {
   EXPECT_EQ(ask("t.echo 12 a.b,C_d 0000:1e:00.0"), "12 --f=a.b,C_d 0000:1e:00.0 12\n");
   const std::string path = workspace.write("open/a/x.txt", "one\ntwo");
   EXPECT_EQ(ask("t.file a"), path + ":one\n" + path + ":two\n");
+}
+
+TEST_P(Runner, CompressesAReplyWhenAsked) {
+  EXPECT_EQ(Gzip::unpack(ask("+t.echo 1 a b"), 100), "1 --f=a b 1\n");
+  for (const char* request : {"+t.echo 1 a ..", "++t.echo 1 a b", "+", "+*"})
+    EXPECT_EQ(ask(request), "refused") << request;
 }
 
 TEST_P(Runner, RefusesWhatTheClientWouldRefuse) {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "remote/runner_script.hpp"
 
@@ -53,7 +54,7 @@ void Visitor::advance() {
   if (!channel_ || !channel_->has_command() || host_.fault == HostFault::kSilent) return;
   if (!std::exchange(has_greeted_, true)) {
     const std::string hello = fmt::format("{}{}", kRunnerHello, kRunnerVersion);
-    send(fmt::format("{} {} {}\n", hello, host_.boot_id(), kUptimeSeconds), hello + "\n");
+    send(fmt::format("{} {} {} gzip\n", hello, host_.boot_id(), kUptimeSeconds), hello + "\n");
   }
   for (size_t end = input_.find('\n'); end != std::string::npos && !is_blocked_;
        end = input_.find('\n')) {
@@ -68,12 +69,14 @@ void Visitor::answer(const std::string& line) {
   std::vector<std::string> words = split(line, " ");
   words.resize(std::max<size_t>(words.size(), 4));
   const std::string& marker = words[0];
-  const Reply reply = host_.answer(
-      words[2], words[3], Seconds(std::chrono::steady_clock::now().time_since_epoch()).count());
+  const bool packs = words[2].starts_with(kPackedMark);
+  Reply reply = host_.answer(words[2].substr(packs ? kPackedMark.size() : 0), words[3],
+                             Seconds(std::chrono::steady_clock::now().time_since_epoch()).count());
   if (reply.status == Reply::Status::kRefused) return send(marker + "\n", marker + " refused\n");
   const std::string started = marker + " pid 4242\n";
   is_blocked_ = reply.status == Reply::Status::kHung;
   if (is_blocked_) return send("", started);
+  if (packs) reply.out = Gzip(Gzip::Direction::kPack).add(reply.out, true);
   send(reply.out + marker + "\n",
        fmt::format("{}{}{} exit {}\n", started, reply.err, marker, reply.exit_code));
 }

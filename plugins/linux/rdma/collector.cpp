@@ -74,6 +74,21 @@ void judge_ports(const Scene& scene, const Ports& ports, Entries& memo) {
   }
 }
 
+// Only downtime and the grace after a boot depend on the time.
+bool repeats(const Step& step, const Reply& ports, const Reply& adapters) {
+  const std::string_view memo = step.memo();
+  if (!was_read(adapters) || contains(memo, " down=") || contains(memo, " spans=") ||
+      step.booted_within("boot-grace") ||
+      !step.repeats(ports.out, adapters.out, adapters.err, std::to_string(adapters.exit_code)))
+    return false;
+  Entries entries = read_entries(memo);
+  if (const auto run = entries.find(kRunEntry); run != entries.end()) {
+    stamp(run->second, step);
+    step.refresh_memo(entries_text(entries));
+  }
+  return true;
+}
+
 void collect(const Step& step) {
   const auto port_files = step.ask(kPortFiles.id);
   const auto adapter_files = step.ask(kAdapterFiles.id);
@@ -83,6 +98,7 @@ void collect(const Step& step) {
     return step.fail(GPUSONDE_OUTCOME_FAILED, "unreadable",
                      "Reading /sys/class/infiniband failed or took too long.");
   }
+  if (repeats(step, *port_files, *adapter_files)) return;
   const Ports ports = read_ports(port_files->out);
   const Hardware hardware = was_read(*adapter_files) ? read_hardware(*adapter_files) : Hardware();
   const Likeness likeness(ports, hardware);

@@ -37,6 +37,28 @@ bool is_among(std::string_view word, std::string_view words) {
 
 }  // namespace
 
+// Where a table has the fields that are no output themselves.
+struct CardHealth::Sources {
+  explicit Sources(const smi::Table& table)
+      : core_temperature(table.column_of(kCoreTemperature)),
+        limit_distance(table.column_of(kLimitDistance)),
+        utilization(table.column_of(kUtilization)),
+        ecc_uncorrected(table.column_of(kEccUncorrected)),
+        reset_required(table.column_of(kResetRequired)),
+        drain_recommended(table.column_of(kDrainRecommended)) {
+    std::transform(kBankCounts.begin(), kBankCounts.end(), banks.begin(),
+                   [&](std::string_view field) { return table.column_of(field); });
+  }
+
+  smi::Table::Column core_temperature;
+  smi::Table::Column limit_distance;
+  smi::Table::Column utilization;
+  smi::Table::Column ecc_uncorrected;
+  smi::Table::Column reset_required;
+  smi::Table::Column drain_recommended;
+  std::array<smi::Table::Column, kBankCounts.size()> banks;
+};
+
 CardHealth::Cell CardHealth::cell_of(const Field& field, std::string_view text) {
   text = without_echo(field.query_name, text);
   const Placeholder placeholder = smi::placeholder_in(text);
@@ -69,25 +91,29 @@ std::vector<CardHealth> CardHealth::all_in(const smi::Table& table) {
   std::array<smi::Table::Column, kColumnCount> columns;
   std::transform(kFields.begin(), kFields.end(), columns.begin(),
                  [&](const Field& field) { return table.column_of(field.query_name); });
+  const Sources sources(table);
   std::vector<CardHealth> cards(table.rows.size());
   for (size_t n = 0; n < cards.size(); ++n) {
     const smi::Table::Row& row = table.rows[n];
     CardHealth& card = cards[n];
     card.uuid = row.uuid;
     card.index = row.index;
-    for (size_t column = 0; column < kColumnCount; ++column)
-      card.read(static_cast<Column>(column), table.cell(row, columns.at(column)));
+    for (size_t column = 0; column < kColumnCount; ++column) {
+      if (columns.at(column))
+        card.read(static_cast<Column>(column), table.cell(row, columns.at(column)));
+    }
     for (const std::string_view text : table.cells(row)) card.notice_alarm(text);
-    card.derive(table, row);
+    card.derive(table, row, sources);
   }
   return cards;
 }
 
-void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row) {
-  core_temperature = number_between(table.cell(row, kCoreTemperature), -100, 250);
-  limit_distance = number_between(table.cell(row, kLimitDistance), -100, 250);
-  utilization = number_between(table.cell(row, kUtilization), 0, 100);
-  ecc_uncorrected = finite_number(table.cell(row, kEccUncorrected));
+void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row,
+                        const Sources& sources) {
+  core_temperature = number_between(table.cell(row, sources.core_temperature), -100, 250);
+  limit_distance = number_between(table.cell(row, sources.limit_distance), -100, 250);
+  utilization = number_between(table.cell(row, sources.utilization), 0, 100);
+  ecc_uncorrected = finite_number(table.cell(row, sources.ecc_uncorrected));
   cells_[kAddress].word = smi::pci_address_in(cells_[kAddress].word);
 
   // A sensor that is not there reads 0.
@@ -95,13 +121,13 @@ void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row) {
     set(kThermalGradient, *memory - core_temperature.value_or(0));
   }
   std::array<std::string_view, kBankCounts.size()> banks;
-  std::transform(kBankCounts.begin(), kBankCounts.end(), banks.begin(),
-                 [&](std::string_view field) { return table.cell(row, field); });
+  std::transform(sources.banks.begin(), sources.banks.end(), banks.begin(),
+                 [&](smi::Table::Column column) { return table.cell(row, column); });
   read_spare_rows(banks);
   if (!word(kRecoveryAction).empty() || is_unreadable(kRecoveryAction)) return;
   const Field as_flag = flag("", "", "");
-  const Cell reset = cell_of(as_flag, table.cell(row, kResetRequired));
-  const Cell drain = cell_of(as_flag, table.cell(row, kDrainRecommended));
+  const Cell reset = cell_of(as_flag, table.cell(row, sources.reset_required));
+  const Cell drain = cell_of(as_flag, table.cell(row, sources.drain_recommended));
   Cell& action = cells_[kRecoveryAction];
   if (drain.word == "yes" || reset.word == "yes") {
     action.word = drain.word == "yes" ? "drain-and-reset" : "reset";
@@ -114,7 +140,14 @@ void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row) {
 
 void CardHealth::read(Column column, std::string_view text) {
   if (text.empty()) return;
-  cells_.at(column) = cell_of(kFields.at(column), text);
+  const Field& field = kFields.at(column);
+  Cell& cell = cells_.at(column);
+  // The usual cell is a plain number.
+  if (field.form == Form::kNumber && cell.puzzle.empty()) {
+    cell.number = number_between(text, field.least, field.most);
+    if (cell.number) return;
+  }
+  cell = cell_of(field, text);
   if (is_unreadable(column)) notice_alarm(text);
 }
 

@@ -55,9 +55,11 @@ class CardHealth {
     std::string puzzle = {};
   };
 
+  struct Sources;
+
   static Cell cell_of(const Field& field, std::string_view text);
   void notice_alarm(std::string_view text);
-  void derive(const smi::Table& table, const smi::Table::Row& row);
+  void derive(const smi::Table& table, const smi::Table::Row& row, const Sources& sources);
 
   std::array<Cell, kColumnCount> cells_;
 };

@@ -59,9 +59,10 @@ void remark_on_counts(const Step& step, const CardLinks& card, const smi::LinkSu
     step.doubt(GPUSONDE_REMARK_PROBLEM, card.uuid,
                "The NVLink errors of " + smi::name_of(card.index, card.uuid) +
                    " are not checked: " + card.count_flaw);
-  } else if (card.has_counts() || !survey.problems.empty()) {
-    step.report(
-        {kErrors, card.uuid, card.has_counts() ? GPUSONDE_LEVEL_OK : GPUSONDE_LEVEL_UNKNOWN});
+  } else if (card.has_counts()) {
+    return;
+  } else if (!survey.problems.empty()) {
+    step.report({kErrors, card.uuid, GPUSONDE_LEVEL_UNKNOWN});
   } else if (survey.has_older_key) {
     smi::note_older_key(step, "NVLink errors");
   } else {
@@ -99,7 +100,7 @@ bool judge_card(const Step& step, const CardLinks& card, const std::vector<CardL
     step.report({kDown, card.uuid, GPUSONDE_LEVEL_UNKNOWN});
     step.remark(GPUSONDE_REMARK_NOTE,
                 "Not checked: NVLinks that are down, and may lead to a card in MIG mode.");
-  } else {
+  } else if (!down.empty() || card.working_links == 0) {
     // A link fails at both of its ends, and a switch at every card.
     step.report({kDown, card.uuid, down.empty() ? GPUSONDE_LEVEL_OK : GPUSONDE_LEVEL_CRITICAL,
                  name + down, nullptr, "nvlink"});

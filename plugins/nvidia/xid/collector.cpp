@@ -159,6 +159,7 @@ Entries open_memo(const Step& step) {
 }
 
 void collect(const Step& step) {
+  if (awaits_log(step, read_entry(step.memo(), "log"))) return;
   Entries memo = open_memo(step);
   Tally tally(memo);
   if (memo["log"].text("boot") != step.boot_id()) {

@@ -1,5 +1,4 @@
 // gpusonde serve: schedule, metrics, history, alerts and the web console.
-#include <malloc.h>
 
 #include <csignal>
 
@@ -41,8 +40,6 @@ class Serve final : public Command {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     // A reload that is asked for during the start must not end it.
     static_cast<void>(std::signal(SIGHUP, SIG_IGN));
-    // Each thread of a request would otherwise keep a heap of its own.
-    mallopt(M_ARENA_MAX, 4);
     log::open({});
     const SettingsTree server_flags = hosts_.settings.take_flags(kServerPrefix);
     Engine engine(hosts_.settings.tree());

@@ -134,6 +134,7 @@ void Poller::take_over(Member& member) {
     member.probe->replace_settings(settings);
   } else {
     member.probe = std::move(successor);
+    if (options_.keeps_connections) member.probe->expect_many_runs();
     member.ticket.emplace(admission_.value(), engine_.loop(), member.probe->settings().target.ssh);
   }
   if (options_.pacing != Pacing::kInSlots) return;
@@ -215,7 +216,8 @@ void Poller::await_slot(Member& member) {
   const Seconds clock = settings.is_aligned
                             ? Seconds(std::chrono::system_clock::now().time_since_epoch())
                             : Seconds(now().time_since_epoch());
-  const Seconds phase = settings.is_aligned ? settings.offset : member.place * settings.interval;
+  const Seconds phase =
+      settings.is_aligned ? settings.offset : phase_at(member.place, settings.interval);
   // The wall clock may be a little behind the timer, which must not give one slot twice.
   arm(member, deadline_in(until_next_slot(clock, settings.interval, phase, settings.interval / 20)),
       true);

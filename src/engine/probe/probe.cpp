@@ -259,7 +259,7 @@ Result Probe::judged(Result result, ProbeState& state) const {
     if (!collection.problems.empty() || !result.left_out.empty() || collection.has_failed())
       collection.input_hash = 0;
     if (collection.input_hash != 0 || plan_of(collection)->interval != Seconds()) continue;
-    collection.facts = std::vector<Fact>();
+    std::exchange(collection.facts, {});
     collection.findings = std::vector<Finding>();
   }
   return result;

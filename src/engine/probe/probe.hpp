@@ -41,6 +41,7 @@ class Probe {
                       std::shared_ptr<const Result> last = nullptr);
 
   bool is_connected() const { return transport_->is_connected(); }
+  void expect_many_runs() { transport_->expect_many_runs(); }
   // Only between runs.
   void disconnect() { transport_->disconnect(); }
 

@@ -57,6 +57,10 @@ bool has_repeated_instance(const std::vector<Record>& records) {
   return std::adjacent_find(instances.begin(), instances.end()) != instances.end();
 }
 
+size_t hash_with(size_t before, std::string_view part) {
+  return (before ^ std::hash<std::string_view>()(part)) * 0x100000001B3 + 1;
+}
+
 class Call {
  public:
   Call(const StepInput& input, RequestQueue& requests, const Memo& memo)
@@ -94,7 +98,8 @@ class Call {
   std::optional<std::string> new_memo;
   bool is_waiting = false;
   bool is_repeat = false;
-  std::string misuse;  // How the collector broke the rules, if it did.
+  size_t inputs_hash = 0;  // Without the memo.
+  std::string misuse;      // How the collector broke the rules, if it did.
 
  private:
   // No exception may pass through the plugin's frames.
@@ -215,9 +220,8 @@ class Call {
   void fact(const char* instance, gpusonde_fact_role role, const char* name, const char* label,
             const char* value) {
     if (collection.facts.size() >= kMostItems) return;
-    collection.facts.push_back({line_of(instance, kNameBytes),
-                                abi::number_of(role) == GPUSONDE_FACT_USE, line_of(name, 40),
-                                line_of(label, 40), line_of(value, 64)});
+    collection.facts.add(abi::view(instance), abi::number_of(role) == GPUSONDE_FACT_USE,
+                         abi::view(name), abi::view(label), abi::view(value));
   }
 
   void remark(gpusonde_remark kind, const char* text) {
@@ -259,13 +263,11 @@ class Call {
   }
 
   int repeats(const gpusonde_bytes* inputs, size_t count) {
-    const std::hash<std::string_view> hash;
-    size_t all = hash(step.boot_id) ^ step.memo_version;
-    const auto add = [&](std::string_view part) { all = (all ^ hash(part)) * 0x100000001B3 + 1; };
-    add(step.memo);
-    for (const gpusonde_bytes& input : std::span(inputs, count)) add({input.data, input.length});
+    inputs_hash = hash_with(step.memo_version, step.boot_id);
+    for (const gpusonde_bytes& input : std::span(inputs, count))
+      inputs_hash = hash_with(inputs_hash, {input.data, input.length});
     // Rates are written into the table, which a repeat shares.
-    collection.input_hash = input_.plan.has_rates ? 0 : all;
+    collection.input_hash = input_.plan.has_rates ? 0 : hash_with(inputs_hash, step.memo);
     is_repeat = input_.last != nullptr && collection.input_hash != 0 &&
                 input_.last->input_hash == collection.input_hash;
     return is_repeat ? 1 : 0;
@@ -311,16 +313,20 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
     return failed;
   }
   if (call.is_waiting) return std::nullopt;
-  if (call.is_repeat) return repeat_of(*input.last);
-  // A step that changes its memo has other inputs in the next run.
-  if (call.new_memo && *call.new_memo != memo.text) call.collection.input_hash = 0;
-  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  const bool is_refreshed = call.collection.has_minor_memo_change;
+  if (call.is_repeat) call.collection = repeat_of(*input.last);
   Collection& collection = call.collection;
+  collection.has_minor_memo_change = is_refreshed;
+  // A step that changes its memo has other inputs in the next run, unless it only refreshes it.
+  if (call.new_memo && *call.new_memo != memo.text && collection.input_hash != 0)
+    collection.input_hash = is_refreshed ? hash_with(call.inputs_hash, *call.new_memo) : 0;
+  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  if (call.is_repeat) return std::move(collection);
   if (collection.failure) {
     collection.records.clear();
     collection.table.reset();
   }
-  if (collection.table) collection.table->shrink_to_fit();
+  if (collection.table) collection.table->compact();
   if (collection.manifest->goes_by_conventions) apply_conventions(collection, input.so_far);
   return std::move(collection);
 }

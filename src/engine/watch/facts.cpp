@@ -12,23 +12,23 @@ namespace {
 constexpr size_t kMostUsesInMessage = 6;
 constexpr size_t kMostValues = 100;
 
-void add_facts(Alert& alert, const std::vector<const Fact*>& facts) {
+void add_facts(Alert& alert, const std::vector<Fact>& facts) {
   std::string names;
   std::vector<std::string> uses;
-  for (const Fact* fact : facts) {
-    std::vector<std::string>& values = (fact->is_use ? alert.affects : alert.identity)[fact->name];
-    if (values.size() >= (fact->is_use ? kMostValues : 1) ||
-        std::find(values.begin(), values.end(), fact->value) != values.end()) {
+  for (const Fact& fact : facts) {
+    std::vector<std::string>& values = (fact.is_use ? alert.affects : alert.identity)[fact.name];
+    if (values.size() >= (fact.is_use ? kMostValues : 1) ||
+        std::find(values.begin(), values.end(), fact.value) != values.end()) {
       continue;
     }
-    values.push_back(fact->value);
-    const std::string words = fact->label + " " + fact->value;
-    if (fact->is_use) {
+    values.push_back(fact.value);
+    const std::string words = fact.label + " " + fact.value;
+    if (fact.is_use) {
       uses.push_back(words);
-    } else if (const std::string unnamed = "A " + fact->label + " (";
+    } else if (const std::string unnamed = "A " + fact.label + " (";
                alert.message.starts_with(unnamed)) {
       alert.message.replace(0, unnamed.size(), words + " (");
-    } else if (!fact->label.empty() && alert.message.find(words) == std::string::npos) {
+    } else if (!fact.label.empty() && alert.message.find(words) == std::string::npos) {
       names += ", " + words;
     }
   }
@@ -52,9 +52,9 @@ void add_facts(Alert& alert, const std::vector<const Fact*>& facts) {
 
 void add_facts_to_alerts(Result& result) {
   if (result.alerts.empty()) return;
-  std::map<std::string_view, std::vector<const Fact*>> by_instance;
+  std::map<std::string, std::vector<Fact>> by_instance;
   for (const Collection& collection : result.collections) {
-    for (const Fact& fact : collection.facts) by_instance[fact.instance].push_back(&fact);
+    for (const Fact& fact : collection.facts.all()) by_instance[fact.instance].push_back(fact);
   }
   for (Alert& alert : result.alerts) add_facts(alert, by_instance[alert.subject.id]);
 }

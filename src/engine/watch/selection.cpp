@@ -25,7 +25,7 @@ Candidates candidates_in(const Result& result) {
     if (alert.absence == Absence::kUnidentified) device.is_identified = false;
   }
   for (const Collection& collection : result.collections) {
-    for (const Fact& fact : collection.facts) {
+    for (const Fact& fact : collection.facts.all()) {
       const auto device = devices.find(fact.instance);
       if (device != devices.end() && fact.name == "index") device->second.index = fact.value;
     }

@@ -1,8 +1,8 @@
 #include "server/http/answers.hpp"
 
+#include "base/gzip.hpp"
 #include "base/text.hpp"
 #include "output/formats/json_value.hpp"
-#include "server/http/gzip.hpp"
 
 namespace gpusonde::server {
 

@@ -9,9 +9,9 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/gzip.hpp"
 #include "base/time.hpp"
 #include "server/http/answers.hpp"
-#include "server/http/gzip.hpp"
 
 namespace gpusonde::server {
 namespace {

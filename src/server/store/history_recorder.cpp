@@ -50,12 +50,13 @@ void add_sample(Database& history, const Device& device, int64_t card, Seconds w
   std::array<std::optional<int64_t>, kSeries.size()> tenths;
   for (size_t i = 0; i < kSeries.size(); ++i) tenths.at(i) = tenths_of(device, kSeries.at(i).role);
   // A card draws the power of a kept reading all the same. A partition's is in its card's.
-  const std::optional<double> watts = device.subject.parent.empty() ? device.power : std::nullopt;
+  const bool draws_power = device.subject.parent.empty() && device.power;
   const int64_t time = seconds_of(result.time);
   for (const Tier& tier : kTiers) {
     // Only the hours are asked for energy, and a single sample is its own peak.
     std::optional<int64_t> joules;
-    if (tier.step == kTiers.back().step && watts) joules = std::llround(*watts * weight.count());
+    if (tier.step == kTiers.back().step && draws_power)
+      joules = std::llround(device.power.value_or(0) * weight.count());
     history.run(sample_statement(),
                 {tier.step, time / tier.span, card, time / tier.step * tier.step, tenths[0],
                  tenths[1], tenths[2], tenths[3], tenths[4], tenths[5], tenths[6],

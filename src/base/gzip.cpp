@@ -1,11 +1,12 @@
-#include "server/http/gzip.hpp"
+#include "base/gzip.hpp"
 
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include <algorithm>
 #include <stdexcept>
 
-namespace gpusonde::server {
+namespace gpusonde {
 
 Gzip::Gzip(Direction direction) : direction_(direction), stream_(std::make_unique<z_stream>()) {
   constexpr int kWindowWithGzipHead = 31;
@@ -39,4 +40,24 @@ std::string Gzip::add(std::string_view piece, bool is_last) {
   return bytes;
 }
 
-}  // namespace gpusonde::server
+std::optional<std::string> Gzip::unpack(std::string_view packed, size_t limit) {
+  constexpr size_t kSizeBytes = 4;
+  if (packed.size() < kSizeBytes || packed.size() > UINT32_MAX) return std::nullopt;
+  size_t size = 0;  // A stream ends with it, the lowest byte first.
+  for (size_t i = 1; i <= kSizeBytes; ++i)
+    size = size << 8U | static_cast<unsigned char>(packed[packed.size() - i]);
+  constexpr size_t kBestRatio = 1032;
+  if (size > kBestRatio * packed.size()) return std::nullopt;
+  std::string bytes(std::min(size, limit + 1), '\0');
+  const Gzip gzip(Direction::kUnpack);
+  z_stream& stream = *gzip.stream_;
+  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
+  stream.avail_in = static_cast<uInt>(packed.size());
+  stream.next_out = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_out = static_cast<uInt>(bytes.size());
+  const bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_in == 0;
+  if (stream.avail_out != 0 || (!is_whole && size <= limit)) return std::nullopt;
+  return bytes;
+}
+
+}  // namespace gpusonde

@@ -50,11 +50,12 @@ def run(rig: MeasuringRig) -> bool:
     print("   hosts  login ms  first contact ms  warm us      kB")
     series = []
     for size in SIZES:
-        with simulator(rig, size) as directory:
+        # One simulator would need two descriptors for each host.
+        with simulator(rig, size) as directory, simulator(rig, size) as for_bare_loop:
             lines = (directory / "known_hosts").read_text().splitlines()
             ours, bare = rig.sweeps_in_turns(
                 sweep_command(rig, directory, "known", "".join(map(hashed, lines))),
-                ["bare_sweeps", str(directory)],
+                ["bare_sweeps", str(for_bare_loop)],
             )
             strangers = "".join(hashed(line, "-other") for line in lines)
             first = rig.sweeps(

@@ -128,6 +128,8 @@ class Entry {
   bool find_places() const {
     const std::string_view line = line_;
     if (line.size() > UINT16_MAX || contains(line, "%")) return false;
+    // A copy of a short line lies within its string, where a view would not survive a move.
+    if (line_.capacity() < sizeof(std::string)) return false;
     for (std::string_view pairs = trimmed(line); !pairs.empty();) {
       const std::string_view pair = take_until(pairs, ' ');
       const size_t equals = pair.find('=');

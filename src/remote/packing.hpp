@@ -15,11 +15,10 @@ class Packing {
   // For a target whose gzip has failed.
   void turn_off() { is_on_ = false; }
 
-  // A pipe waits for a process that cannot be killed, so none is added to a request that may hang.
+  // A pipe waits for a process that cannot be killed, so none is added to a request without one.
   bool is_wanted_for(const Template& pattern) const {
     const bool has_pipe = !pattern.filter.empty() || pattern.last_lines > 0;
-    return is_on_ && (has_pipe || !pattern.may_hang) &&
-           std::find(small_.begin(), small_.end(), &pattern) == small_.end();
+    return is_on_ && has_pipe && std::find(small_.begin(), small_.end(), &pattern) == small_.end();
   }
 
   void note_reply(const Template& pattern, size_t bytes) {

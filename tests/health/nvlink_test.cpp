@@ -84,6 +84,18 @@ TEST(Nvlink, WhatCannotBeReadIsUnknownAndNotDown) {
   EXPECT_EQ(outcome_of(machine.run(), "nvlink"), "failed/unreadable");
 }
 
+TEST(Nvlink, AnAlertClearsByTheRuleOfItsCardsModel) {
+  Machine machine(1, {"watch:nvlink-errors:model:*H100*:clear-runs=3"});
+  machine.set_links({kUp});
+  std::vector<size_t> alerts;
+  for (const int errors : {0, 3, 3, 3, 3}) {
+    machine.answers["nvlink -e"] = fmt::format(
+        "GPU 0: NVIDIA H100 80GB HBM3 (UUID: {})\n\t Link 1: CRC Errors: {}\n", uuid(0), errors);
+    alerts.push_back(machine.alerts().size());
+  }
+  EXPECT_THAT(alerts, ElementsAre(0, 1, 1, 1, 0));
+}
+
 TEST(Nvlink, OnlyNamedCountersAreWatchedAndOnlyByTheirRise) {
   Machine machine(1);
   machine.set_links({kUp});

@@ -110,6 +110,17 @@ TEST(Property, AMemoKeepsAnyBytes) {
   }));
 }
 
+TEST(Memo, AValueOutlivesTheMoveOfACopiedEntry) {
+  plugin::Entry original;
+  original.add_pairs("a=1");
+  auto copy = std::make_unique<plugin::Entry>(original);
+  const std::string_view value = copy->text("a");
+  const plugin::Entry moved = std::move(*copy);
+  copy.reset();
+  EXPECT_EQ(value, "1");
+  EXPECT_EQ(moved.text("a").data(), value.data());
+}
+
 TEST(Property, AMemoLineIsSearchedAsItIsParsed) {
   EXPECT_TRUE(holds([] {
     const Strings keys{"a", "ab", "b", "time", ""};

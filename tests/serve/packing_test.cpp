@@ -57,6 +57,15 @@ TEST_F(PackedReplies, AreAskedForAgainAsTheyAreIfGzipSpoilsThem) {
   }
 }
 
+// A child that outlives the kill and keeps stdout stands in for a read that cannot be killed.
+TEST_F(PackedReplies, LeaveTheCardsInSightBesideAReadThatNeverEnds) {
+  set_gzip("exec /bin/gzip");
+  workspace.write("bin/grep", R"(#!/bin/sh
+case $* in *counters*) setsid sleep 12 & wait;; *) exec /bin/grep "$@";; esac)");
+  const Served served(workspace, config() + Words{"--collector", "gpus,rdma", "-t", "8"});
+  EXPECT_TRUE(eventually([&] { return served.metric("gpusonde_gpu_temperature_celsius") > 0; }));
+}
+
 TEST_F(PackedReplies, AreBoundedOnceUnpacked) {
   set_gzip("cat >/dev/null; head -c 50000000 /dev/zero | /bin/gzip");
   const Served served(workspace, flags());

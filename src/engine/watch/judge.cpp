@@ -49,7 +49,7 @@ class WatchJudge {
     for (auto& [instance, track] : unseen) {
       Observation observation;
       observation.instance = instance;
-      observation.rule = &rule_for(watch_, instance, {});
+      observation.rule = &rule_for(watch_, instance, collection_.model_of(instance));
       observation.level = observations.others_clear ? Level::kOk : Level::kUnknown;
       settle(observation, std::move(track));
     }

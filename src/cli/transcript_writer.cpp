@@ -42,7 +42,9 @@ Transcript TranscriptWriter::transcript_of(const ProbeState& before) const {
   for (const CollectorPlan& plan : *settings_.collectors) {
     transcript.collectors.push_back(plan.manifest->name);
     const auto stored = before.collectors.find(plan.manifest->name);
-    if (stored != before.collectors.end()) transcript.memos[stored->first] = stored->second.memo;
+    if (stored == before.collectors.end()) continue;
+    const Memo& memo = stored->second.memo;
+    transcript.memos[stored->first] = {memo.version, plain_text_of(memo)};
   }
   if (masks_) mask_transcript(transcript, {target.host, target.ssh.address}, {target.ssh.user});
   return transcript;

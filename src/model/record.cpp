@@ -77,7 +77,7 @@ void RecordTable::fold_even_columns() {
 
 void RecordTable::compact() {
   constexpr size_t kFewCells = 256;
-  constexpr size_t kSpareBytes = 1024;
+  constexpr size_t kSpareBytes = 256;
   if (cells_.size() > kFewCells && columns_.empty()) fold_even_columns();
   if ((cells_.capacity() - cells_.size()) * sizeof(uint64_t) > kSpareBytes) cells_.shrink_to_fit();
   if (text_.capacity() - text_.size() > kSpareBytes) text_.shrink_to_fit();

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <deque>
+#include <list>
 #include <random>
 #include <set>
 #include <utility>
@@ -289,7 +289,7 @@ class RunnerTransport final : public Transport, LinkListener {
     Problem failure{
         Outcome::kFailed, Reason::kTooMuchOutput,
         fmt::format("{} printed more than the limit of {} MiB.",
-                    awaited_.empty() ? "The login shell" : subject_of(awaited_[0].request),
+                    awaited_.empty() ? "The login shell" : subject_of(awaited_.front().request),
                     limits::kReplyBytes / limits::kMebibyte),
         "Run it on the host to see why."};
     if (run_bytes_ > kRunBytes) {
@@ -454,7 +454,7 @@ class RunnerTransport final : public Transport, LinkListener {
 
   // Of the exchange.
   std::function<void(Answers)> answered_;
-  std::deque<Awaited> awaited_;
+  std::list<Awaited> awaited_;  // Unlike a deque, it holds no memory between runs.
   std::optional<Awaited> held_;
   std::string unsent_;
   std::vector<Reply> replies_;

@@ -14,6 +14,7 @@ namespace gpusonde {
 struct Memo {
   unsigned version = 0;
   std::string text;
+  bool is_packed = false;  // The text is in gzip. Only a poller's state has such.
 
   bool operator==(const Memo&) const = default;
 };

@@ -33,20 +33,29 @@ Entries read_memo(const Step& step) {
   return step.memo_version() == 1 ? read_first_version(step.memo()) : read_entries(step.memo());
 }
 
-std::vector<KnownCard> cards_in(const Entry& entry) {
-  std::vector<KnownCard> cards;
-  cards.reserve(entry.values().size());
-  for (const auto& [uuid, value] : entry.values()) {
-    std::string_view rest = value;
-    const unsigned index = parse<unsigned>(take_until(rest, ',')).value_or(0);
-    const std::string_view flags = take_until(rest, ',');
-    if (smi::is_uuid(uuid))
-      cards.push_back({uuid, index, contains(flags, "1"), contains(flags, "a"), rest});
+StoredCards::StoredCards(std::string_view memo) {
+  cards_.reserve(8);
+  while (!memo.empty()) {
+    std::string_view line = take_until(memo, '\n');
+    if (take_until(line, ' ') != "cards") continue;
+    while (!line.empty()) {
+      std::string_view pair = take_until(line, ' ');
+      const std::string_view uuid = take_until(pair, '=');
+      if (smi::is_uuid(uuid) && !pair.empty()) add(uuid, pair);
+    }
   }
-  std::sort(cards.begin(), cards.end(), [](const KnownCard& a, const KnownCard& b) {
+  std::sort(cards_.begin(), cards_.end(), [](const KnownCard& a, const KnownCard& b) {
     return std::pair(a.index, a.uuid) < std::pair(b.index, b.uuid);
   });
-  return cards;
+}
+
+void StoredCards::add(std::string_view uuid, std::string_view value) {
+  if (find_card(cards_, uuid) != nullptr) return;
+  const unsigned index = parse<unsigned>(take_until(value, ',')).value_or(0);
+  const std::string_view flags = take_until(value, ',');
+  if (models_.empty() || value != last_model_) models_.push_front(plugin::detail::unescaped(value));
+  last_model_ = value;
+  cards_.push_back({uuid, index, contains(flags, "1"), contains(flags, "a"), models_.front()});
 }
 
 Entry entry_of(const std::vector<KnownCard>& cards) {

@@ -1,6 +1,7 @@
 // The cards that `gpus` remembers of a target. The memo has the entries "query" and "cards".
 #pragma once
 
+#include <forward_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,7 +26,25 @@ struct KnownCard {
 // Of any version.
 Entries read_memo(const Step& step);
 
-std::vector<KnownCard> cards_in(const Entry& entry);
+// The entry "cards" of a current memo, which must outlive it. Every run reads it, so it is not
+// taken apart as an Entry.
+class StoredCards {
+ public:
+  explicit StoredCards(std::string_view memo);
+  StoredCards(const StoredCards&) = delete;
+  StoredCards& operator=(const StoredCards&) = delete;
+  ~StoredCards() = default;
+
+  const std::vector<KnownCard>& all() const { return cards_; }
+
+ private:
+  void add(std::string_view uuid, std::string_view value);
+
+  std::vector<KnownCard> cards_;
+  std::forward_list<std::string> models_;
+  std::string_view last_model_;  // Still escaped.
+};
+
 Entry entry_of(const std::vector<KnownCard>& cards);
 const KnownCard* find_card(const std::vector<KnownCard>& cards, std::string_view uuid);
 

@@ -147,18 +147,17 @@ class RunReport {
 void collect(const Step& step) {
   // The call that only asks is spared reading the cards.
   const bool is_current = step.memo_version() == kMemoVersion;
-  const auto recall = [&](const char* name) {
-    return is_current ? read_entry(step.memo(), name) : read_memo(step)[name];
-  };
-  const Entry query_before = recall("query");
+  const std::string upgraded = is_current ? "" : entries_text(read_memo(step));
+  const std::string_view memo = is_current ? step.memo() : upgraded;
+  const Entry query_before = read_entry(memo, "query");
   Entry query = query_before;
   auto table = step.takes_part("health")
                    ? smi::query_as_leader(step, kBasicQuery, health::kHealthQuery, query)
                    : smi::query_alone(step, kBasicQuery, query, GPUSONDE_ASK_FIRST);
   if (!table) return;
 
-  const Entry roster = recall("cards");
-  const std::vector<KnownCard> before = cards_in(roster);
+  const StoredCards stored(memo);
+  const std::vector<KnownCard>& before = stored.all();
   const auto circumstances = look_into(step, *table, before);
   if (!circumstances) return;
   std::vector<KnownCard> cards = before;

@@ -211,7 +211,16 @@ void Tally::learn_card(const std::string& address, std::string_view uuid,
 }
 
 void Tally::learn_ends(std::string_view uuid, std::string_view ends) {
-  if (!ends.empty()) memo_[kEnds + std::string(uuid)].set("ends", std::string(ends) + " ");
+  if (ends.empty()) return;
+  // For each address at a far end, its ports as ",4,5,".
+  Entry& ports = memo_[kEnds + std::string(uuid)] = {};
+  while (!ends.empty()) {
+    std::string_view end = take_until(ends, ' ');
+    take_until(end, '=');
+    const std::string_view address = take_until(end, '/');
+    const std::string before(ports.has(address) ? ports.text(address) : ",");
+    if (!end.empty()) ports.set(address, before + std::string(end) + ",");
+  }
 }
 
 void Tally::learn_resets(const std::string& address, double resets) {
@@ -234,10 +243,10 @@ std::string Tally::uuid_of(const Entry& event) const {
     const auto card = memo_.find(kCard + address);
     return card == memo_.end() ? "" : std::string(card->second.text("uuid"));
   }
-  const std::string end = "=" + address + "/" + std::string(event.text("port")) + " ";
+  const std::string port = "," + std::string(event.text("port")) + ",";
   for (auto at = memo_.lower_bound(kEnds); at != memo_.end() && at->first.starts_with(kEnds);
        ++at) {
-    if (contains(at->second.text("ends"), end)) return at->first.substr(kEnds.size());
+    if (contains(at->second.text(address), port)) return at->first.substr(kEnds.size());
   }
   return {};
 }

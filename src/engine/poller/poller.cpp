@@ -15,9 +15,15 @@ namespace {
 constexpr Seconds kBetweenFirstLogins{0.002};
 constexpr Seconds kLongestUnsaved{3600};  // For a minor change of a memo.
 constexpr size_t kSweepBatch = 16;
+constexpr size_t kMostSpareStates = 256;
 
 Deadline later(Deadline moment, Seconds by) {
   return moment + std::chrono::duration_cast<Deadline::duration>(by);
+}
+
+std::shared_ptr<const ProbeState> at_rest(ProbeState state, bool lasts) {
+  if (lasts) pack_long_memos(state);
+  return std::make_shared<const ProbeState>(std::move(state));
 }
 
 }  // namespace
@@ -159,8 +165,8 @@ const ProbeState& Poller::state(size_t position) {
 
 const ProbeState& Poller::state_of(Member& member) {
   if (!member.state) {
-    member.state =
-        std::make_shared<const ProbeState>(storage_.load({member.name, &member.probe->settings()}));
+    member.state = at_rest(storage_.load({member.name, &member.probe->settings()}),
+                           options_.keeps_connections);
   }
   return *member.state;
 }
@@ -254,8 +260,14 @@ void Poller::run(Member& member) {
       for (const Sink& sink : sinks_) sink({member.probe->settings(), member.last, 0});
     };
   }
+  ProbeState copy;
+  if (!spare_states_.empty()) {
+    copy = std::move(spare_states_.back());
+    spare_states_.pop_back();
+  }
+  copy = state_of(member);
   member.probe->run(
-      state_of(member), deadline_in(member.probe->settings().timeout),
+      std::move(copy), deadline_in(member.probe->settings().timeout),
       [this, &member](Result result, ProbeState state) {
         finish(member, std::move(result), std::move(state));
       },
@@ -281,11 +293,13 @@ void Poller::finish(Member& member, Result result, ProbeState state) {
   if (state != *member.state) {
     const bool can_wait = options_.pacing == Pacing::kInSlots && now() < member.minor_changes_due &&
                           !has_major_change(*member.state, state, result);
-    member.state = std::make_shared<const ProbeState>(std::move(state));
+    member.state = at_rest(std::move(state), options_.keeps_connections);
     if (!can_wait) {
       storage_.save({member.name, &member.probe->settings()}, member.state, &result);
       member.minor_changes_due = deadline_in(kLongestUnsaved * (1 + chance()) / 2);
     }
+  } else if (spare_states_.size() < kMostSpareStates) {
+    spare_states_.push_back(std::move(state));
   }
   name_result(result, member.name, member.probe->settings().target);
   plan_next_run(member, result);

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/gzip.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 
@@ -57,7 +58,7 @@ json write(const CollectorState& state) {
     watches[key] = {{"used", format_time(tracks.used)}, {"instances", std::move(instances)}};
   }
   json object{{"memo_version", state.memo.version},
-              {"memo", state.memo.text},
+              {"memo", plain_text_of(state.memo)},
               {"watches", std::move(watches)}};
   if (const CounterReadings& counters = state.counters; !counters.by_instance.empty()) {
     object["counters"] = {{"boot_id", counters.boot_id},
@@ -169,6 +170,21 @@ bool has_major_change(const ProbeState& state, const ProbeState& next, const Res
          state.slowest_start_seconds != next.slowest_start_seconds ||
          !std::equal(state.collectors.begin(), state.collectors.end(), next.collectors.begin(),
                      next.collectors.end(), is_alike);
+}
+
+void pack_long_memos(ProbeState& state) {
+  constexpr size_t kLongBytes = 4096;
+  for (auto& [name, collector] : state.collectors) {
+    Memo& memo = collector.memo;
+    if (memo.is_packed || memo.text.size() < kLongBytes) continue;
+    memo.text = Gzip(Gzip::Direction::kPack).add(memo.text, true);
+    memo.text.shrink_to_fit();
+    memo.is_packed = true;
+  }
+}
+
+std::string plain_text_of(const Memo& memo) {
+  return memo.is_packed ? Gzip::unpack(memo.text, UINT32_MAX).value() : memo.text;
 }
 
 std::string state_to_json(const ProbeState& state) {

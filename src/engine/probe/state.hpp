@@ -34,6 +34,10 @@ struct ProbeState {
 // Whether `next` is worth storing at once. `result` is of the run that made it from `state`.
 bool has_major_change(const ProbeState& state, const ProbeState& next, const Result& result);
 
+// Compresses the long memos, for a state that stays in memory between runs.
+void pack_long_memos(ProbeState& state);
+std::string plain_text_of(const Memo& memo);
+
 // State from a later release is not damaged, and must be left as it is.
 class NewerStateError : public UserError {
  public:

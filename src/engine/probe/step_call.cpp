@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "engine/probe/abi.hpp"
 #include "engine/probe/conventions.hpp"
+#include "engine/probe/state.hpp"
 #include "remote/request.hpp"
 
 namespace gpusonde {
@@ -64,7 +65,7 @@ size_t hash_with(size_t before, std::string_view part) {
 class Call {
  public:
   Call(const StepInput& input, RequestQueue& requests, const Memo& memo)
-      : input_(input), requests_(requests) {
+      : input_(input), requests_(requests), unpacked_(memo.is_packed ? plain_text_of(memo) : "") {
     collection.manifest = input.plan.manifest;
     collection.watches = &input.plan.watches;
     step = {.size = sizeof(gpusonde_step),
@@ -72,7 +73,7 @@ class Call {
             .time = input.greeting.time.time_since_epoch().count(),
             .boot_id = input.greeting.boot_id.c_str(),
             .uptime_seconds = input.greeting.uptime_seconds,
-            .memo = memo.text.c_str(),
+            .memo = (memo.is_packed ? unpacked_ : memo.text).c_str(),
             .memo_version = memo.version,
             .setting = bridge<&Call::setting>,
             .watch_enabled = bridge<&Call::watch_enabled>,
@@ -282,6 +283,7 @@ class Call {
 
   const StepInput& input_;
   RequestQueue& requests_;
+  std::string unpacked_;  // The memo, if it is packed.
   std::list<gpusonde_cell> lent_cells_;
   std::vector<CellView> cells_;  // Of the record that is being added.
 };
@@ -318,9 +320,11 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
   Collection& collection = call.collection;
   collection.has_minor_memo_change = is_refreshed;
   // A step that changes its memo has other inputs in the next run, unless it only refreshes it.
-  if (call.new_memo && *call.new_memo != memo.text && collection.input_hash != 0)
+  const bool is_changed = call.new_memo && *call.new_memo != call.step.memo;
+  if (is_changed && collection.input_hash != 0)
     collection.input_hash = is_refreshed ? hash_with(call.inputs_hash, *call.new_memo) : 0;
-  if (call.new_memo) memo = {input.plan.manifest->memo_version, std::move(*call.new_memo)};
+  if (is_changed) memo = {0, std::move(*call.new_memo)};
+  if (call.new_memo) memo.version = input.plan.manifest->memo_version;
   if (call.is_repeat) return std::move(collection);
   if (collection.failure) {
     collection.records.clear();

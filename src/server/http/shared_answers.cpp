@@ -19,6 +19,8 @@ namespace {
 // A rendering is shared for ten times the processor time that it took, within these bounds.
 constexpr Seconds kCheapRendering{0.05};
 constexpr Seconds kLongestSharing{5};
+// A longer one is not kept for clients that may yet come.
+constexpr size_t kMostKeptBytes = 16'000'000;
 
 Seconds thread_time() {
   timespec time{};
@@ -78,6 +80,7 @@ class SharedAnswers::Rendering {
     has_ended_ = text.empty();
     packed_.push_back(gzip_->add(text, has_ended_));
     packed_.back().shrink_to_fit();
+    bytes_ += packed_.back().size();
     cost_ += thread_time() - before;
     Seconds life = std::clamp(10 * cost_, 10 * kCheapRendering, kLongestSharing);
     if (has_ended_) {
@@ -85,6 +88,7 @@ class SharedAnswers::Rendering {
       gzip_.reset();
       if (cost_ < kCheapRendering) life = {};
     }
+    if (bytes_ > kMostKeptBytes) life = {};
     fresh_until_ = begun_ + std::chrono::duration_cast<Deadline::duration>(life);
   }
 
@@ -93,6 +97,7 @@ class SharedAnswers::Rendering {
   std::optional<Gzip> gzip_;
   Deadline begun_;
   Seconds cost_{};
+  size_t bytes_ = 0;
   std::atomic<Deadline> fresh_until_ = from_now(kLongestSharing);
   bool has_ended_ = false;
   bool has_failed_ = false;

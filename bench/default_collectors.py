@@ -25,8 +25,8 @@ def await_runs(server: Server, count: int) -> None:
 
 
 def milliseconds_of_run(server: Server, hosts: int) -> float:
-    """Over one interval without a scrape, once the first runs are over."""
-    await_runs(server, hosts * 3 // 2)
+    """Over one interval without a scrape, after the first two runs, which learn the most."""
+    await_runs(server, hosts * 9 // 4)
     names = ("process_cpu_seconds_total", "gpusonde_runs_total")
     before = [server.own(name) for name in names]
     time.sleep(INTERVAL)

@@ -51,25 +51,45 @@ size_t RecordTable::add(std::string_view id, std::string_view label, std::string
 
 void RecordTable::set_rate(size_t row, size_t rate, double value) {
   const size_t place = kNameCount + manifest_.outputs.size() + rate;
-  if (place < width_ && is_reading(value))
-    cells_.at(position_of(row, place)) = std::bit_cast<uint64_t>(value);
+  if (place >= width_ || !is_reading(value)) return;
+  cells_.at(columns_.empty() ? row * width_ + place : columns_[place].start + row) =
+      std::bit_cast<uint64_t>(value);
 }
 
-void RecordTable::fold_even_columns() {
+RecordTable::Shape RecordTable::shape_of(size_t place) const {
+  if (place >= kNameCount + manifest_.outputs.size()) return Shape::kWhole;  // Rates are set later.
+  bool is_even = true;
+  bool is_near_text = text_.size() <= UINT16_MAX;
+  for (size_t at = place; at < cells_.size() && (is_even || is_near_text); at += width_) {
+    is_even = is_even && cells_[at] == cells_[place];
+    is_near_text = is_near_text && cells_[at] >= kText;
+  }
+  if (is_even) return Shape::kEven;
+  return is_near_text ? Shape::kNearText : Shape::kWhole;
+}
+
+void RecordTable::fold_columns() {
   const size_t rows = cells_.size() / width_;
   std::vector<Column> columns(width_);
   size_t count = 0;
   for (size_t place = 0; place < width_; ++place) {
-    bool is_even = place < kNameCount + manifest_.outputs.size();  // Rates are set later.
-    for (size_t row = 1; row < rows && is_even; ++row)
-      is_even = cells_[row * width_ + place] == cells_[place];
-    columns[place] = {static_cast<uint32_t>(count), is_even ? 0U : 1U};
-    count += is_even ? 1 : rows;
+    const Shape shape = shape_of(place);
+    columns[place] = {static_cast<uint32_t>(count), shape};
+    const size_t uneven = shape == Shape::kWhole ? rows : (rows + 1) / 2;
+    count += shape == Shape::kEven ? 1 : uneven;
   }
   std::vector<uint64_t> cells(count);
   for (size_t place = 0; place < width_; ++place) {
-    for (size_t row = 0; row < (columns[place].step == 0 ? 1 : rows); ++row)
-      cells[columns[place].start + row] = cells_[row * width_ + place];
+    const auto [start, shape] = columns[place];
+    for (size_t row = 0; row < (shape == Shape::kEven ? 1 : rows); ++row) {
+      const uint64_t bits = cells_[row * width_ + place];
+      if (shape == Shape::kNearText) {
+        const uint64_t half = (bits >> 16U & 0xFFFF0000U) | (bits & UINT16_MAX);
+        cells[start + row / 2] |= half << (row % 2 * 32);
+      } else {
+        cells[start + row] = bits;
+      }
+    }
   }
   cells_ = std::move(cells);
   columns_ = std::move(columns);
@@ -78,7 +98,7 @@ void RecordTable::fold_even_columns() {
 void RecordTable::compact() {
   constexpr size_t kFewCells = 256;
   constexpr size_t kSpareBytes = 256;
-  if (cells_.size() > kFewCells && columns_.empty()) fold_even_columns();
+  if (cells_.size() > kFewCells && columns_.empty()) fold_columns();
   if ((cells_.capacity() - cells_.size()) * sizeof(uint64_t) > kSpareBytes) cells_.shrink_to_fit();
   if (text_.capacity() - text_.size() > kSpareBytes) text_.shrink_to_fit();
 }

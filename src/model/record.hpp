@@ -34,7 +34,7 @@ class RecordTable {
 
   CellView at(size_t row, size_t place) const {
     if (place >= width_) return Absent();
-    const uint64_t bits = cells_[position_of(row, place)];
+    const uint64_t bits = columns_.empty() ? cells_[row * width_ + place] : folded(row, place);
     if (bits < kAbsent) return std::bit_cast<double>(bits);
     if (bits < kText) return bits == kAbsent ? CellView(Absent()) : CellView(Unreadable());
     return text_of(bits);
@@ -46,17 +46,24 @@ class RecordTable {
   static constexpr uint64_t kUnreadable = uint64_t{0xFFF2} << 48U;
   static constexpr uint64_t kText = uint64_t{0xFFF3} << 48U;  // With a length and an offset.
 
-  // A column that is the same in every row has one cell, and a step of 0.
+  enum class Shape : uint32_t {
+    kWhole,
+    kEven,      // The same in every row, so it has one cell.
+    kNearText,  // Two rows in a cell, each with 16 bits of length and 16 of offset.
+  };
   struct Column {
     uint32_t start;
-    uint32_t step;
+    Shape shape;
   };
 
-  size_t position_of(size_t row, size_t place) const {
-    return columns_.empty() ? row * width_ + place
-                            : columns_[place].start + row * columns_[place].step;
+  uint64_t folded(size_t row, size_t place) const {
+    const auto [start, shape] = columns_[place];
+    if (shape != Shape::kNearText) return cells_[start + (shape == Shape::kWhole ? row : 0)];
+    const uint64_t half = cells_[start + row / 2] >> (row % 2 * 32);
+    return kText | (half & 0xFFFF0000U) << 16U | (half & UINT16_MAX);
   }
-  void fold_even_columns();
+  Shape shape_of(size_t place) const;
+  void fold_columns();
   std::string_view text_of(uint64_t bits) const {
     return {text_.data() + (bits & UINT32_MAX), (bits >> 32U) & UINT16_MAX};
   }

@@ -128,6 +128,31 @@ TEST(Defaults, TheSampleWithMemosOfVersion2OpensWhole) {
   expect_state_opens_whole("version-1-memos-2.json", 9060);
 }
 
+TEST(Defaults, APackedStateIsStoredAndUsedAsAPlainOne) {
+  const simulator::Host server = simulator::cluster(1).front();
+  ScriptedHost host({"collectors=default,inventory"});
+  host.replies.clear();
+  host.answer = [&](const Request& request) {
+    return server.answer(request.pattern->id, request.arguments, 1e9);
+  };
+  host.greeting.uptime_seconds = simulator::kUptimeSeconds;
+  const Result first = host.run();
+  const std::string card(first.find("gpus")->records.at(0).id());
+  const std::string links = text_of(first, "inventory", card, "nvlinks");
+  ASSERT_THAT(links, StartsWith("0=0000:"));
+  const std::string stored = state_to_json(host.state);
+  pack_long_memos(host.state);
+  ASSERT_TRUE(host.state.collectors.at("inventory").memo.is_packed);
+  EXPECT_EQ(state_to_json(host.state), stored);
+
+  EXPECT_EQ(text_of(host.run(), "inventory", card, "nvlinks"), links);
+  EXPECT_THAT(host.asked, Not(testing::Contains("nvidia.topology")));
+  pack_long_memos(host.state);
+  host.greeting.boot_id = "another";
+  host.run();
+  EXPECT_THAT(host.state.collectors.at("inventory").memo.text, HasSubstr("boot=another"));
+}
+
 TEST(BusCount, AFourthCardOnTheBusIsNamedWithNoEarlierRun) {
   Machine machine(4, {"watch:missing:expect-count=4"});
   machine.cards.pop_back();

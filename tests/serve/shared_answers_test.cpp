@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <random>
 #include <thread>
 
 #include "base/gzip.hpp"
@@ -67,6 +68,25 @@ TEST_F(SharedAnswers, AreNotSharedAcrossPathsNorKeptWhenTheyWereCheap) {
   EXPECT_EQ(read(first), whole());
   EXPECT_EQ(read(ask("/a", false)), whole());
   EXPECT_EQ(renderings, 3);
+}
+
+TEST_F(SharedAnswers, ThatAreLongComeWholeToThoseWhoWaitAndAreNotKeptForOthers) {
+  std::string noise(100'000, ' ');
+  std::random_device random;
+  for (char& byte : noise) byte = static_cast<char>(random());
+  const auto ask_for_noise = [&] {
+    return answers.stream({"GET", "/a", {}, {}, ""}, {}, [&] {
+      ++renderings;
+      return [&, done = 0]() mutable { return done++ == kPieces ? "" : noise; };
+    });
+  };
+  const server::Response first = ask_for_noise();
+  const server::Response second = ask_for_noise();
+  EXPECT_EQ(read(first).size(), kPieces * noise.size());
+  EXPECT_EQ(read(second).size(), kPieces * noise.size());
+  EXPECT_EQ(renderings, 1);
+  EXPECT_EQ(read(ask_for_noise()).size(), kPieces * noise.size());
+  EXPECT_EQ(renderings, 2);
 }
 
 TEST_F(SharedAnswers, ThatFailEndInAnErrorForEveryReaderAndNotForTheNext) {

@@ -12,7 +12,8 @@ namespace {
 
 TEST(Property, ACompactTableHasTheSameCells) {
   EXPECT_TRUE(holds([] {
-    const std::array<CellView, 6> choices{Absent(), Unreadable(), 0.0, 1.5, "yes", "no"};
+    const std::string longer(below(1000), 'x');  // Some tables pass 64 kB of text.
+    const std::array<CellView, 7> choices{"yes", longer, "no", Absent(), Unreadable(), 0.0, 1.5};
     Manifest manifest;
     manifest.outputs.resize(1 + below(30));
     std::vector<size_t> variety(manifest.outputs.size());
@@ -21,7 +22,8 @@ TEST(Property, ACompactTableHasTheSameCells) {
     const size_t rows = 1 + below(40);
     for (size_t row = 0; row < rows; ++row) {
       std::vector<CellView> cells(variety.size());
-      for (size_t i = 0; i < cells.size(); ++i) cells[i] = choices.at(below(variety[i]));
+      for (size_t i = 0; i < cells.size(); ++i)
+        cells[i] = choices.at((i % 2 * 3 + below(variety[i])) % choices.size());
       table.add("id" + std::to_string(row), "label", "", cells);
     }
     const RecordTable before = table;

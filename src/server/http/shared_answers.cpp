@@ -20,7 +20,7 @@ namespace {
 constexpr Seconds kCheapRendering{0.05};
 constexpr Seconds kLongestSharing{5};
 // A longer one is not kept for clients that may yet come.
-constexpr size_t kMostKeptBytes = 16'000'000;
+constexpr size_t kMostKeptBytes = 8'000'000;
 
 Seconds thread_time() {
   timespec time{};

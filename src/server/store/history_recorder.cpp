@@ -144,9 +144,9 @@ HistoryRecorder::KnownCards& HistoryRecorder::cards_of_host(const std::string& h
   const auto [entry, is_new] = cards_.try_emplace(host);
   KnownCards& known = entry->second;
   if (is_new) {
-    history_.run("SELECT uuid, id, details, is_present FROM cards WHERE host = ?", {host},
+    history_.run("SELECT uuid, id, is_present FROM cards WHERE host = ?", {host},
                  [&](const Row& row) {
-                   known[row.text(0)] = {row.integer(1), row.text(2), row.integer(3) != 0};
+                   known[row.text(0)] = {row.integer(1), row.integer(2) != 0};
                  });
   }
   return known;
@@ -158,8 +158,11 @@ int64_t HistoryRecorder::note_card(const Result& result, const Device& device) {
   const size_t names = hash_of_names(device);
   if (known.is_present && known.names_hash == names) return known.id;
   known.names_hash = names;
-  const std::string details = details_of(device, known.details);
-  if (known.is_present && details == known.details) return known.id;
+  std::string before;
+  history_.run("SELECT details FROM cards WHERE id = ?", {known.id},
+               [&](const Row& row) { before = row.text(0); });
+  const std::string details = details_of(device, before);
+  if (known.is_present && details == before) return known.id;
 
   const std::string& model = device.model;
   const auto tell = [&](const char* name, const std::string& message) {
@@ -174,15 +177,14 @@ int64_t HistoryRecorder::note_card(const Result& result, const Device& device) {
     const std::string card = model + " (" + joined(split(details, "\n"), ", ") + ")";
     if (elsewhere.empty()) tell(known.id == 0 ? "added" : "returned", card);
     if (!elsewhere.empty()) tell("moved", card + ", earlier in " + elsewhere);
-  } else if (const std::string changes = changes_between(known.details, details);
-             !changes.empty()) {
+  } else if (const std::string changes = changes_between(before, details); !changes.empty()) {
     tell("changed", changes);
   }
   const auto id = history_.number(
       "INSERT INTO cards VALUES (NULL, ?, ?, ?, ?, 1) ON CONFLICT (uuid, host) DO UPDATE SET "
       "details = excluded.details, is_present = 1 RETURNING id",
       {uuid, result.host, model, details});
-  known = {id.value_or(0), details, true, names};
+  known = {id.value_or(0), true, names};
   return known.id;
 }
 

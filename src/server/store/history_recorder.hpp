@@ -23,7 +23,6 @@ class HistoryRecorder {
  private:
   struct KnownCard {
     int64_t id = 0;
-    std::string details;
     bool is_present = false;
     size_t names_hash = 0;  // Of the device that the details were last compared with.
   };

@@ -1,5 +1,5 @@
 // The records of one collector in one run. A server holds those of every host, so they are packed:
-// eight bytes a cell, and one string for all their text.
+// at most eight bytes a cell, and one string for all their text.
 #pragma once
 
 #include <bit>

@@ -138,9 +138,9 @@ class RunnerTransport final : public Transport, LinkListener {
     next.marker = new_marker();
     next.is_packed = hello_ && hello_->has_gzip && next.position != kOwnRequest &&
                      packing_.is_wanted_for(*request.pattern);
-    fmt::format_to(std::back_inserter(unsent_), "{} {} {}{} {}\n", next.marker,
-                   std::lround(next.limit.count()), next.is_packed ? kPackedMark : "",
-                   request.pattern->id, request.arguments);
+    unsent_ +=
+        fmt::format("{} {} {}{} {}\n", next.marker, std::lround(next.limit.count()),
+                    next.is_packed ? kPackedMark : "", request.pattern->id, request.arguments);
     if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
     if (awaited_.empty()) turn_began_ = now();
     awaited_.push_back(std::move(next));

@@ -249,6 +249,17 @@ TEST(XidCodes, AnOlderMemoRaisesWhatItKeptAsANoticeButNotWhatWasForgotten) {
   EXPECT_THAT(machine.alerts(), IsEmpty());
 }
 
+TEST(XidCodes, AnOlderMemoStillTiesAnSxidToItsCard) {
+  Machine machine(2);
+  machine.log = "[ 100.0] nvidia-nvswitch1: SXid (PCI:0000:06:00.0): 20034, Fatal, Link 48 LTSSM\n";
+  machine.state.collectors["xid"].memo = {
+      1, "ends%20" + uuid(0) + " ends=0%3D0000:05:00.0/48%201%3D0000:06:00.0/4%20\nends%20" +
+             uuid(1) + " ends=0%3D0000:06:00.0/47%201%3D0000:06:00.0/48%20\n" +
+             "log boot=boot-1 has-ends=1 seconds=0\n"};
+  for (int run = 0; run < 2; ++run)
+    EXPECT_THAT(machine.alerts(), ElementsAre("xid " + uuid(1) + " critical"));
+}
+
 TEST(XidCorpus, NoLogWithoutAnNvidiaFaultGivesAnEvent) {
   SKIP_WITHOUT_CORPUS();
   for (const char* path : {"amd_node-scraper/dmesg_sample.log", "leptonai_gpud/kernel/kmsg.1.log",

@@ -12,7 +12,7 @@ namespace nvidia::gpus {
 
 inline constexpr unsigned kMemoVersion = 2;
 
-// Its text points into the memo's entries or a reply.
+// Its text points into the memo, its StoredCards or a reply.
 struct KnownCard {
   std::string_view uuid;
   unsigned index = 0;

@@ -10,23 +10,31 @@ using smi::Placeholder;
 
 constexpr size_t kLongestModel = 200;
 
-gpusonde_cell value_of(Column column, std::string_view text) {
-  if (column == kModel) return plugin::text(text.substr(0, kLongestModel));
+// Member by member, since building and copying a whole cell for each reading is slow.
+void set_value(gpusonde_cell& cell, Column column, std::string_view text) {
+  const auto set_text = [&](std::string_view words) {
+    cell.kind = GPUSONDE_CELL_TEXT;
+    cell.text = {words.data(), words.size()};
+  };
+  if (column == kModel) return set_text(text.substr(0, kLongestModel));
   if (column == kSlowdown) {
-    if (text == "Active") return plugin::text("active");
-    return text == "Not Active" ? plugin::text("not-active") : plugin::unreadable();
+    if (text == "Active") set_text("active");
+    if (text == "Not Active") set_text("not-active");
+    return;
   }
   const Field& field = kFields.at(column);
-  const auto value = finite_number(text);
-  const bool in_range = value && *value >= field.least && *value <= field.most;
-  return in_range ? plugin::number(*value) : plugin::unreadable();
+  const double value = finite_number(text).value_or(-HUGE_VAL);
+  if (value < field.least || value > field.most) return;
+  cell.kind = GPUSONDE_CELL_NUMBER;
+  cell.number = value;
 }
 
 void fill_cell(const Step& step, Row& row, Column column, std::string_view text) {
   const Placeholder placeholder = smi::placeholder_in(text);
   if (placeholder == Placeholder::kNotServed) return;
   gpusonde_cell& cell = row.cells.at(column);
-  cell = placeholder == Placeholder::kNone ? value_of(column, text) : plugin::unreadable();
+  cell.kind = GPUSONDE_CELL_UNREADABLE;
+  if (placeholder == Placeholder::kNone) set_value(cell, column, text);
   if (placeholder > Placeholder::kReadError) {
     row.alarm = std::max(row.alarm, placeholder);
   } else if (cell.kind == GPUSONDE_CELL_UNREADABLE) {
@@ -76,12 +84,16 @@ std::vector<Row> read_rows(const Step& step, const smi::Table& table) {
                                             ", so that is not watched.");
     }
   }
+  static constexpr Row kBlank = [] {
+    Row row;
+    row.cells.fill(plugin::absent());
+    return row;
+  }();
   std::vector<Row> rows;
   rows.reserve(table.rows.size());
   for (const smi::Table::Row& texts : table.rows) {
-    Row& row = rows.emplace_back();
+    Row& row = rows.emplace_back(kBlank);
     row.uuid = texts.uuid;
-    row.cells.fill(plugin::absent());
     for (size_t column = 0; column < kColumnCount; ++column)
       fill_cell(step, row, static_cast<Column>(column), table.cell(texts, columns.at(column)));
     derive_memory_percent(row);

@@ -122,6 +122,11 @@ Tally::Tally(Entries& memo) : memo_(memo) {
 }
 
 void Tally::upgrade() {
+  // Version 1 has the ends as one text. They cannot be asked for again once a link has failed.
+  for (auto& [name, entry] : memo_) {
+    if (name.starts_with(kEnds))
+      learn_ends(name.substr(kEnds.size()), std::string(entry.text("ends")));
+  }
   for (const Event& event : events()) {
     // Version 1 did not note whether a reset came after the event, so any reset counts.
     const auto card = memo_.find(kCard + event.address);

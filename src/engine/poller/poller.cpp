@@ -351,7 +351,7 @@ std::optional<Poller::Forgotten> Poller::forget(const std::string& host,
   forgotten.watches = raised_watches(state, forgotten.instance);
   if (!gpusonde::forget(engine_.plugins(), state, forgotten.instance) && !instance.empty())
     return std::nullopt;
-  member.state = std::make_shared<const ProbeState>(std::move(state));
+  member.state = at_rest(std::move(state), options_.keeps_connections);
   storage_.save({member.name, &member.probe->settings()}, member.state, nullptr);
   member.is_last_reusable = false;
   member.is_outdated = true;

@@ -98,7 +98,7 @@ class Poller {
   std::optional<Admission> admission_;
   std::map<std::string, std::unique_ptr<Member>> members_;  // Also those that are leaving.
   std::vector<Member*> order_;
-  // Of runs that changed nothing. A copy into one of these needs no new memory.
+  // Of runs that changed nothing. A copy into one of these needs less new memory.
   std::vector<ProbeState> spare_states_;
   size_t unfinished_ = 0;
   std::minstd_rand random_{std::random_device()()};

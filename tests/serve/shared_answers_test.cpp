@@ -89,6 +89,16 @@ TEST_F(SharedAnswers, ThatAreLongComeWholeToThoseWhoWaitAndAreNotKeptForOthers) 
   EXPECT_EQ(renderings, 2);
 }
 
+TEST_F(SharedAnswers, AreUnpackedInSmallPieces) {
+  const auto response = answers.stream({"GET", "/a", {}, {}, ""}, {}, [] {
+    return [done = 0]() mutable { return done == 10'000 ? "" : piece(done++); };
+  });
+  size_t bytes = 0;
+  for (std::string next; !(next = response.pieces()).empty(); bytes += next.size())
+    EXPECT_LT(next.size(), 1'000'000);
+  EXPECT_EQ(bytes, 10'038'890);
+}
+
 TEST_F(SharedAnswers, ThatFailEndInAnErrorForEveryReaderAndNotForTheNext) {
   fails_at = 100;
   const server::Response first = ask("/a", true);

@@ -121,19 +121,31 @@ class SharedAnswers::Reader {
   std::string next() {
     for (;;) {
       const std::lock_guard lock(work_);
-      auto piece = rendering_->read(position_);
-      if (!piece) return {};
-      if (unpacks_ && !gzip_) gzip_.emplace(Gzip::Direction::kUnpack);
-      if (gzip_) piece = gzip_->add(*piece, false);
-      if (!piece->empty()) return std::move(*piece);
+      if (unread_.empty()) {
+        auto piece = rendering_->read(position_);
+        if (!piece) return {};
+        unread_ = std::move(*piece);
+      }
+      std::string bytes = unpacks_ ? unpack_some() : std::exchange(unread_, {});
+      if (!bytes.empty()) return bytes;
     }
   }
 
  private:
+  // A whole piece can unpack to megabytes, which every such client would hold.
+  std::string unpack_some() {
+    constexpr size_t kPackedBytes = 2048;
+    if (!gzip_) gzip_.emplace(Gzip::Direction::kUnpack);
+    std::string bytes = gzip_->add(std::string_view(unread_).substr(0, kPackedBytes), false);
+    unread_.erase(0, kPackedBytes);
+    return bytes;
+  }
+
   std::mutex& work_;
   std::shared_ptr<Rendering> rendering_;
   bool unpacks_;
   std::optional<Gzip> gzip_;
+  std::string unread_;  // Of the current piece.
   size_t position_ = 0;
 };
 

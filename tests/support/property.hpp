@@ -9,9 +9,10 @@
 
 namespace gpusonde::test {
 
-// The seed is fixed unless RC_PARAMS names another.
+// The seed is fixed unless RC_PARAMS names another. The sanitizers make each case far slower.
 inline bool holds(const std::function<void()>& property) {
-  setenv("RC_PARAMS", "seed=20261225 max_success=300", 0);
+  const std::string cases = IS_SANITIZED ? "100" : "300";
+  setenv("RC_PARAMS", ("seed=20261225 max_success=" + cases).c_str(), 0);
   return rc::check(property);
 }
 

@@ -41,12 +41,7 @@ std::optional<Number> parse(std::string_view text) {
 inline std::optional<double> finite_number(std::string_view text) {
   if (text.empty()) return std::nullopt;
   // Most readings are small whole numbers, which are far quicker to read.
-  unsigned whole = 0;
-  size_t digits = 0;
-  for (; digits < std::min<size_t>(text.size(), 9) && text[digits] >= '0' && text[digits] <= '9';
-       ++digits)
-    whole = whole * 10 + static_cast<unsigned>(text[digits] - '0');
-  if (digits == text.size()) return whole;
+  if (const auto whole = parse<unsigned>(text)) return *whole;
   const auto value = parse<double>(text);
   return value && std::isfinite(*value) ? value : std::nullopt;
 }

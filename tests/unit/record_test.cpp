@@ -12,7 +12,7 @@ namespace {
 
 TEST(Property, ACompactTableHasTheSameCells) {
   EXPECT_TRUE(holds([] {
-    const std::string longer(below(1000), 'x');  // Some tables pass 64 kB of text.
+    const std::string longer(below(4000), 'x');  // Some tables pass 64 kB of text.
     const std::array<CellView, 7> choices{"yes", longer, "no", Absent(), Unreadable(), 0.0, 1.5};
     Manifest manifest;
     manifest.outputs.resize(1 + below(30));

@@ -1,5 +1,5 @@
 add_executable(fleet_sweeps fleet_sweeps.cpp)
-target_link_libraries(fleet_sweeps PRIVATE gpusonde_poller fmt::fmt)
+target_link_libraries(fleet_sweeps PRIVATE gpusonde_poller fmt::fmt allocator)
 
 add_executable(bare_sweeps bare_sweeps.cpp)
 target_link_libraries(bare_sweeps PRIVATE gpusonde_base ssh fmt::fmt)

@@ -7,11 +7,20 @@ find_package(spdlog REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+
+# For the programs. A host's data lives from one run to the next, which scatters glibc's heap. On
+# ARM, jemalloc aborts if the kernel has larger pages than it was built for, as on Grace.
+add_library(allocator INTERFACE)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND NOT CMAKE_CXX_FLAGS_DEBUG MATCHES sanitize
+   AND NOT GPUSONDE_SANITIZE)
+  find_library(jemalloc_LIBRARY jemalloc REQUIRED)
+  target_link_libraries(allocator INTERFACE ${jemalloc_LIBRARY})
+endif()
 
 # For gpusonde-serve.
 find_package(SQLite3 3.35 REQUIRED)
 find_package(CURL REQUIRED)
-find_library(mimalloc_LIBRARY mimalloc REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 find_file(dygraphs_FILE dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
 

@@ -14,7 +14,7 @@ endfunction()
 
 set(json nlohmann_json::nlohmann_json)
 add_folder(base base PUBLIC Threads::Threads PRIVATE asio PkgConfig::utf8proc OpenSSL::Crypto
-                     ZLIB::ZLIB fmt::fmt)
+                     ZLIB::ZLIB PkgConfig::deflate fmt::fmt)
 add_folder(log base/log PUBLIC gpusonde_base PRIVATE spdlog::spdlog)
 
 add_folder(model model PUBLIC gpusonde_base gpusonde_headers)
@@ -63,18 +63,14 @@ target_compile_definitions(gpusonde_probe PRIVATE
   GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")
 
 add_executable(gpusonde_program cli/main.cpp)
-target_link_libraries(gpusonde_program PRIVATE gpusonde_cli)
+target_link_libraries(gpusonde_program PRIVATE gpusonde_cli allocator)
 set_target_properties(gpusonde_program PROPERTIES OUTPUT_NAME gpusonde)
 add_custom_command(TARGET gpusonde_program POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink gpusonde check_gpusonde
   WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_executable(gpusonde-serve cli/served/main.cpp)
-target_link_libraries(gpusonde-serve PRIVATE gpusonde_served)
-# A host's data lives from one run to the next, which scatters glibc's heap: a third more CPU.
-if(NOT GPUSONDE_SANITIZE)
-  target_link_libraries(gpusonde-serve PRIVATE ${mimalloc_LIBRARY})
-endif()
+target_link_libraries(gpusonde-serve PRIVATE gpusonde_served allocator)
 
 add_library(gpusonde SHARED output/library/c_api.cpp)
 target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_formats)

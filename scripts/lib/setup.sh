@@ -5,7 +5,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
 build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libasio-dev libfmt-dev libspdlog-dev
   nlohmann-json3-dev libcli11-dev libtomlplusplus-dev pkg-config libsqlite3-dev
-  libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs libutf8proc-dev libmimalloc-dev)
+  libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs libutf8proc-dev libdeflate-dev
+  libjemalloc-dev)
 package_packages=(dpkg-dev file help2man)
 test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl
   chromium chromium-driver python3 systemd man-db "${package_packages[@]}")

@@ -1,5 +1,6 @@
 #include "base/gzip.hpp"
 
+#include <libdeflate.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -42,21 +43,21 @@ std::string Gzip::add(std::string_view piece, bool is_last) {
 
 std::optional<std::string> Gzip::unpack(std::string_view packed, size_t limit) {
   constexpr size_t kSizeBytes = 4;
-  if (packed.size() < kSizeBytes || packed.size() > UINT32_MAX) return std::nullopt;
+  if (packed.size() < kSizeBytes) return std::nullopt;
   size_t size = 0;  // A stream ends with it, the lowest byte first.
   for (size_t i = 1; i <= kSizeBytes; ++i)
     size = size << 8U | static_cast<unsigned char>(packed[packed.size() - i]);
   constexpr size_t kBestRatio = 1032;
-  if (size > kBestRatio * packed.size()) return std::nullopt;
-  std::string bytes(std::min(size, limit + 1), '\0');
-  const Gzip gzip(Direction::kUnpack);
-  z_stream& stream = *gzip.stream_;
-  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-  stream.avail_in = static_cast<uInt>(packed.size());
-  stream.next_out = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_out = static_cast<uInt>(bytes.size());
-  const bool is_whole = inflate(&stream, Z_FINISH) == Z_STREAM_END && stream.avail_in == 0;
-  if (stream.avail_out != 0 || (!is_whole && size <= limit)) return std::nullopt;
+  if (size > std::min(limit, kBestRatio * packed.size())) return std::nullopt;
+  const std::unique_ptr<libdeflate_decompressor, decltype(&libdeflate_free_decompressor)> unpacker(
+      libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!unpacker) throw std::runtime_error("libdeflate has no memory");
+  std::string bytes(size, '\0');
+  size_t used = 0;
+  if (libdeflate_gzip_decompress_ex(unpacker.get(), packed.data(), packed.size(), bytes.data(),
+                                    size, &used, nullptr) != LIBDEFLATE_SUCCESS ||
+      used != packed.size())
+    return std::nullopt;
   return bytes;
 }
 

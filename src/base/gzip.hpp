@@ -1,4 +1,5 @@
-// gzip, a piece at a time. Only gzip.cpp includes zlib. Everything here throws std::runtime_error.
+// gzip: zlib for a piece at a time, and the quicker libdeflate to unpack a whole stream. Everything
+// here throws std::runtime_error.
 #pragma once
 
 #include <memory>
@@ -20,8 +21,8 @@ class Gzip {
   // It may hold back some or all of a piece until later ones come.
   std::string add(std::string_view piece, bool is_last);
 
-  // All of one stream, or its start if that is longer than `limit`. Nothing if it is damaged, cut
-  // short, or followed by other bytes.
+  // All of one stream. Nothing if that is longer than `limit`, damaged, cut short, or followed by
+  // other bytes.
   static std::optional<std::string> unpack(std::string_view packed, size_t limit);
 
  private:

@@ -95,7 +95,6 @@ class RunnerTransport final : public Transport, LinkListener {
     hello_.reset();
     frames_ = {};
     unsent_.clear();
-    has_unpacked_too_much_ = false;
   }
 
  private:
@@ -208,7 +207,7 @@ class RunnerTransport final : public Transport, LinkListener {
     }
   }
 
-  // Returns false if the reply is of no use. One that gzip has spoiled is then asked for again.
+  // Returns false if the reply is spoiled or too long. It is then asked for again, without gzip.
   bool unpack(const Awaited& first, Reply& reply) {
     if (first.is_packed) {
       auto bytes = Gzip::unpack(reply.out, limits::kReplyBytes);
@@ -220,14 +219,13 @@ class RunnerTransport final : public Transport, LinkListener {
         enqueue_if_in_time(std::move(again));
         return false;
       }
-      has_unpacked_too_much_ = bytes->size() > limits::kReplyBytes;
       reply.out = std::move(*bytes);
     }
     packing_.note_reply(*first.request.pattern, reply.out.size());
-    return !has_unpacked_too_much_;
+    return true;
   }
 
-  bool has_flooded() const { return has_unpacked_too_much_ || run_bytes_ > kRunBytes; }
+  bool has_flooded() const { return run_bytes_ > kRunBytes; }
 
   void judge_stuck_process(std::string_view stat_lines) {
     const auto stuck = held_ ? stuck_.find(held_->request.pattern->hang_domain) : stuck_.end();
@@ -436,7 +434,6 @@ class RunnerTransport final : public Transport, LinkListener {
 
   // Of the runner.
   RunnerFrames frames_;
-  bool has_unpacked_too_much_ = false;
   std::optional<Hello> hello_;
   Deadline hello_at_;
   std::unique_ptr<Link> link_;

@@ -50,6 +50,20 @@ TEST_F(Processes, EachWithItsMemoryUserProgramAndAge) {
   EXPECT_THAT(host.asked, testing::Each(Not(HasSubstr("arguments"))));
 }
 
+TEST_F(Processes, OwnersCostARoundTripOnlyWhenTheProcessesHaveChanged) {
+  run(app(7), "7 60 alice -\n");
+  EXPECT_EQ(cell(run(app(7), "7 120 alice -\n"), "age"), "120");
+  EXPECT_EQ(host.round_trips, 2);
+
+  host.replies["nvidia.owners 7"] = printed("", 1);
+  EXPECT_EQ(cell(run(app(9), "9 5 bob -\n"), "user"), "bob");
+  EXPECT_EQ(host.round_trips, 3);
+
+  run("");
+  run("");
+  EXPECT_THAT(host.asked, testing::Each(Not(HasSubstr("owners"))));
+}
+
 TEST_F(Processes, OneThatEndedOrIsHiddenStillHoldsItsCard) {
   const Result result = run(app(7, "[Not Found]"));
   EXPECT_EQ(result.status, Level::kOk);

@@ -17,6 +17,7 @@ LIBRARIES = {
     "sqlite3": ["src/server/store/"],
     "curl": ["src/server/notify/"],
     "microhttpd": ["src/server/http/http"],
+    "libdeflate": ["src/base/gzip"],
     "zlib": ["src/base/gzip"],
 }
 

@@ -44,7 +44,8 @@ TEST_F(PackedReplies, ComeWholeThroughAReloadAndNeverForACheck) {
 
 TEST_F(PackedReplies, AreAskedForAgainAsTheyAreIfGzipSpoilsThem) {
   int folder = 0;
-  for (const char* code : {"exit 1", "exec cat", "/bin/gzip | head -c 50", "/bin/gzip; echo Hi"}) {
+  for (const char* code : {"exit 1", "exec cat", "/bin/gzip | head -c 50", "/bin/gzip; echo Hi",
+                           "cat >/dev/null; head -c 50000000 /dev/zero | /bin/gzip"}) {
     SCOPED_TRACE(code);
     set_gzip(code);
     const size_t at_start = packed();
@@ -67,9 +68,11 @@ case $* in *counters*) setsid sleep 12 & wait;; *) exec /bin/grep "$@";; esac)")
 }
 
 TEST_F(PackedReplies, AreBoundedOnceUnpacked) {
-  set_gzip("cat >/dev/null; head -c 50000000 /dev/zero | /bin/gzip");
-  const Served served(workspace, flags());
+  set_gzip("exec /bin/gzip");
+  workspace.write("bin/grep", "#!/bin/sh\nhead -c 50000000 /dev/zero");
+  const Served served(workspace, config() + Words{"--collector", "rdma"});
   EXPECT_TRUE(served.logs("too-much-output"));
+  EXPECT_EQ(packed(), 1);
 }
 
 TEST_F(PackedReplies, AreNotAskedOfAnOlderKeyLine) {
@@ -89,8 +92,8 @@ TEST(ServeProperty, GzipGivesBackAllOrNothing) {
     for (size_t n = below(40); n > 0; --n) text += any_bytes() + std::string(below(500), 'x');
     const std::string packed = Gzip(Gzip::Direction::kPack).add(text, true);
     RC_ASSERT(Gzip::unpack(packed, text.size()) == text);
-    const size_t limit = below(text.size() + 1);
-    RC_ASSERT(Gzip::unpack(packed, limit) == text.substr(0, limit + 1));
+    RC_ASSERT(text.empty() || !Gzip::unpack(packed, below(text.size())));
+    RC_ASSERT(!Gzip::unpack(packed + packed, 1U << 30U));
     RC_ASSERT(Gzip::unpack(damaged(packed), 1U << 30U).value_or(text) == text);
     RC_ASSERT(!Gzip::unpack(packed.substr(0, below(packed.size())), 1U << 30U));
   }));

@@ -1,4 +1,5 @@
 // The processes that compute on each GPU. A display server only draws, so it is not among them.
+#include <algorithm>
 #include <array>
 #include <set>
 #include <utility>
@@ -127,7 +128,8 @@ struct Details {
   std::string obstacle;
 };
 
-std::optional<Details> ask_details(const plugin::Step& step, const std::vector<Use>& uses) {
+std::optional<Details> ask_details(const plugin::Step& step,
+                                   const std::vector<std::string>& lists) {
   Details details;
   bool complete = true;
   const auto ask = [&](const gpusonde_template& request, const std::string& ids) {
@@ -136,7 +138,7 @@ std::optional<Details> ask_details(const plugin::Step& step, const std::vector<U
     if (reply && reply->out.empty()) details.obstacle = excerpt(reply->err);
     return reply ? reply->out : std::string_view();
   };
-  for (const std::string& ids : id_lists(uses)) {
+  for (const std::string& ids : lists) {
     add_owners(ask(kOwners, ids), details.owners);
     if (step.setting(kCommandLines) != "true") continue;
     for (std::string_view lines = ask(kArguments, ids); !lines.empty();) {
@@ -165,12 +167,24 @@ void remark_on_gaps(const Step& step, const Reply& reply, const Listing& listing
   }
 }
 
+// Most jobs outlast a run, so asking about the last run's processes along with the listing saves a
+// round trip. It waits for the health checks, since ps can block on looking up a user's name.
+void ask_for_last_owners(const Step& step) {
+  if (!step.wait_for("gpus") || !step.wait_for("health") || !step.wait_for("nvlink")) return;
+  const Entry last = read_entry(step.memo(), "last");
+  const std::string ids(last.text("ids"));
+  const auto is_of_list = [](char c) { return c == ',' || (c >= '0' && c <= '9'); };
+  if (!ids.empty() && ids.size() <= kLongestIdList &&
+      std::all_of(ids.begin(), ids.end(), is_of_list))
+    step.ask(kOwners.id, ids);
+}
+
 void collect(const plugin::Step& step) {
   // An earlier run's listing is of no use, so on a slow host it is the other work that takes turns.
   const bool is_slow = is_of_this_boot(read_entry(step.memo(), "slow"), step);
   const auto reply = smi::ask_around_lost_cards(step, kApps, kAppsOfSome,
                                                 is_slow ? unsigned{GPUSONDE_ASK_SOON} : 0U);
-  if (!reply) return;
+  if (!reply) return ask_for_last_owners(step);
   if (reply->status == GPUSONDE_REPLY_NOT_RUN && !is_slow) {
     Entries memo = read_entries(step.memo());
     stamp(memo["slow"], step);
@@ -183,7 +197,8 @@ void collect(const plugin::Step& step) {
     return step.fail(GPUSONDE_OUTCOME_FAILED, "too-much-output",
                      "nvidia-smi lists more than 50,000 processes.");
   }
-  auto details = ask_details(step, listing.uses);
+  const std::vector<std::string> ids = id_lists(listing.uses);
+  auto details = ask_details(step, ids);
   const bool watches_idleness = step.watch_enabled(kIdle);
   if (!details || !step.wait_for("gpus")) return;
   Entries memo = read_entries(step.memo());
@@ -217,6 +232,7 @@ void collect(const plugin::Step& step) {
   if (watches_idleness) judge_idleness(step, holdings, memo);
   memo["leftovers"] = std::move(leftovers);
   memo["slow"] = std::move(slow);
+  memo["last"].set("ids", ids.size() == 1 ? ids.front() : "");
   step.keep_memo(entries_text(memo));
   remark_on_gaps(step, *reply, listing);
   if (!details->obstacle.empty())

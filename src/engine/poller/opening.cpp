@@ -1,7 +1,5 @@
 #include "engine/poller/opening.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <utility>
 
@@ -81,10 +79,6 @@ size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_conn
         ". Raise it (ulimit -Hn, or nofile in /etc/security/limits.conf), or name fewer hosts.");
   }
   return std::min((limit - kept - spare) / kDescriptorsPerLogin, kMostLoginsAtOnce);
-}
-
-void merge_freed_memory_at_once() {
-  mallopt(M_MXFAST, 0);
 }
 
 // The runner on the target is made for the collectors, so those count too.

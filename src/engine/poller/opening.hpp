@@ -23,10 +23,6 @@ void name_result(Result& result, const std::string& name, const Target& target);
 size_t room_for_logins(const std::vector<ProbeSettings>& probes, bool keeps_connections,
                        size_t spare);
 
-// Among thousands of hosts, most of the heap is out of the processor's cache. glibc's fast bins put
-// off merging freed blocks until they are too, which costs a sixth of a sweep.
-void merge_freed_memory_at_once();
-
 bool can_keep_connection(const ProbeSettings& one, const ProbeSettings& other);
 bool has_same_slots(const ProbeSettings& one, const ProbeSettings& other);
 

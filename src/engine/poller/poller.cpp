@@ -64,9 +64,7 @@ struct Poller::Member {
 };
 
 Poller::Poller(Engine& engine, StateStorage& storage, Options options)
-    : engine_(engine), storage_(storage), options_(options), sweeping_(engine.loop()) {
-  merge_freed_memory_at_once();
-}
+    : engine_(engine), storage_(storage), options_(options), sweeping_(engine.loop()) {}
 
 Poller::~Poller() = default;
 

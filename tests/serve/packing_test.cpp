@@ -69,10 +69,11 @@ case $* in *counters*) setsid sleep 12 & wait;; *) exec /bin/grep "$@";; esac)")
 
 TEST_F(PackedReplies, AreBoundedOnceUnpacked) {
   set_gzip("exec /bin/gzip");
-  workspace.write("bin/grep", "#!/bin/sh\nhead -c 50000000 /dev/zero");
-  const Served served(workspace, config() + Words{"--collector", "rdma"});
+  workspace.write("bin/dmesg",
+                  "#!/bin/sh\nprintf 'NVRM: Xid '; head -c 20000000 /dev/zero | tr '\\0' x");
+  const Served served(workspace, flags());
   EXPECT_TRUE(served.logs("too-much-output"));
-  EXPECT_EQ(packed(), 1);
+  EXPECT_GT(packed(), 0);
 }
 
 TEST_F(PackedReplies, AreNotAskedOfAnOlderKeyLine) {

@@ -90,8 +90,10 @@ bool Table::split(std::string_view line) {
     line = line.substr(0, comma);
   }
   for (size_t column = 0; column < middle; ++column) {
-    if (!contains(line, ",")) return false;
-    cells[column] = take_until(line, ',');
+    const size_t comma = line.find(',');
+    if (comma == std::string_view::npos) return false;
+    cells[column] = trimmed(line.substr(0, comma));
+    line.remove_prefix(comma + 1);
   }
   cells[middle] = trimmed(line);
   // Otherwise two rows have run together.

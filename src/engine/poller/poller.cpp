@@ -15,7 +15,6 @@ namespace {
 constexpr Seconds kBetweenFirstLogins{0.002};
 constexpr Seconds kLongestUnsaved{3600};  // For a minor change of a memo.
 constexpr size_t kSweepBatch = 16;
-constexpr size_t kMostSpareStates = 256;
 
 Deadline later(Deadline moment, Seconds by) {
   return moment + std::chrono::duration_cast<Deadline::duration>(by);
@@ -142,7 +141,7 @@ void Poller::take_over(Member& member) {
     member.ticket.emplace(admission_.value(), engine_.loop(), member.probe->settings().target.ssh);
   }
   if (options_.pacing != Pacing::kInSlots) return;
-  ProbeState state = state_of(member);
+  ProbeState state = *state_of(member);
   for (const CollectorPlan& plan : *member.probe->settings().collectors) {
     const auto kept = state.collectors.find(plan.manifest->name);
     if (kept != state.collectors.end()) carry_over(plan.watches, kept->second.watches);
@@ -158,15 +157,15 @@ PolledHost Poller::host(size_t position) const {
 }
 
 const ProbeState& Poller::state(size_t position) {
-  return state_of(*order_[position]);
+  return *state_of(*order_[position]);
 }
 
-const ProbeState& Poller::state_of(Member& member) {
+const std::shared_ptr<const ProbeState>& Poller::state_of(Member& member) {
   if (!member.state) {
     member.state = at_rest(storage_.load({member.name, &member.probe->settings()}),
                            options_.keeps_connections);
   }
-  return *member.state;
+  return member.state;
 }
 
 const Result* Poller::result(size_t position) const {
@@ -258,14 +257,8 @@ void Poller::run(Member& member) {
       for (const Sink& sink : sinks_) sink({member.probe->settings(), member.last, 0});
     };
   }
-  ProbeState copy;
-  if (!spare_states_.empty()) {
-    copy = std::move(spare_states_.back());
-    spare_states_.pop_back();
-  }
-  copy = state_of(member);
   member.probe->run(
-      std::move(copy), deadline_in(member.probe->settings().timeout),
+      state_of(member), deadline_in(member.probe->settings().timeout),
       [this, &member](Result result, ProbeState state) {
         finish(member, std::move(result), std::move(state));
       },
@@ -296,8 +289,6 @@ void Poller::finish(Member& member, Result result, ProbeState state) {
       storage_.save({member.name, &member.probe->settings()}, member.state, &result);
       member.minor_changes_due = deadline_in(kLongestUnsaved * (1 + chance()) / 2);
     }
-  } else if (spare_states_.size() < kMostSpareStates) {
-    spare_states_.push_back(std::move(state));
   }
   name_result(result, member.name, member.probe->settings().target);
   plan_next_run(member, result);
@@ -344,7 +335,7 @@ std::optional<Poller::Forgotten> Poller::forget(const std::string& host,
   const auto found = members_.find(host);
   if (found == members_.end() || !found->second->is_wanted) return std::nullopt;
   Member& member = *found->second;
-  ProbeState state = state_of(member);
+  ProbeState state = *state_of(member);
   Forgotten forgotten{instance_named(state, instance), {}};
   forgotten.watches = raised_watches(state, forgotten.instance);
   if (!gpusonde::forget(engine_.plugins(), state, forgotten.instance) && !instance.empty())

@@ -82,7 +82,7 @@ class Poller {
   void await_slot(Member& member);
   void arm(Member& member, Deadline due, bool is_slot);
   void on_due(Member& member, bool is_slot);
-  const ProbeState& state_of(Member& member);
+  const std::shared_ptr<const ProbeState>& state_of(Member& member);
   void start(Member& member);
   void run(Member& member);
   void finish(Member& member, Result result, ProbeState state);
@@ -98,8 +98,6 @@ class Poller {
   std::optional<Admission> admission_;
   std::map<std::string, std::unique_ptr<Member>> members_;  // Also those that are leaving.
   std::vector<Member*> order_;
-  // Of runs that changed nothing. A copy into one of these needs less new memory.
-  std::vector<ProbeState> spare_states_;
   size_t unfinished_ = 0;
   std::minstd_rand random_{std::random_device()()};
 };

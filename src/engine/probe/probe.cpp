@@ -37,7 +37,11 @@ void make_printable(Problem& problem) {
 }  // namespace
 
 struct Probe::Run {
-  ProbeState state;
+  // The next state is made only at the end: many other hosts' runs may lie in between, and an early
+  // copy would leave the processor's cache.
+  std::shared_ptr<const ProbeState> state;
+  std::map<std::string, Memo> new_memos;
+  ProbeState next_state;
   Done done;
   Deadline deadline;
   Deadline started = std::chrono::steady_clock::now();
@@ -62,7 +66,7 @@ Probe::Probe(EventLoop& loop, const Plugins& plugins, ProbeSettings settings,
 
 Probe::~Probe() = default;
 
-void Probe::run(ProbeState state, Deadline deadline, Done done,
+void Probe::run(std::shared_ptr<const ProbeState> state, Deadline deadline, Done done,
                 std::shared_ptr<const Result> last) {
   run_ = std::make_unique<Run>();
   run_->last = std::move(last);
@@ -70,7 +74,7 @@ void Probe::run(ProbeState state, Deadline deadline, Done done,
   run_->done = std::move(done);
   if (transcript_) {
     for (const auto& [collector, memo] : transcript_->memos) {
-      run_->state.collectors.try_emplace(collector, CollectorState{memo, {}});
+      if (!run_->state->collectors.contains(collector)) run_->new_memos[collector] = memo;
     }
   }
   run_->deadline = deadline;
@@ -78,10 +82,8 @@ void Probe::run(ProbeState state, Deadline deadline, Done done,
 }
 
 void Probe::begin() {
-  run_->requests = {};
-  run_->result = {};
-  transport_->expect(Seconds(run_->state.slowest_start_seconds));
-  transport_->begin(run_->deadline, run_->state.stuck,
+  transport_->expect(Seconds(run_->state->slowest_start_seconds));
+  transport_->begin(run_->deadline, run_->state->stuck,
                     [this](Greeting greeting) { on_greeting(std::move(greeting)); });
 }
 
@@ -90,7 +92,7 @@ Result Probe::run_and_wait(ProbeState& state, Deadline deadline,
   std::optional<Result> outcome;
   loop_.run_ready();  // A kept connection may have ended since the last run.
   run(
-      state, deadline,
+      std::make_shared<const ProbeState>(state), deadline,
       [&](Result result, ProbeState next) {
         outcome = std::move(result);
         state = std::move(next);
@@ -137,6 +139,20 @@ bool Probe::is_ready(const CollectorPlan& plan) const {
   return !has_ended(plan.manifest->name) && std::all_of(needs.begin(), needs.end(), has_ended);
 }
 
+const Memo& Probe::memo_of(const std::string& collector) const {
+  static const Memo kNone;
+  if (const auto own = run_->new_memos.find(collector); own != run_->new_memos.end())
+    return own->second;
+  const auto kept = run_->state->collectors.find(collector);
+  return kept == run_->state->collectors.end() ? kNone : kept->second.memo;
+}
+
+ProbeState Probe::state_with_new_memos() const {
+  ProbeState state = *run_->state;
+  for (const auto& [collector, memo] : run_->new_memos) state.collectors[collector].memo = memo;
+  return state;
+}
+
 // Returns whether it has ended now.
 bool Probe::step(const CollectorPlan& plan) {
   Run& run = *run_;
@@ -146,7 +162,9 @@ bool Probe::step(const CollectorPlan& plan) {
                         run.result,
                         *settings_.collectors,
                         run.last ? run.last->find(plan.manifest->name) : nullptr};
-  auto collection = call_step(input, run.requests, run.state.collectors[plan.manifest->name].memo);
+  std::optional<Memo> new_memo;
+  auto collection = call_step(input, run.requests, memo_of(plan.manifest->name), new_memo);
+  if (new_memo) run.new_memos[plan.manifest->name] = std::move(*new_memo);
   if (!collection) {
     if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return false;
     add_failed(run.result, plan,
@@ -185,7 +203,7 @@ void Probe::advance() {
   };
   const std::vector<Collection>& ended = run.result.collections;
   if (on_first_cards && std::any_of(ended.begin(), ended.end(), has_cards)) {
-    ProbeState state = run.state;
+    ProbeState state = state_with_new_memos();
     std::exchange(on_first_cards, nullptr)(judged(run.result, state));
   }
   const size_t queued = run.requests.queue_size();
@@ -196,7 +214,11 @@ void Probe::advance() {
     if (!request.pattern->if_slow.empty()) run.slow_program = request.pattern;
   }
   transport_->exchange(std::move(next), [this](Answers answers) {
-    if (answers.may_retry) return begin();
+    if (answers.may_retry) {
+      run_->requests = {};
+      run_->result = {};
+      return begin();
+    }
     run_->requests.answer_taken(std::move(answers.replies));
     if (answers.failure) run_->interruption = std::move(answers.failure);
     advance();
@@ -265,11 +287,10 @@ Result Probe::judged(Result result, ProbeState& state) const {
   return result;
 }
 
-void Probe::learn_pace() {
+void Probe::learn_pace(ProbeState& state) {
   const Pace pace = transport_->pace();
   // Whole seconds, so that the stored state seldom changes.
-  if (pace.slowest > Seconds())
-    run_->state.slowest_start_seconds = std::lround(pace.slowest.count());
+  if (pace.slowest > Seconds()) state.slowest_start_seconds = std::lround(pace.slowest.count());
   const auto says_so = [](const Collection& one) { return one.has_reason(Reason::kSlow); };
   const std::vector<Collection>& all = run_->result.collections;
   const Template* program = run_->slow_program;
@@ -283,9 +304,10 @@ void Probe::learn_pace() {
 
 void Probe::finish() {
   on_first_cards = nullptr;
-  learn_pace();
-  run_->result = judged(std::move(run_->result), run_->state);
-  run_->state.stuck = transport_->stuck();
+  ProbeState& state = run_->next_state = state_with_new_memos();
+  learn_pace(state);
+  run_->result = judged(std::move(run_->result), state);
+  state.stuck = transport_->stuck();
   // Only now, since a run that begins again on a new connection must find the same collectors due.
   for (size_t i = 0; i < last_started_.size(); ++i) {
     if (!run_->result.collections[i].is_kept) last_started_[i] = run_->started;
@@ -294,7 +316,7 @@ void Probe::finish() {
   // Not from within the transport's callback, as `done` may destroy the transport.
   finishing_.soon([this] {
     const std::unique_ptr<Run> ended = std::move(run_);
-    ended->done(std::move(ended->result), std::move(ended->state));
+    ended->done(std::move(ended->result), std::move(ended->next_state));
   });
 }
 

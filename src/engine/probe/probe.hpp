@@ -30,7 +30,7 @@ class Probe {
   // may destroy the probe. The result points into the settings' collectors and the plugins.
   // A collector that is not due keeps what it has in `last`, the result of the run before with the
   // same settings, as does one whose inputs have not changed.
-  void run(ProbeState state, Deadline deadline, Done done,
+  void run(std::shared_ptr<const ProbeState> state, Deadline deadline, Done done,
            std::shared_ptr<const Result> last = nullptr);
 
   // Only between runs, and only for the same target, timeout and collectors.
@@ -58,12 +58,14 @@ class Probe {
   void on_greeting(Greeting greeting);
   void keep_what_is_not_due();
   void advance();
+  const Memo& memo_of(const std::string& collector) const;
+  ProbeState state_with_new_memos() const;
   bool step(const CollectorPlan& plan);
   bool is_ready(const CollectorPlan& plan) const;
   void judge_anew(const CollectorPlan& plan, Collection& collection, SubjectFinder& subjects,
                   CollectorState& state) const;
   Result judged(Result result, ProbeState& state) const;
-  void learn_pace();
+  void learn_pace(ProbeState& state);
   void finish();
 
   EventLoop& loop_;

@@ -300,7 +300,8 @@ Collection repeat_of(const Collection& last) {
 
 }  // namespace
 
-std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests, Memo& memo) {
+std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,
+                                    const Memo& memo, std::optional<Memo>& changed) {
   Call call(input, requests, memo);
   input.functions.step(&call.step);
   if (has_repeated_instance(call.collection.records))
@@ -323,8 +324,9 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
   const bool is_changed = call.new_memo && *call.new_memo != call.step.memo;
   if (is_changed && collection.input_hash != 0)
     collection.input_hash = is_refreshed ? hash_with(call.inputs_hash, *call.new_memo) : 0;
-  if (is_changed) memo = {0, std::move(*call.new_memo)};
-  if (call.new_memo) memo.version = input.plan.manifest->memo_version;
+  const unsigned version = input.plan.manifest->memo_version;
+  if (is_changed || (call.new_memo && memo.version != version))
+    changed = {version, std::move(*call.new_memo)};
   if (call.is_repeat) return std::move(collection);
   if (collection.failure) {
     collection.records.clear();

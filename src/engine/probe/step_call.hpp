@@ -23,8 +23,10 @@ struct StepInput {
   const Collection* last = nullptr;           // As its step gave it in the last run.
 };
 
-// Empty if the collector has queued requests. Otherwise it has ended, and `memo` is new.
-std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests, Memo& memo);
+// Empty if the collector has queued requests. Otherwise it has ended, and has set `changed` if its
+// memo is another now.
+std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,
+                                    const Memo& memo, std::optional<Memo>& changed);
 
 // Returns whether the instance was in the memo.
 bool call_forget(const StepInput& input, const std::string& instance, Memo& memo);

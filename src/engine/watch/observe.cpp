@@ -100,7 +100,7 @@ class CellObserver {
   static Level judge_state(const Rule& rule, const CellView& cell, std::string& words) {
     const std::string state = format_cell(cell);
     const auto is_state = [&](const std::string& avoided) {
-      return lower_case(avoided) == lower_case(state);
+      return avoided.size() == state.size() && lower_case(avoided) == lower_case(state);
     };
     if (std::none_of(rule.avoid.begin(), rule.avoid.end(), is_state)) return Level::kOk;
     words = "is " + state;

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <deque>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -114,45 +115,59 @@ void EventLoop::run_aside(Task work, Task done) {
   parts_->helpers->submit(std::move(work), std::move(done));
 }
 
-struct Timer::Parts {
+// Most deadlines are cancelled or put off before they come. So a wait is left running, and what is
+// due is decided when it ends.
+struct Timer::Parts : std::enable_shared_from_this<Parts> {
   explicit Parts(asio::io_context& owner) : context(owner), timer(owner) {}
 
   struct Clock : std::chrono::steady_clock {
     static Deadline now() { return gpusonde::now(); }
   };
 
+  void wait() {
+    if (wait_ends && *wait_ends <= due) return;
+    wait_ends = due;
+    timer.expires_at(due);
+    timer.async_wait([self = shared_from_this()](asio::error_code cancelled) {
+      if (cancelled) return;
+      self->wait_ends.reset();
+      self->run_if_due();
+    });
+  }
+
+  void run_if_due() {
+    if (!task) return;
+    due == Deadline() || due <= now() ? std::exchange(task, nullptr)() : wait();
+  }
+
+  Task task;
+  Deadline due;
+  std::optional<Deadline> wait_ends;
   asio::io_context& context;
   asio::basic_waitable_timer<Clock> timer;
-  uint64_t generation = 0;
-  Task task;
 };
 
 Timer::Timer(EventLoop& loop) : parts_(std::make_shared<Parts>(loop.parts_->context)) {}
 
 // The wait holds the parts, so it has to be cancelled for them to go.
 Timer::~Timer() {
+  cancel();
   try {
-    cancel();
+    parts_->timer.cancel();
   } catch (const std::exception&) {
     return;  // It then ends when its time is up.
   }
 }
 
 void Timer::at(Deadline when, Task task) {
-  cancel();
   parts_->task = std::move(task);
-  auto fire = [parts = parts_, generation = parts_->generation](asio::error_code = {}) {
-    if (parts->generation == generation) std::exchange(parts->task, nullptr)();
-  };
-  if (when == Deadline()) return asio::post(parts_->context, std::move(fire));
-  parts_->timer.expires_at(when);
-  parts_->timer.async_wait(std::move(fire));
+  parts_->due = when;
+  if (when != Deadline()) return parts_->wait();
+  asio::post(parts_->context, [parts = parts_] { parts->run_if_due(); });
 }
 
 void Timer::cancel() {
-  ++parts_->generation;
   parts_->task = nullptr;
-  parts_->timer.cancel();
 }
 
 struct Readiness::Parts : std::enable_shared_from_this<Parts> {

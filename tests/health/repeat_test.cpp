@@ -14,36 +14,73 @@ Result run_as_server(Machine& machine) {
   return result;
 }
 
-TEST(Repeats, GiveWhatAWholeRunGivesThroughFaultsRebootsAndForget) {
-  Machine served(2, kRepeating);
-  Machine checked(2, kRepeating);
-  const std::vector<Strings> up(2, Strings{"26.562", "26.562"});
-  const std::vector<std::function<void(Machine&)>> changes{
-      [&](Machine& one) { one.set_links(up); },
-      [](Machine& one) {
-        one.set_links({{"26.562", "down"}, {"26.562", "26.562"}});
-      },
-      [](Machine& one) { one.forget(""); },
-      [&](Machine& one) { one.set_links(up); },
-      [](Machine& one) { one.reboot(10); },
-      [](Machine& one) { one.greeting.uptime_seconds = 1000; },
-      [](Machine& one) { one.greeting.time += std::chrono::days(2); },
-      [](Machine& one) { one.cards.pop_back(); }};
+using Changes = std::vector<std::function<void(Machine&)>>;
+
+// Makes each change on a host that a server polls, and on one that is checked with a state file.
+// Returns in how many runs that collector took over its last result.
+size_t expect_like_whole_runs(const Strings& settings, const Changes& changes,
+                              const std::string& collector) {
+  Machine served(2, settings);
+  Machine checked(2, settings);
   size_t repeats = 0;
   for (const auto& change : changes) {
+    SCOPED_TRACE(&change - changes.data());
     change(served);
     change(checked);
     for (int run = 0; run < 3; ++run) {
-      const auto table = served.last ? served.last->find("nvlink")->table : nullptr;
+      const size_t inputs = served.last ? served.last->find(collector)->input_hash : 0;
       const Result result = run_as_server(served);
-      repeats += table != nullptr && table == result.find("nvlink")->table ? 1U : 0U;
+      repeats += inputs != 0 && inputs == result.find(collector)->input_hash ? 1U : 0U;
+      checked.state = state_from_json(state_to_json(checked.state));
       Result whole = checked.run();
       whole.duration = {};
-      ASSERT_EQ(format_json(result), format_json(whole)) << &change - changes.data();
-      ASSERT_EQ(served.state, checked.state);
+      EXPECT_EQ(format_json(result), format_json(whole));
+      EXPECT_EQ(state_to_json(served.state), state_to_json(checked.state));
     }
   }
-  EXPECT_GE(repeats, 3);
+  return repeats;
+}
+
+TEST(Repeats, GiveWhatAWholeRunGivesThroughFaultsRebootsAndForget) {
+  const std::vector<Strings> up(2, Strings{"26.562", "26.562"});
+  const Changes changes{[&](Machine& one) { one.set_links(up); },
+                        [](Machine& one) {
+                          one.set_links({{"26.562", "down"}, {"26.562", "26.562"}});
+                        },
+                        [](Machine& one) { one.forget(""); },
+                        [&](Machine& one) { one.set_links(up); },
+                        [](Machine& one) { one.reboot(10); },
+                        [](Machine& one) { one.greeting.uptime_seconds = 1000; },
+                        [](Machine& one) { one.greeting.time += std::chrono::days(2); },
+                        [](Machine& one) { one.cards.pop_back(); }};
+  EXPECT_GE(expect_like_whole_runs(kRepeating, changes, "nvlink"), 3);
+}
+
+TEST(Repeats, OfAQuietLogEndWithAnXidARebootOrAnotherCard) {
+  const Changes changes{
+      [](Machine& one) {
+        one.set_links({{"26.562"}, {"26.562"}});
+      },
+      [](Machine& one) { std::swap(one.cards[0]["pci.bus_id"], one.cards[1]["pci.bus_id"]); },
+      [](Machine& one) { one.log = xid_line(50, 1, "79, GPU has fallen off the bus."); },
+      [](Machine& one) {
+        one.log.clear();
+        one.reboot(1000);
+      },
+      [](Machine& one) { one.dmesg_is_allowed = false; }};
+  EXPECT_GE(expect_like_whole_runs({}, changes, "xid"), 2);
+}
+
+TEST(Repeats, RememberTheNamesAndHoldersThatACardHadWhenItWasLost) {
+  const auto start_job = [](Machine& one, const std::string& user) {
+    one.workspace.write("bin/apps", uuid(1) + ", 70, 100, python3\n");
+    one.replies["nvidia.owners"] = printed("70 5 " + user + " 0::/\n");
+  };
+  const Changes changes{
+      [&](Machine& one) { start_job(one, "ada"); }, [&](Machine& one) { start_job(one, "bob"); },
+      [](Machine& one) { one.cards[1]["name"] = "NVIDIA H200"; },
+      [](Machine& one) { one.cards.pop_back(); }, [](Machine& one) { one.forget(uuid(1)); }};
+  expect_like_whole_runs({"collectors=gpus,processes"}, changes, "gpus");
 }
 
 TEST(Repeats, LeaveThePortsDowntimeAsAWholeRunCountsIt) {

@@ -88,20 +88,25 @@ CardHealth::Cell CardHealth::cell_of(const Field& field, std::string_view text) 
 
 std::vector<CardHealth> CardHealth::all_in(const smi::Table& table) {
   if (table.rows.empty()) return {};
-  std::array<smi::Table::Column, kColumnCount> columns;
-  std::transform(kFields.begin(), kFields.end(), columns.begin(),
-                 [&](const Field& field) { return table.column_of(field.query_name); });
-  const Sources sources(table);
   std::vector<CardHealth> cards(table.rows.size());
+  for (size_t column = 0; column < kColumnCount; ++column) {
+    const smi::Table::Column place = table.column_of(kFields.at(column).query_name);
+    for (size_t n = 0; place && n < cards.size(); ++n) {
+      const std::string_view text = table.cell(table.rows[n], place);
+      // Most cells are like the one above.
+      if (n > 0 && text == table.cell(table.rows[n - 1], place)) {
+        cards[n].cells_.at(column) = cards[n - 1].cells_.at(column);
+      } else {
+        cards[n].read(static_cast<Column>(column), text);
+      }
+    }
+  }
+  const Sources sources(table);
   for (size_t n = 0; n < cards.size(); ++n) {
     const smi::Table::Row& row = table.rows[n];
     CardHealth& card = cards[n];
     card.uuid = row.uuid;
     card.index = row.index;
-    for (size_t column = 0; column < kColumnCount; ++column) {
-      if (columns.at(column))
-        card.read(static_cast<Column>(column), table.cell(row, columns.at(column)));
-    }
     for (const std::string_view text : table.cells(row)) card.notice_alarm(text);
     card.derive(table, row, sources);
   }

@@ -21,9 +21,9 @@ double lanes_of_siblings(const Scene& scene) {
   if (!scene.is_on_baseboard()) return 0;
   double most = 0;
   for (const CardHealth& other : scene.cards) {
-    if (other.word(kModel) == card.word(kModel) && activity_of(other) == activity_of(card)) {
-      most = std::max(most, lanes_of(other));
-    }
+    if (lanes_of(other) > most && other.word(kModel) == card.word(kModel) &&
+        activity_of(other) == activity_of(card))
+      most = lanes_of(other);
   }
   return most;
 }

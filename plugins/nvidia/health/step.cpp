@@ -100,13 +100,11 @@ bool is_silent(const CardHealth& card, std::string_view output) {
 
 void apply(const Rule& rule, const Scene& scene) {
   const RuleOutcome verdict = rule.judge(scene);
-  const bool has_nothing_to_note = verdict.level == GPUSONDE_LEVEL_OK && verdict.told_by == kIndex;
-  if (has_nothing_to_note && scene.this_boot.is_empty()) return;
-  const std::string by = rule.watch + std::string("-by");
   const bool is_well = verdict.level == GPUSONDE_LEVEL_OK;
-  if (verdict.level == GPUSONDE_LEVEL_UNKNOWN ||
-      (is_well && is_silent(scene.card, scene.this_boot.text(by))))
+  if (verdict.level == GPUSONDE_LEVEL_UNKNOWN || (is_well && !scene.this_boot.has(rule.watch)))
     return;
+  const std::string by = rule.watch + std::string("-by");
+  if (is_well && is_silent(scene.card, scene.this_boot.text(by))) return;
   scene.this_boot.set(rule.watch, is_well ? "" : "now");
   scene.this_boot.set(by, verdict.told_by == kIndex ? "" : kFields.at(verdict.told_by).output.name);
   if (is_well) return;
@@ -126,9 +124,10 @@ void judge_cards(const Step& step, const smi::Bus& bus, Manager manager,
       card.set(kAerFatal, device->second.fatal_errors);
     }
     Entry& this_boot = memo[std::string(kBoot) + card.uuid];
-    set_thermal_margin(step, card, memo[card.uuid]);
+    Entry& lasting = memo[card.uuid];
+    set_thermal_margin(step, card, lasting);
     card.set(kResets, count_resets(card, this_boot));
-    const Scene scene{step, card, cards, has_switches, manager, memo[card.uuid], this_boot};
+    const Scene scene{step, card, cards, has_switches, manager, lasting, this_boot};
     for (const Rule& rule : kRules) apply(rule, scene);
     remark_on_puzzles(step, card);
     card.record(step);

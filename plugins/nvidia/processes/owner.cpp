@@ -8,13 +8,13 @@
 namespace nvidia::processes {
 namespace {
 
-constexpr std::string_view kHex = "0123456789abcdef";
-
 // The innermost id of 64 hex digits, in its usual short form.
 std::string container_in(std::string_view cgroup) {
+  const auto is_hex = [](char c) { return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f'); };
   std::string container;
-  while (!cgroup.empty()) {
-    const size_t length = std::min(cgroup.find_first_not_of(kHex), cgroup.size());
+  while (cgroup.size() >= 64) {
+    const auto length = static_cast<size_t>(std::find_if_not(cgroup.begin(), cgroup.end(), is_hex) -
+                                            cgroup.begin());
     if (length == 64) container = cgroup.substr(0, 12);
     cgroup.remove_prefix(std::min(length + 1, cgroup.size()));
   }

@@ -158,24 +158,49 @@ Entries open_memo(const Step& step) {
   return memo;
 }
 
+// All that learn_from_health() takes.
+std::string cards_of_health(const Step& step) {
+  std::string cards;
+  for (size_t n = 0; step.needed_instance("health", n) != nullptr; ++n) {
+    cards.append(step.needed_instance("health", n))
+        .append(step.needed_text("health", n, "pci-address"));
+    for (const char* output : {"index", "resets"})
+      (cards += ' ') += number_text(step.needed_number("health", n, output).value_or(-1));
+  }
+  return cards;
+}
+
+// A host that has logged no event, and has nothing to learn, gives the same in every run.
+bool is_quiet(const Step& step, const Entry& cursor, const Fetched& fetched) {
+  return fetched.logs.size() == 1 && fetched.logs.front().line_count == 0 &&
+         cursor.has("has-ends") && step.memo_version() == kMemoVersion && !has_events(step.memo());
+}
+
 void collect(const Step& step) {
-  if (awaits_log(step, read_entry(step.memo(), "log"))) return;
+  const Entry cursor_before = read_entry(step.memo(), "log");
+  const bool has_rebooted = cursor_before.text("boot") != step.boot_id();
+  Entry cursor = has_rebooted ? Entry() : cursor_before;
+  cursor.set("boot", step.boot_id());
+  if (step.memo_version() < kMemoVersion) rewind_log(cursor);
+  const auto fetched = fetch_log(step, cursor);
+  if (!fetched) return;
+  if (cursor == cursor_before && is_quiet(step, cursor, *fetched) &&
+      (!step.wait_for("health") || step.repeats(cards_of_health(step))))
+    return;
+
   Entries memo = open_memo(step);
   Tally tally(memo);
-  if (memo["log"].text("boot") != step.boot_id()) {
+  if (has_rebooted) {
     // These end even if the new log cannot be read.
     for (const Event& event : tally.events()) {
       for (const gpusonde_watch& watch : kWatches)
         step.report({watch.name, event.instance, GPUSONDE_LEVEL_OK});
     }
     memo.clear();
-    memo["log"].set("boot", step.boot_id());
   }
-  Entry& cursor = memo["log"];
-  const auto fetched = fetch_log(step, cursor);
-  if (!fetched) return;
+  memo["log"] = std::move(cursor);
   if (fetched->logs.empty()) return step.keep_memo(entries_text(memo));
-  if (!learn_link_ends(step, tally, cursor, fetched->logs) || !step.wait_for("gpus") ||
+  if (!learn_link_ends(step, tally, memo["log"], fetched->logs) || !step.wait_for("gpus") ||
       !step.wait_for("health"))
     return;
 

@@ -190,10 +190,6 @@ std::optional<Fetched> fetch_log(const Step& step, Entry& cursor) {
   return Fetcher(step, cursor).fetch();
 }
 
-bool awaits_log(const Step& step, const Entry& cursor) {
-  return !cursor.has("old-key") && !cursor.has("dmesg-denied") && !step.ask(kDmesg.recent.id);
-}
-
 void rewind_log(Entry& cursor) {
   cursor.set("seconds", "");
   cursor.set("journal-read", "");

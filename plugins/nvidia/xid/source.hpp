@@ -19,9 +19,6 @@ struct Fetched {
 // awaited.
 std::optional<Fetched> fetch_log(const Step& step, Entry& cursor);
 
-// Whether fetch_log() would do nothing but wait, which is quicker to tell.
-bool awaits_log(const Step& step, const Entry& cursor);
-
 // Makes the next fetch read this boot's log from its start.
 void rewind_log(Entry& cursor);
 

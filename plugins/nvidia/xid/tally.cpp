@@ -117,6 +117,10 @@ std::string_view name_of(Source source) {
   return "unreadable";
 }
 
+bool has_events(std::string_view memo) {
+  return contains(memo, "event%20");
+}
+
 Tally::Tally(Entries& memo) : memo_(memo) {
   std::erase_if(memo_, is_damaged);
 }

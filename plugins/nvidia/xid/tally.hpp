@@ -39,6 +39,9 @@ std::string_view name_of(Source source);
 
 bool is_compute_job(std::string_view program);
 
+// Without the cost of reading the memo.
+bool has_events(std::string_view memo);
+
 class Tally {
  public:
   // Drops the entries that are damaged, so that the log and the driver can tell them again.

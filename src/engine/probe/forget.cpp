@@ -39,8 +39,9 @@ bool forget_devices(ProbeState& state, const std::string& instance) {
   const auto is_meant = [&](const KnownDevice& device) {
     return instance.empty() || device.subject.id == instance || device.subject.parent == instance;
   };
-  const bool was_known = std::any_of(state.devices.begin(), state.devices.end(), is_meant);
-  if (instance.empty() || is_missed(state, instance)) std::erase_if(state.devices, is_meant);
+  std::vector<KnownDevice> others = state.devices.all();
+  const bool was_known = std::erase_if(others, is_meant) > 0;
+  if (instance.empty() || is_missed(state, instance)) state.devices.replace(std::move(others));
   return was_known;
 }
 

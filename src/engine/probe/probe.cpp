@@ -131,12 +131,8 @@ void Probe::keep_what_is_not_due() {
   }
 }
 
-bool Probe::is_ready(const CollectorPlan& plan) const {
-  const auto has_ended = [&](const std::string& name) {
-    return run_->result.find(name) != nullptr;
-  };
-  const std::vector<std::string>& needs = plan.manifest->needs;
-  return !has_ended(plan.manifest->name) && std::all_of(needs.begin(), needs.end(), has_ended);
+bool Probe::has_ended(const std::string& collector) const {
+  return run_->result.find(collector) != nullptr;
 }
 
 const Memo& Probe::memo_of(const std::string& collector) const {
@@ -153,24 +149,28 @@ ProbeState Probe::state_with_new_memos() const {
   return state;
 }
 
-// Returns whether it has ended now.
-bool Probe::step(const CollectorPlan& plan) {
+// Adds the collectors that it waits for.
+void Probe::step(const CollectorPlan& plan, std::vector<std::string>& awaited) {
   Run& run = *run_;
+  for (const std::string& needed : plan.manifest->needs) {
+    if (!has_ended(needed)) return awaited.push_back(needed);
+  }
   const StepInput input{plan,
                         plugins_.functions_of(*plan.manifest),
                         run.greeting,
                         run.result,
                         *settings_.collectors,
                         run.last ? run.last->find(plan.manifest->name) : nullptr};
-  std::optional<Memo> new_memo;
-  auto collection = call_step(input, run.requests, memo_of(plan.manifest->name), new_memo);
-  if (new_memo) run.new_memos[plan.manifest->name] = std::move(*new_memo);
+  StepEffects effects;
+  auto collection = call_step(input, run.requests, memo_of(plan.manifest->name), effects);
+  if (effects.memo) run.new_memos[plan.manifest->name] = std::move(*effects.memo);
+  awaited.insert(awaited.end(), effects.awaited.begin(), effects.awaited.end());
   if (!collection) {
-    if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return false;
+    if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return;
     add_failed(run.result, plan,
                {Outcome::kFailed, Reason::kUnreadable, "The collector keeps asking for more.",
                 "Report this to its author."});
-    return true;
+    return;
   }
   if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
     collection->failure = run.interruption;  // The transport knows better why.
@@ -181,22 +181,20 @@ bool Probe::step(const CollectorPlan& plan) {
     collection->failure->reason = Reason::kNoPermission;
   }
   run.result.collections.push_back(std::move(*collection));
-  return true;
 }
 
 void Probe::advance() {
   Run& run = *run_;
   // A collector may be waiting for one that comes after it.
-  for (bool one_ended = true; one_ended;) {
-    one_ended = false;
-    bool one_waits = false;
+  std::vector<std::string> awaited;
+  do {
+    awaited.clear();
     run.requests.clear_queue();
     for (const CollectorPlan& plan : *settings_.collectors) {
-      const bool has_ended = is_ready(plan) && step(plan);
-      one_ended = one_ended || (has_ended && one_waits);
-      one_waits = one_waits || run.result.find(plan.manifest->name) == nullptr;
+      if (!has_ended(plan.manifest->name)) step(plan, awaited);
     }
-  }
+  } while (std::any_of(awaited.begin(), awaited.end(),
+                       [&](const std::string& name) { return has_ended(name); }));
   if (run.result.collections.size() == settings_.collectors->size()) return finish();
   const auto has_cards = [](const Collection& one) {
     return one.manifest->is_of_devices() && !one.records.empty();
@@ -266,7 +264,7 @@ Result Probe::judged(Result result, ProbeState& state) const {
   };
   std::sort(result.collections.begin(), result.collections.end(), comes_first);
   share_models(result);
-  SubjectFinder subjects(result, state.devices);
+  SubjectFinder subjects(result, state.devices.all());
   for (Collection& collection : result.collections) {
     if (!collection.is_kept)
       judge_anew(*plan_of(collection), collection, subjects,

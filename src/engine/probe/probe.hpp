@@ -60,8 +60,8 @@ class Probe {
   void advance();
   const Memo& memo_of(const std::string& collector) const;
   ProbeState state_with_new_memos() const;
-  bool step(const CollectorPlan& plan);
-  bool is_ready(const CollectorPlan& plan) const;
+  void step(const CollectorPlan& plan, std::vector<std::string>& awaited);
+  bool has_ended(const std::string& collector) const;
   void judge_anew(const CollectorPlan& plan, Collection& collection, SubjectFinder& subjects,
                   CollectorState& state) const;
   Result judged(Result result, ProbeState& state) const;

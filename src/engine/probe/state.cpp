@@ -192,7 +192,7 @@ std::string state_to_json(const ProbeState& state) {
   for (const auto& [name, collector] : state.collectors)
     root["collectors"][name] = write(collector);
   if (!state.indexed_cards.empty()) root["indexed_cards"] = state.indexed_cards;
-  for (const KnownDevice& device : state.devices) root["devices"].push_back(write(device));
+  for (const KnownDevice& device : state.devices.all()) root["devices"].push_back(write(device));
   for (const auto& [domain, process] : state.stuck) {
     (domain.empty() ? root["stuck"] : root["stuck_in"][domain]) = {
         {"process", process.id},
@@ -220,8 +220,10 @@ ProbeState state_from_json(std::string_view text) {
       state.collectors[name] = read_collector(collector);
     }
     if (root.contains("indexed_cards")) root.at("indexed_cards").get_to(state.indexed_cards);
+    std::vector<KnownDevice> devices;
     for (const json& device : root.value("devices", json::array()))
-      state.devices.push_back(read_device(device));
+      devices.push_back(read_device(device));
+    state.devices.replace(std::move(devices));
     if (root.contains("stuck")) state.stuck[""] = read_stuck(root.at("stuck"));
     const json other_domains = root.value("stuck_in", json::object());
     for (const auto& [domain, process] : other_domains.get_ref<const json::object_t&>())

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "engine/watch/device_memory.hpp"
 #include "engine/watch/rates.hpp"
 #include "engine/watch/state.hpp"
 #include "remote/transcript.hpp"
@@ -25,7 +26,7 @@ struct ProbeState {
   std::map<std::string, CollectorState> collectors;
   StuckProcesses stuck;
   IndexedCards indexed_cards = {};
-  std::vector<KnownDevice> devices = {};
+  DeviceMemory devices = {};
   int64_t slowest_start_seconds = 0;  // Of the last run's programs that may hang.
 
   bool operator==(const ProbeState&) const = default;

@@ -4,6 +4,7 @@
 #include <array>
 #include <list>
 
+#include "base/hash.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "engine/probe/abi.hpp"
@@ -58,10 +59,6 @@ bool has_repeated_instance(const std::vector<Record>& records) {
   return std::adjacent_find(instances.begin(), instances.end()) != instances.end();
 }
 
-size_t hash_with(size_t before, std::string_view part) {
-  return (before ^ std::hash<std::string_view>()(part)) * 0x100000001B3 + 1;
-}
-
 class Call {
  public:
   Call(const StepInput& input, RequestQueue& requests, const Memo& memo)
@@ -98,9 +95,10 @@ class Call {
   Collection collection;
   std::optional<std::string> new_memo;
   bool is_waiting = false;
+  std::vector<std::string> awaited;
   bool is_repeat = false;
-  size_t inputs_hash = 0;  // Without the memo.
-  std::string misuse;      // How the collector broke the rules, if it did.
+  Hash inputs_hash;    // Without the memo.
+  std::string misuse;  // How the collector broke the rules, if it did.
 
  private:
   // No exception may pass through the plugin's frames.
@@ -165,6 +163,7 @@ class Call {
     const bool waits =
         takes_part(collector) != 0 && input_.so_far.find(abi::view(collector)) == nullptr;
     is_waiting = is_waiting || waits;
+    if (waits) awaited.emplace_back(abi::view(collector));
     return waits ? 0 : 1;
   }
 
@@ -264,11 +263,11 @@ class Call {
   }
 
   int repeats(const gpusonde_bytes* inputs, size_t count) {
-    inputs_hash = hash_with(step.memo_version, step.boot_id);
+    inputs_hash = Hash(step.memo_version).add(step.boot_id);
     for (const gpusonde_bytes& input : std::span(inputs, count))
-      inputs_hash = hash_with(inputs_hash, {input.data, input.length});
+      inputs_hash.add({input.data, input.length});
     // Rates are written into the table, which a repeat shares.
-    collection.input_hash = input_.plan.has_rates ? 0 : hash_with(inputs_hash, step.memo);
+    collection.input_hash = input_.plan.has_rates ? 0 : Hash(inputs_hash).add(step.memo).value();
     is_repeat = input_.last != nullptr && collection.input_hash != 0 &&
                 input_.last->input_hash == collection.input_hash;
     return is_repeat ? 1 : 0;
@@ -301,7 +300,7 @@ Collection repeat_of(const Collection& last) {
 }  // namespace
 
 std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,
-                                    const Memo& memo, std::optional<Memo>& changed) {
+                                    const Memo& memo, StepEffects& effects) {
   Call call(input, requests, memo);
   input.functions.step(&call.step);
   if (has_repeated_instance(call.collection.records))
@@ -315,6 +314,7 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
                       "Report this to its author."};
     return failed;
   }
+  effects.awaited = std::move(call.awaited);
   if (call.is_waiting) return std::nullopt;
   const bool is_refreshed = call.collection.has_minor_memo_change;
   if (call.is_repeat) call.collection = repeat_of(*input.last);
@@ -323,10 +323,10 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
   // A step that changes its memo has other inputs in the next run, unless it only refreshes it.
   const bool is_changed = call.new_memo && *call.new_memo != call.step.memo;
   if (is_changed && collection.input_hash != 0)
-    collection.input_hash = is_refreshed ? hash_with(call.inputs_hash, *call.new_memo) : 0;
+    collection.input_hash = is_refreshed ? call.inputs_hash.add(*call.new_memo).value() : 0;
   const unsigned version = input.plan.manifest->memo_version;
   if (is_changed || (call.new_memo && memo.version != version))
-    changed = {version, std::move(*call.new_memo)};
+    effects.memo = {version, std::move(*call.new_memo)};
   if (call.is_repeat) return std::move(collection);
   if (collection.failure) {
     collection.records.clear();

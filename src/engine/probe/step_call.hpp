@@ -23,10 +23,14 @@ struct StepInput {
   const Collection* last = nullptr;           // As its step gave it in the last run.
 };
 
-// Empty if the collector has queued requests. Otherwise it has ended, and has set `changed` if its
-// memo is another now.
+struct StepEffects {
+  std::optional<Memo> memo;          // If the collector has ended, and its memo is another now.
+  std::vector<std::string> awaited;  // The collectors that it waits for.
+};
+
+// Empty if the collector waits, for requests that it has queued or for other collectors.
 std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,
-                                    const Memo& memo, std::optional<Memo>& changed);
+                                    const Memo& memo, StepEffects& effects);
 
 // Returns whether the instance was in the memo.
 bool call_forget(const StepInput& input, const std::string& instance, Memo& memo);

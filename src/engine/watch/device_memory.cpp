@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "base/hash.hpp"
 #include "model/devices.hpp"
 
 namespace gpusonde {
@@ -13,12 +14,15 @@ constexpr size_t kMostRememberedHolders = 16;
 
 using ListedDevices = std::map<std::string_view, KnownDevice*>;
 
+constexpr std::array kRememberedNames{std::pair(Role::kModel, &KnownDevice::model),
+                                      std::pair(Role::kSerial, &KnownDevice::serial),
+                                      std::pair(Role::kAddress, &KnownDevice::address)};
+
 void learn_names(const Record& record, KnownDevice& device) {
   if (const auto index = number_in(record.cell(Role::kIndex))) device.index = index;
-  for (const auto& [role, name] :
-       {std::pair(Role::kModel, &device.model), std::pair(Role::kSerial, &device.serial),
-        std::pair(Role::kAddress, &device.address)}) {
-    if (const std::string_view text = text_in(record.cell(role)); !text.empty()) *name = text;
+  for (const auto& [role, name] : kRememberedNames) {
+    if (const std::string_view text = text_in(record.cell(role)); !text.empty())
+      device.*name = text;
   }
 }
 
@@ -96,12 +100,29 @@ void learn_from_others(const Result& result, std::span<KnownDevice> devices) {
   }
 }
 
-}  // namespace
+// Of all that the functions above learn from.
+size_t hash_of_witnesses(const Result& result) {
+  Hash hash;
+  for (const Collection& collection : result.collections) {
+    const Manifest& manifest = *collection.manifest;
+    const bool is_of_processes = manifest.subject == SubjectKind::kProcess;
+    if (!is_of_processes && !manifest.is_of_devices()) continue;
+    hash.add(manifest.name).add(collection.failure || collection.is_kept ? 0 : 1);
+    for (const Record& record : collection.records) {
+      hash.add(record.parent());
+      if (!is_of_processes) {
+        hash.add(record.id())
+            .add(std::hash<std::optional<double>>()(number_in(record.cell(Role::kIndex))));
+        for (const auto& [role, name] : kRememberedNames) hash.add(text_in(record.cell(role)));
+      } else if (const auto holder = holder_of(record)) {
+        hash.add(holder->user).add(holder->program).add(holder->job);
+      }
+    }
+  }
+  return hash.value();
+}
 
-void remember_devices(Result& result, std::vector<KnownDevice>& known) {
-  const size_t listed = sort_listed_first(result, known);
-  learn_from_others(result, std::span(known).first(listed));
-  if (listed == known.size()) return;
+void settle_unlisted(Result& result, std::vector<KnownDevice>& known, size_t listed) {
   const std::set<std::string_view> missed = missed_in(result);
   const auto has_left = [&](const KnownDevice& device) {
     const Collection* list = result.find(device.collector);
@@ -113,6 +134,29 @@ void remember_devices(Result& result, std::vector<KnownDevice>& known) {
   for (const KnownDevice& device : std::span(known).subspan(listed)) {
     if (result.find(device.collector) != nullptr) result.unlisted.push_back(device);
   }
+}
+
+}  // namespace
+
+const std::vector<KnownDevice>& DeviceMemory::all() const {
+  static const std::vector<KnownDevice> kNone;
+  return list_ ? list_->devices : kNone;
+}
+
+void DeviceMemory::replace(std::vector<KnownDevice> devices) {
+  if (!list_ || devices != all()) list_ = std::make_shared<List>(List{0, std::move(devices)});
+}
+
+void DeviceMemory::learn_from(Result& result) {
+  const size_t witnesses = hash_of_witnesses(result);
+  if (list_ && list_->settled_by == witnesses) return;
+  std::vector<KnownDevice> known = all();
+  const size_t listed = sort_listed_first(result, known);
+  learn_from_others(result, std::span(known).first(listed));
+  const bool lists_all = listed == known.size();
+  if (!lists_all) settle_unlisted(result, known, listed);
+  replace(std::move(known));
+  if (lists_all) list_->settled_by = witnesses;
 }
 
 }  // namespace gpusonde

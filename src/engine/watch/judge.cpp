@@ -8,7 +8,6 @@
 
 #include "base/limits.hpp"
 #include "base/text.hpp"
-#include "engine/watch/device_memory.hpp"
 #include "engine/watch/facts.hpp"
 #include "engine/watch/fold.hpp"
 #include "engine/watch/observe.hpp"
@@ -186,9 +185,9 @@ void judge(Collection& collection, const std::string& boot_id, SubjectFinder& su
 }
 
 void conclude(Result& result, const Selection& selection, IndexedCards& indexed,
-              std::vector<KnownDevice>& known) {
+              DeviceMemory& known) {
   join_names_of_gone_cards(result);
-  remember_devices(result, known);
+  known.learn_from(result);
   drop_unselected_alerts(selection, indexed, result);
   fold_alerts(result);
   drop_unselected_records(result);

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "engine/watch/device_memory.hpp"
 #include "engine/watch/state.hpp"
 #include "engine/watch/subjects.hpp"
 #include "model/result.hpp"
@@ -23,6 +24,6 @@ void judge(Collection& collection, const std::string& boot_id, SubjectFinder& su
 
 // Orders and folds the alerts of all collections, and sets the status.
 void conclude(Result& result, const Selection& selection, IndexedCards& indexed,
-              std::vector<KnownDevice>& known);
+              DeviceMemory& known);
 
 }  // namespace gpusonde

@@ -26,7 +26,7 @@ HostView view_before_run(const PolledHost& host, const ProbeState& state, const 
     collection.manifest = plan.manifest;
     collection.watches = &plan.watches;
   }
-  for (const KnownDevice& device : state.devices) {
+  for (const KnownDevice& device : state.devices.all()) {
     if (result.find(device.collector) != nullptr &&
         is_selected(device, settings.selection, state.indexed_cards))
       result.unlisted.push_back(device);

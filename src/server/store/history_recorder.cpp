@@ -6,6 +6,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "model/devices.hpp"
 #include "output/compat/xid_events.hpp"
@@ -113,10 +114,9 @@ std::string details_of(const Device& device, const std::string& before) {
 }
 
 size_t hash_of_names(const Device& device) {
-  size_t hash = std::hash<std::optional<double>>()(device.index);
-  for (const DeviceName& name : kDeviceNames)
-    hash = 31 * hash + std::hash<std::string>()(device.*name.member);
-  return hash;
+  Hash hash(std::hash<std::optional<double>>()(device.index));
+  for (const DeviceName& name : kDeviceNames) hash.add(device.*name.member);
+  return hash.value();
 }
 
 // A detail that is only now known is no change.

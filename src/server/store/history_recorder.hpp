@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_map>
 
 #include "model/event.hpp"
 #include "server/store/database.hpp"
@@ -33,7 +34,7 @@ class HistoryRecorder {
   void note_absences(const Result& result, const std::vector<Device>& listed);
 
   Database& history_;
-  std::map<std::string, KnownCards> cards_;
+  std::unordered_map<std::string, KnownCards> cards_;
 };
 
 }  // namespace gpusonde::store

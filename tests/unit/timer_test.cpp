@@ -1,0 +1,52 @@
+#include <gtest/gtest.h>
+
+#include "base/event_loop.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+class Timers : public testing::Test {
+ protected:
+  void set(Timer& which, Deadline when, char name) {
+    which.at(when, [this, when, name] { fired += now() >= when ? name : '!'; });
+  }
+  void run_until_fired(char name) {
+    loop.run_until([&] { return fired.find_first_of({name, '!'}) != std::string::npos; });
+  }
+  static Deadline in_milliseconds(int count) { return now() + std::chrono::milliseconds(count); }
+
+  EventLoop loop;
+  Timer timer{loop};
+  Timer other{loop};
+  std::string fired;
+};
+
+TEST_F(Timers, OnlyTheLastDeadlineCountsWhetherItIsLaterOrEarlier) {
+  set(timer, in_milliseconds(1), 'a');
+  set(timer, in_milliseconds(30), 'b');
+  run_until_fired('b');
+  set(timer, in_milliseconds(3'600'000), 'c');
+  set(timer, in_milliseconds(1), 'd');
+  run_until_fired('d');
+  set(timer, Deadline(), 'e');
+  set(timer, in_milliseconds(30), 'f');
+  run_until_fired('f');
+  EXPECT_EQ(fired, "bdf");
+}
+
+TEST_F(Timers, OneThatIsCancelledOrDestroyedDoesNotFire) {
+  set(timer, in_milliseconds(1), 'a');
+  timer.cancel();
+  {
+    Timer brief(loop);
+    set(brief, Deadline(), 'b');
+  }
+  set(other, in_milliseconds(30), 'c');
+  run_until_fired('c');
+  set(timer, in_milliseconds(1), 'd');
+  run_until_fired('d');
+  EXPECT_EQ(fired, "cd");
+}
+
+}  // namespace
+}  // namespace gpusonde::test

@@ -8,6 +8,11 @@ find_package(nlohmann_json 3.10 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(deflate REQUIRED IMPORTED_TARGET libdeflate)
+find_library(ev_LIBRARY ev REQUIRED)
+find_path(ev_INCLUDE_DIR ev.h REQUIRED)
+add_library(ev INTERFACE IMPORTED)
+target_include_directories(ev INTERFACE ${ev_INCLUDE_DIR})
+target_link_libraries(ev INTERFACE ${ev_LIBRARY})
 
 # For the programs. A host's data lives from one run to the next, which scatters glibc's heap. On
 # ARM, jemalloc aborts if the kernel has larger pages than it was built for, as on Grace.
@@ -30,6 +35,5 @@ function(find_header_library target header)
   add_library(${target} INTERFACE IMPORTED)
   target_include_directories(${target} INTERFACE ${${target}_INCLUDE_DIR})
 endfunction()
-find_header_library(asio asio/io_context.hpp)
 find_header_library(cli11 CLI/App.hpp)
 find_header_library(tomlplusplus toml++/toml.h)

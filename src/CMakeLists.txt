@@ -13,7 +13,7 @@ function(add_folder name folder)
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)
-add_folder(base base PUBLIC Threads::Threads PRIVATE asio PkgConfig::utf8proc OpenSSL::Crypto
+add_folder(base base PUBLIC Threads::Threads PRIVATE ev PkgConfig::utf8proc OpenSSL::Crypto
                      ZLIB::ZLIB PkgConfig::deflate fmt::fmt)
 add_folder(log base/log PUBLIC gpusonde_base PRIVATE spdlog::spdlog)
 

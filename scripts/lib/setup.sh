@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 
-build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libasio-dev libfmt-dev libspdlog-dev
+build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libev-dev libfmt-dev libspdlog-dev
   nlohmann-json3-dev libcli11-dev libtomlplusplus-dev pkg-config libsqlite3-dev
   libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs libutf8proc-dev libdeflate-dev
   libjemalloc-dev)

@@ -1,78 +1,50 @@
 #include "base/event_loop.hpp"
 
-#include <asio/basic_waitable_timer.hpp>
-#include <asio/executor_work_guard.hpp>
-#include <asio/io_context.hpp>
-#include <asio/posix/stream_descriptor.hpp>
-#include <asio/post.hpp>
-#include <asio/signal_set.hpp>
+#include <ev.h>
+#include <fcntl.h>
+
 #include <atomic>
 #include <csignal>
 #include <deque>
-#include <mutex>
-#include <optional>
-#include <thread>
+#include <list>
+#include <system_error>
 #include <utility>
+
+#include "base/mailbox.hpp"
 
 namespace gpusonde {
 namespace {
 
 std::atomic<Deadline::duration> stopped_time{};
 
-// Asio's own resolver has one thread and is joined on exit, so one silent name server would delay
-// every host and outlast every deadline. These threads are detached, and end when idle.
-class Helpers : public std::enable_shared_from_this<Helpers> {
- public:
-  explicit Helpers(asio::io_context& context) : context_(&context) {}
+// What libev has noticed. Its callbacks only queue one, so a task may throw or run the loop.
+struct Event : std::enable_shared_from_this<Event> {
+  virtual ~Event() = default;
+  virtual void happen() = 0;
+};
 
-  void submit(Task work, Task done) {
-    const std::lock_guard lock(mutex_);
-    jobs_.push_back({std::move(work), std::move(done)});
-    if (threads_ >= kMostThreads) return;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    try {
-      std::thread([self = shared_from_this()] { self->work_off(); }).detach();
-      ++threads_;
-    } catch (const std::system_error&) {
-      // Out of threads: a running one takes the job, or the caller's deadline ends the wait.
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  }
+struct Events {
+  struct ev_loop* loop = nullptr;
+  std::deque<std::shared_ptr<Event>> ready;
+};
 
-  void abandon() {
-    const std::lock_guard lock(mutex_);
-    context_ = nullptr;
-    jobs_.clear();
-  }
+template <typename Watcher>
+void queue_event(struct ev_loop* loop, Watcher* watcher, int /*kinds*/) {
+  static_cast<Events*>(ev_userdata(loop))
+      ->ready.push_back(static_cast<Event*>(watcher->data)->shared_from_this());
+}
 
- private:
-  static constexpr size_t kMostThreads = 64;
-  struct Job {
-    Task work;
-    Task done;
-  };
+// A watcher that is stopped and started between two polls costs no system call.
+void queue_event_once(struct ev_loop* loop, ev_io* watcher, int kinds) {
+  ev_io_stop(loop, watcher);
+  queue_event(loop, watcher, kinds);
+}
 
-  void work_off() {
-    std::unique_lock lock(mutex_);
-    while (!jobs_.empty()) {
-      Job job = std::move(jobs_.front());
-      jobs_.pop_front();
-      lock.unlock();
-      job.work();
-      lock.lock();
-      // The whole job goes back, so that what it holds is released on the loop.
-      if (context_ != nullptr) asio::post(*context_, [job = std::move(job)] { job.done(); });
-    }
-    --threads_;
-  }
+struct PostedTask final : Event {
+  explicit PostedTask(Task posted) : task(std::move(posted)) {}
+  void happen() override { task(); }
 
-  std::mutex mutex_;
-  asio::io_context* context_;
-  std::deque<Job> jobs_;
-  size_t threads_ = 0;
+  Task task;
 };
 
 }  // namespace
@@ -87,151 +59,184 @@ void with_clock_stopped(const Task& task) {
   stopped_time = stopped_time.load() + (now() - before);
 }
 
-struct EventLoop::Parts {
-  asio::io_context context{1};
-  asio::executor_work_guard<asio::io_context::executor_type> keep_running{context.get_executor()};
-  std::shared_ptr<Helpers> helpers = std::make_shared<Helpers>(context);
+struct EventLoop::Parts : Events {
+  // Runs one of the events of the last poll, or else polls.
+  void turn(bool may_wait) {
+    if (left_of_poll == 0) {
+      ev_run(loop, may_wait && ready.empty() ? EVRUN_ONCE : EVRUN_NOWAIT);
+      left_of_poll = ready.size();
+      may_extend = true;
+      return;
+    }
+    const std::shared_ptr<Event> event = std::move(ready.front());
+    ready.pop_front();
+    --left_of_poll;
+    event->happen();
+    // Most events are followed by one `soon`, which is not worth a poll.
+    if (left_of_poll == 0 && std::exchange(may_extend, false)) left_of_poll = ready.size();
+  }
+
+  size_t left_of_poll = 0;
+  bool may_extend = false;
+  std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
+  ev_io mail{};
 };
 
-EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {}
+EventLoop::EventLoop() : parts_(std::make_unique<Parts>()) {
+  parts_->loop = ev_loop_new(unsigned{EVBACKEND_EPOLL} | EVFLAG_NOENV | EVFLAG_NOSIGMASK);
+  if (parts_->loop == nullptr) throw std::system_error(errno, std::generic_category(), "epoll");
+  ev_set_userdata(parts_->loop, static_cast<Events*>(parts_.get()));
+  const auto take_mail = [](struct ev_loop* loop, ev_io*, int) {
+    auto& parts = static_cast<Parts&>(*static_cast<Events*>(ev_userdata(loop)));
+    for (Task& task : parts.mailbox->take())
+      parts.ready.push_back(std::make_shared<PostedTask>(std::move(task)));
+  };
+  ev_io_init(&parts_->mail, take_mail, parts_->mailbox->descriptor(), EV_READ);
+  ev_io_start(parts_->loop, &parts_->mail);
+}
 
 EventLoop::~EventLoop() {
-  parts_->helpers->abandon();
+  parts_->mailbox->abandon();
+  while (!parts_->ready.empty()) std::exchange(parts_->ready, {});
+  ev_loop_destroy(parts_->loop);
 }
 
 void EventLoop::run_until(const std::function<bool()>& finished) {
-  while (!finished()) parts_->context.run_one();
+  while (!finished()) parts_->turn(true);
 }
 
 void EventLoop::run_ready() {
-  parts_->context.poll();
+  while (parts_->left_of_poll > 0) parts_->turn(false);
+  for (parts_->turn(false); !parts_->ready.empty();) parts_->turn(false);
 }
 
 void EventLoop::post(Task task) {
-  asio::post(parts_->context, std::move(task));
+  parts_->mailbox->post(std::move(task));
 }
 
 void EventLoop::run_aside(Task work, Task done) {
-  parts_->helpers->submit(std::move(work), std::move(done));
+  parts_->mailbox->run_aside(std::move(work), std::move(done));
 }
 
-// Most deadlines are cancelled or put off before they come. So a wait is left running, and what is
-// due is decided when it ends.
-struct Timer::Parts : std::enable_shared_from_this<Parts> {
-  explicit Parts(asio::io_context& owner) : context(owner), timer(owner) {}
-
-  struct Clock : std::chrono::steady_clock {
-    static Deadline now() { return gpusonde::now(); }
-  };
-
-  void wait() {
-    if (wait_ends && *wait_ends <= due) return;
-    wait_ends = due;
-    timer.expires_at(due);
-    timer.async_wait([self = shared_from_this()](asio::error_code cancelled) {
-      if (cancelled) return;
-      self->wait_ends.reset();
-      self->run_if_due();
-    });
+struct Timer::Parts final : Event {
+  explicit Parts(Events& owner) : events(owner) {
+    ev_timer_init(&timer, queue_event<ev_timer>, 0, 0);
+    timer.data = static_cast<Event*>(this);
   }
 
-  void run_if_due() {
+  // Most deadlines are cancelled or put off before they come. So a wait is left running, and what
+  // is due is decided when it ends.
+  void wait() {
+    if (ev_is_active(&timer) && wait_ends <= due) return;
+    wait_ends = due;
+    ev_timer_stop(events.loop, &timer);
+    ev_timer_set(&timer, Seconds(due - now()).count(), 0);
+    ev_timer_start(events.loop, &timer);
+  }
+
+  void happen() override {
     if (!task) return;
     due == Deadline() || due <= now() ? std::exchange(task, nullptr)() : wait();
   }
 
+  Events& events;
   Task task;
   Deadline due;
-  std::optional<Deadline> wait_ends;
-  asio::io_context& context;
-  asio::basic_waitable_timer<Clock> timer;
+  Deadline wait_ends;
+  ev_timer timer{};
 };
 
-Timer::Timer(EventLoop& loop) : parts_(std::make_shared<Parts>(loop.parts_->context)) {}
+Timer::Timer(EventLoop& loop) : parts_(std::make_shared<Parts>(*loop.parts_)) {}
 
-// The wait holds the parts, so it has to be cancelled for them to go.
 Timer::~Timer() {
   cancel();
-  try {
-    parts_->timer.cancel();
-  } catch (const std::exception&) {
-    return;  // It then ends when its time is up.
-  }
+  ev_timer_stop(parts_->events.loop, &parts_->timer);
 }
 
 void Timer::at(Deadline when, Task task) {
   parts_->task = std::move(task);
   parts_->due = when;
   if (when != Deadline()) return parts_->wait();
-  asio::post(parts_->context, [parts = parts_] { parts->run_if_due(); });
+  parts_->events.ready.push_back(parts_);
 }
 
 void Timer::cancel() {
   parts_->task = nullptr;
 }
 
-struct Readiness::Parts : std::enable_shared_from_this<Parts> {
-  Parts(asio::io_context& context, int number, Task task)
-      : descriptor(context, number), on_ready(std::move(task)) {}
-
-  void await(asio::posix::descriptor_base::wait_type event, bool& waiting) {
-    if (std::exchange(waiting, true)) return;
-    descriptor.async_wait(event, [self = shared_from_this(), &waiting](asio::error_code) {
-      waiting = false;
-      if (self->descriptor.is_open()) self->on_ready();
-    });
+struct Readiness::Parts final : Event {
+  Parts(struct ev_loop* owner, int descriptor, Task task) : loop(owner), on_ready(std::move(task)) {
+    ev_io_init(&reading, queue_event_once, descriptor, EV_READ);
+    ev_io_init(&writing, queue_event_once, descriptor, EV_WRITE);
+    reading.data = writing.data = static_cast<Event*>(this);
   }
 
-  asio::posix::stream_descriptor descriptor;
+  void happen() override {
+    if (!has_ended) on_ready();
+  }
+
+  struct ev_loop* loop;
+  bool has_ended = false;
   Task on_ready;
-  bool reading = false;
-  bool writing = false;
+  ev_io reading{};
+  ev_io writing{};
 };
 
 Readiness::Readiness(EventLoop& loop, int descriptor, Task on_ready)
-    : parts_(std::make_shared<Parts>(loop.parts_->context, descriptor, std::move(on_ready))) {}
+    : parts_(std::make_shared<Parts>(loop.parts_->loop, descriptor, std::move(on_ready))) {
+  const int flags = fcntl(descriptor, F_GETFL);
+  if (flags < 0) throw std::system_error(errno, std::generic_category(), "fcntl");
+  if ((flags & O_NONBLOCK) == 0) fcntl(descriptor, F_SETFL, flags | O_NONBLOCK);
+}
 
 Readiness::~Readiness() {
-  parts_->descriptor.release();
+  parts_->has_ended = true;
+  ev_io_stop(parts_->loop, &parts_->reading);
+  ev_io_stop(parts_->loop, &parts_->writing);
 }
 
 void Readiness::await_readable() {
-  parts_->await(asio::posix::descriptor_base::wait_read, parts_->reading);
+  ev_io_start(parts_->loop, &parts_->reading);
 }
 
 void Readiness::await_writable() {
-  parts_->await(asio::posix::descriptor_base::wait_write, parts_->writing);
+  ev_io_start(parts_->loop, &parts_->writing);
 }
 
-struct SignalWatch::Parts : std::enable_shared_from_this<Parts> {
-  Parts(asio::io_context& context, std::function<void(int)> on_signal)
-      : signals(context), task(std::move(on_signal)) {}
+struct SignalWatch::Parts {
+  struct Signal final : Event {
+    void happen() override {
+      if (ev_is_active(&watcher)) task(watcher.signum);
+    }
 
-  void await() {
-    signals.async_wait([self = shared_from_this()](asio::error_code error, int number) {
-      if (error || self->ended) return;
-      self->await();
-      self->task(number);
-    });
-  }
+    std::function<void(int)> task;
+    ev_signal watcher{};
+  };
 
-  asio::signal_set signals;
-  std::function<void(int)> task;
-  bool ended = false;
+  struct ev_loop* loop = nullptr;
+  std::vector<std::shared_ptr<Signal>> signals;
 };
 
 SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals,
-                         std::function<void(int)> task)
-    : parts_(std::make_shared<Parts>(loop.parts_->context, std::move(task))) {
-  for (const int number : signals) parts_->signals.add(number);
-  parts_->await();
+                         const std::function<void(int)>& task)
+    : parts_(std::make_unique<Parts>()) {
+  parts_->loop = loop.parts_->loop;
+  for (const int number : signals) {
+    Parts::Signal& signal = *parts_->signals.emplace_back(std::make_shared<Parts::Signal>());
+    signal.task = task;
+    ev_signal_init(&signal.watcher, queue_event<ev_signal>, number);
+    signal.watcher.data = static_cast<Event*>(&signal);
+    ev_signal_start(parts_->loop, &signal.watcher);
+    // A signal has to end the wait at a prompt.
+    struct sigaction action {};
+    sigaction(number, nullptr, &action);
+    action.sa_flags &= ~SA_RESTART;
+    sigaction(number, &action, nullptr);
+  }
 }
 
 SignalWatch::~SignalWatch() {
-  asio::error_code ignored;
-  parts_->ended = true;
-  parts_->signals.cancel(ignored);
-  parts_->signals.clear(ignored);
+  for (const auto& signal : parts_->signals) ev_signal_stop(parts_->loop, &signal->watcher);
 }
 
 }  // namespace gpusonde

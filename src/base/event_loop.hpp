@@ -1,4 +1,4 @@
-// The one thread that all connections share. Only event_loop.cpp includes Asio.
+// The one thread that all connections share. Only event_loop.cpp includes libev.
 #pragma once
 
 #include <functional>
@@ -72,7 +72,8 @@ class Timer {
   std::shared_ptr<Parts> parts_;
 };
 
-// Waits on a descriptor that someone else owns. Destroy it as soon as that is closed.
+// Waits on a descriptor that someone else owns, and makes it non-blocking. Destroy it as soon as
+// that is closed.
 class Readiness {
  public:
   Readiness(EventLoop& loop, int descriptor, Task on_ready);
@@ -90,12 +91,13 @@ class Readiness {
 // For programs only: the library leaves signals alone.
 class SignalWatch {
  public:
-  SignalWatch(EventLoop& loop, std::initializer_list<int> signals, std::function<void(int)> task);
+  SignalWatch(EventLoop& loop, std::initializer_list<int> signals,
+              const std::function<void(int)>& task);
   ~SignalWatch();
 
  private:
   struct Parts;
-  std::shared_ptr<Parts> parts_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace gpusonde

@@ -1,5 +1,6 @@
 #include "remote/runner_transport.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <cmath>
@@ -26,7 +27,7 @@ constexpr size_t kRunBytes = 4 * limits::kReplyBytes;
 std::string new_marker() {
   thread_local std::mt19937_64 generator{(uint64_t{std::random_device()()} << 32U) ^
                                          std::random_device()()};
-  return fmt::format("{:016x}", generator());
+  return fmt::format(FMT_COMPILE("{:x}"), generator() | uint64_t{1} << 63U);  // 16 digits.
 }
 
 std::string subject_of(const Request& request) {
@@ -137,9 +138,9 @@ class RunnerTransport final : public Transport, LinkListener {
     next.marker = new_marker();
     next.is_packed = hello_ && hello_->has_gzip && next.position != kOwnRequest &&
                      packing_.is_wanted_for(*request.pattern);
-    unsent_ +=
-        fmt::format("{} {} {}{} {}\n", next.marker, std::lround(next.limit.count()),
-                    next.is_packed ? kPackedMark : "", request.pattern->id, request.arguments);
+    unsent_.append(next.marker).append(" ").append(std::to_string(std::lround(next.limit.count())));
+    unsent_.append(" ").append(next.is_packed ? kPackedMark : "").append(request.pattern->id);
+    unsent_.append(" ").append(request.arguments).append("\n");
     if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
     if (awaited_.empty()) turn_began_ = now();
     awaited_.push_back(std::move(next));

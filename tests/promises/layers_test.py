@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[2]
 LAYERS = ["base", "model", "config", "remote", "engine", "output", "server", "cli"]
 # Each library's header, and the folders that may include it.
 LIBRARIES = {
-    "asio": ["src/base/event_loop"],
+    "ev.h": ["src/base/event_loop"],
     "libssh": ["src/remote/ssh/", "tools/simulator/"],
     "sqlite3": ["src/server/store/"],
     "curl": ["src/server/notify/"],

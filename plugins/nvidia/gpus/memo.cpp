@@ -55,7 +55,7 @@ void StoredCards::add(std::string_view uuid, std::string_view value) {
   const std::string_view flags = take_until(value, ',');
   if (models_.empty() || value != last_model_) models_.push_front(plugin::detail::unescaped(value));
   last_model_ = value;
-  cards_.push_back({uuid, index, contains(flags, "1"), contains(flags, "a"), models_.front()});
+  cards_.push_back({uuid, index, flags.starts_with('1'), flags.ends_with('a'), models_.front()});
 }
 
 Entry entry_of(const std::vector<KnownCard>& cards) {

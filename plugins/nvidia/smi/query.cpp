@@ -114,7 +114,7 @@ class Inquiry {
     const bool was_left_out =
         help.status == GPUSONDE_REPLY_NOT_RUN || help.status == GPUSONDE_REPLY_REFUSED;
     if (!help.done() && !(was_left_out && known_.has("fields"))) {
-      table_ = Table("");
+      table_ = Table();
       table_.add(help);
       return false;
     }
@@ -134,7 +134,7 @@ class Inquiry {
     if (is_field_list(fields) &&
         ask_rows(fields, leads ? flags_ | GPUSONDE_ASK_BRIEFLY : unsigned{GPUSONDE_ASK_PEEK}))
       return true;
-    table_ = Table("");
+    table_ = Table();
     return !leads || !is_field_list(fields);
   }
 
@@ -197,7 +197,7 @@ class Inquiry {
   bool is_waiting_ = false;
   bool has_split_ = false;
   bool has_joint_hung_ = false;
-  Table table_{""};
+  Table table_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "smi/table.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "smi/identity.hpp"
 #include "smi/placeholder.hpp"
@@ -84,10 +85,10 @@ bool Table::split(std::string_view line) {
   const auto cells = std::span(cells_).last(width_);
   const size_t middle = name_column_.value_or(width_ - 1);
   for (size_t column = width_ - 1; column > middle; --column) {
-    const size_t comma = line.rfind(',');
-    if (comma == std::string_view::npos) return false;
-    cells[column] = trimmed(line.substr(comma + 1));
-    line = line.substr(0, comma);
+    const auto* comma = static_cast<const char*>(memrchr(line.data(), ',', line.size()));
+    if (comma == nullptr) return false;
+    cells[column] = trimmed({comma + 1, line.end()});
+    line = {line.begin(), comma};
   }
   for (size_t column = 0; column < middle; ++column) {
     const size_t comma = line.find(',');
@@ -97,8 +98,9 @@ bool Table::split(std::string_view line) {
   }
   cells[middle] = trimmed(line);
   // Otherwise two rows have run together.
-  const auto commas = std::count(line.begin(), line.end(), ',');
-  return commas == 0 || (commas <= kMostCommasInModel && !contains(line, "GPU-"));
+  return line.find(',') == std::string_view::npos ||
+         (std::count(line.begin(), line.end(), ',') <= kMostCommasInModel &&
+          !contains(line, "GPU-"));
 }
 
 bool Table::add_row(std::string_view line) {

@@ -23,6 +23,7 @@ class Table {
     size_t first_cell = 0;
   };
 
+  Table() = default;  // Of no query.
   explicit Table(std::string fields);
   void add(const Reply& reply);
   // Joins it to one about the same card.

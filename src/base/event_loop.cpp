@@ -6,7 +6,6 @@
 #include <atomic>
 #include <csignal>
 #include <deque>
-#include <list>
 #include <system_error>
 #include <utility>
 
@@ -26,12 +25,13 @@ struct Event : std::enable_shared_from_this<Event> {
 struct Events {
   struct ev_loop* loop = nullptr;
   std::deque<std::shared_ptr<Event>> ready;
+  std::vector<std::shared_ptr<Event>> expired;
 };
 
-template <typename Watcher>
+template <auto Queue = &Events::ready, typename Watcher>
 void queue_event(struct ev_loop* loop, Watcher* watcher, int /*kinds*/) {
-  static_cast<Events*>(ev_userdata(loop))
-      ->ready.push_back(static_cast<Event*>(watcher->data)->shared_from_this());
+  (static_cast<Events*>(ev_userdata(loop))->*Queue)
+      .push_back(static_cast<Event*>(watcher->data)->shared_from_this());
 }
 
 // A watcher that is stopped and started between two polls costs no system call.
@@ -60,14 +60,22 @@ void with_clock_stopped(const Task& task) {
 }
 
 struct EventLoop::Parts : Events {
+  // Deadlines come last, so that a stall of this process blames no host whose reply has come. A
+  // wait that SIGSTOP has cut short reports no descriptor, hence the second look.
+  void poll(bool may_wait) {
+    ev_run(loop, may_wait && ready.empty() ? EVRUN_ONCE : EVRUN_NOWAIT);
+    if (!expired.empty()) {
+      ev_run(loop, EVRUN_NOWAIT);
+      std::move(expired.begin(), expired.end(), std::back_inserter(ready));
+      expired.clear();
+    }
+    left_of_poll = ready.size();
+    may_extend = true;
+  }
+
   // Runs one of the events of the last poll, or else polls.
   void turn(bool may_wait) {
-    if (left_of_poll == 0) {
-      ev_run(loop, may_wait && ready.empty() ? EVRUN_ONCE : EVRUN_NOWAIT);
-      left_of_poll = ready.size();
-      may_extend = true;
-      return;
-    }
+    if (left_of_poll == 0) return poll(may_wait);
     const std::shared_ptr<Event> event = std::move(ready.front());
     ready.pop_front();
     --left_of_poll;
@@ -120,7 +128,7 @@ void EventLoop::run_aside(Task work, Task done) {
 
 struct Timer::Parts final : Event {
   explicit Parts(Events& owner) : events(owner) {
-    ev_timer_init(&timer, queue_event<ev_timer>, 0, 0);
+    ev_timer_init(&timer, queue_event<&Events::expired>, 0, 0);
     timer.data = static_cast<Event*>(this);
   }
 
@@ -224,7 +232,7 @@ SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals,
   for (const int number : signals) {
     Parts::Signal& signal = *parts_->signals.emplace_back(std::make_shared<Parts::Signal>());
     signal.task = task;
-    ev_signal_init(&signal.watcher, queue_event<ev_signal>, number);
+    ev_signal_init(&signal.watcher, queue_event<>, number);
     signal.watcher.data = static_cast<Event*>(&signal);
     ev_signal_start(parts_->loop, &signal.watcher);
     // A signal has to end the wait at a prompt.

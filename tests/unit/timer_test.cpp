@@ -1,5 +1,9 @@
 #include <gtest/gtest.h>
+#include <sys/eventfd.h>
 
+#include <thread>
+
+#include "base/descriptor.hpp"
 #include "base/event_loop.hpp"
 
 namespace gpusonde::test {
@@ -46,6 +50,17 @@ TEST_F(Timers, OneThatIsCancelledOrDestroyedDoesNotFire) {
   set(timer, in_milliseconds(1), 'd');
   run_until_fired('d');
   EXPECT_EQ(fired, "cd");
+}
+
+TEST_F(Timers, AfterAStallWhatHasArrivedIsReadBeforeItsDeadline) {
+  const Descriptor bell(eventfd(0, EFD_CLOEXEC));
+  Readiness reply(loop, bell.get(), [&] { fired += 'r'; });
+  reply.await_readable();
+  set(timer, in_milliseconds(1), 'a');
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));
+  eventfd_write(bell.get(), 1);
+  run_until_fired('a');
+  EXPECT_EQ(fired, "ra");
 }
 
 }  // namespace

@@ -212,6 +212,7 @@ void JumpHost::check_life() {
   // The first call may only collect the answer to the last one.
   Session& session = connection_->session();
   for (int call = 0; call < 2 && session.is_alive(); ++call) ssh_send_keepalive(session.get());
+  session.wake();
 }
 
 void JumpHost::remove(Tunnel& tunnel) {

@@ -68,6 +68,8 @@ void Session::attach() {
 }
 
 void Session::wake() {
+  // The loop may poll first, and libev aborts on a socket that libssh has just closed.
+  if (readiness_) is_alive();
   waking_.soon([this] { serve(); });
 }
 

@@ -64,6 +64,22 @@ TEST_F(Processes, OwnersCostARoundTripOnlyWhenTheProcessesHaveChanged) {
   EXPECT_THAT(host.asked, testing::Each(Not(HasSubstr("owners"))));
 }
 
+TEST_F(Processes, APsThatFailedIsNotAskedBeforeTheNextListing) {
+  run(app(7), "7 60 alice -\n");
+  run(app(7));
+  run(app(9), "9 5 bob -\n");
+  EXPECT_THAT(host.asked, testing::Each(Not(HasSubstr("owners 7"))));
+  EXPECT_THAT(host.asked, testing::Contains(HasSubstr("owners 9")));
+}
+
+TEST_F(Processes, OtherIdsAloneAreNotWorthAWriteToTheDisk) {
+  run(app(7), "7 60 alice -\n");
+  const ProbeState before = host.state;
+  const Result result = run(app(9), "9 5 alice -\n");
+  EXPECT_NE(before, host.state);
+  EXPECT_FALSE(has_major_change(before, host.state, result));
+}
+
 TEST_F(Processes, OneThatEndedOrIsHiddenStillHoldsItsCard) {
   const Result result = run(app(7, "[Not Found]"));
   EXPECT_EQ(result.status, Level::kOk);

@@ -179,18 +179,30 @@ void ask_for_last_owners(const Step& step) {
     step.ask(kOwners.id, ids);
 }
 
+// The next run asks no ps before its listing, since that may be what took the time.
+void fail_unlisted(const Step& step, const Reply& reply, bool is_slow) {
+  Entries memo = read_entries(step.memo());
+  memo.erase("last");
+  if (reply.status == GPUSONDE_REPLY_NOT_RUN && !is_slow) stamp(memo["slow"], step);
+  step.keep_memo(entries_text(memo));
+  step.fail(reply);
+}
+
+// Short-lived workers change the ids in every run, which is not worth a write to the disk.
+void keep_memo(const Step& step, Entries& memo, const std::string& ids) {
+  memo["last"] = read_entry(step.memo(), "last");
+  const bool has_news = entries_text(memo) != step.memo();
+  memo["last"].set("ids", ids);
+  has_news ? step.keep_memo(entries_text(memo)) : step.refresh_memo(entries_text(memo));
+}
+
 void collect(const plugin::Step& step) {
   // An earlier run's listing is of no use, so on a slow host it is the other work that takes turns.
   const bool is_slow = is_of_this_boot(read_entry(step.memo(), "slow"), step);
   const auto reply = smi::ask_around_lost_cards(step, kApps, kAppsOfSome,
                                                 is_slow ? unsigned{GPUSONDE_ASK_SOON} : 0U);
   if (!reply) return ask_for_last_owners(step);
-  if (reply->status == GPUSONDE_REPLY_NOT_RUN && !is_slow) {
-    Entries memo = read_entries(step.memo());
-    stamp(memo["slow"], step);
-    step.keep_memo(entries_text(memo));
-  }
-  if (!reply->done()) return step.fail(*reply);
+  if (!reply->done()) return fail_unlisted(step, *reply, is_slow);
   const Listing listing = read_listing(*reply);
   if (fail_if_unusable(step, *reply, listing)) return;
   if (listing.uses.size() > kMostUses) {
@@ -201,6 +213,7 @@ void collect(const plugin::Step& step) {
   auto details = ask_details(step, ids);
   const bool watches_idleness = step.watch_enabled(kIdle);
   if (!details || !step.wait_for("gpus")) return;
+  const bool is_worth_asking_again = ids.size() == 1 && !details->owners.empty();
   Entries memo = read_entries(step.memo());
   Entry leftovers = std::exchange(memo["leftovers"], {});
   Entry slow = std::exchange(memo["slow"], {});
@@ -232,8 +245,7 @@ void collect(const plugin::Step& step) {
   if (watches_idleness) judge_idleness(step, holdings, memo);
   memo["leftovers"] = std::move(leftovers);
   memo["slow"] = std::move(slow);
-  memo["last"].set("ids", ids.size() == 1 ? ids.front() : "");
-  step.keep_memo(entries_text(memo));
+  keep_memo(step, memo, is_worth_asking_again ? ids.front() : "");
   remark_on_gaps(step, *reply, listing);
   if (!details->obstacle.empty())
     step.remark(GPUSONDE_REMARK_NOTE, "ps could not be asked: " + details->obstacle);

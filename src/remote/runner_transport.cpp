@@ -120,8 +120,9 @@ class RunnerTransport final : public Transport, LinkListener {
   void enqueue_if_in_time(Awaited next) {
     if (failure_) {
       replies_[next.position] = unfinished(Reply::Status::kNotRun, failure_->message());
-    } else if (patience_.is_worth_starting(next.request, time_left())) {
-      enqueue(std::move(next));
+    } else if (const Deadline moment = now();
+               patience_.is_worth_starting(next.request, deadline_ - moment)) {
+      enqueue(std::move(next), moment);
     } else {
       put_off(next);
     }
@@ -132,9 +133,9 @@ class RunnerTransport final : public Transport, LinkListener {
     replies_[late.position] = unfinished(Reply::Status::kNotRun, shortage_->message());
   }
 
-  void enqueue(Awaited next) {
+  void enqueue(Awaited next, Deadline moment) {
     const Request& request = next.request;
-    next.limit = patience_.limit_for(request, time_left());
+    next.limit = patience_.limit_for(request, deadline_ - moment);
     next.marker = new_marker();
     next.is_packed = hello_ && hello_->has_gzip && next.position != kOwnRequest &&
                      packing_.is_wanted_for(*request.pattern);
@@ -142,7 +143,7 @@ class RunnerTransport final : public Transport, LinkListener {
     unsent_.append(" ").append(next.is_packed ? kPackedMark : "").append(request.pattern->id);
     unsent_.append(" ").append(request.arguments).append("\n");
     if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
-    if (awaited_.empty()) turn_began_ = now();
+    if (awaited_.empty()) turn_began_ = moment;
     awaited_.push_back(std::move(next));
   }
 
@@ -156,7 +157,8 @@ class RunnerTransport final : public Transport, LinkListener {
     } else if (!stuck_.contains(domain) || failure_) {
       enqueue_if_in_time(std::move(*held_));
     } else if (time_left() > 2 * kTimeBetweenLooks) {
-      enqueue({{&process_check_template(), std::to_string(stuck_.at(domain).id)}, kOwnRequest});
+      enqueue({{&process_check_template(), std::to_string(stuck_.at(domain).id)}, kOwnRequest},
+              now());
       return send();
     } else {
       put_off(*held_);
@@ -192,7 +194,8 @@ class RunnerTransport final : public Transport, LinkListener {
             first.request.pattern->id);
       }
       run_bytes_ += reply->out.size() + reply->err.size();
-      const Seconds took = now() - turn_began_;
+      const Deadline ended = now();
+      const Seconds took = ended - turn_began_;
       if (first.position == kOwnRequest) {
         judge_stuck_process(reply->out);
       } else if (process != 0 && reply->exit_code == kKilled && took > first.limit / 2) {
@@ -204,7 +207,7 @@ class RunnerTransport final : public Transport, LinkListener {
         replies_[first.position] = std::move(*reply);
       }
       awaited_.pop_front();
-      turn_began_ = now();
+      turn_began_ = ended;
     }
   }
 
@@ -250,7 +253,8 @@ class RunnerTransport final : public Transport, LinkListener {
     if (!hello_) return look_for_hello();
     if (!unsent_.empty()) return send();
     if (!answered_ || !awaited_.empty()) return;
-    if (!held_) return finish_exchange();
+    // Not at once: reading many hosts' replies and then judging them keeps each code in the cache.
+    if (!held_) return timer_.soon([this] { finish_exchange(); });
     const std::string& domain = held_->request.pattern->hang_domain;
     timer_.at(deadline_in(stuck_.contains(domain) && !confirmed_stuck_.contains(domain)
                               ? kTimeBetweenLooks

@@ -132,6 +132,17 @@ TEST(SlowHost, RoutineWorkTakesTurnsSoThatItSettlesAndADeadLinkIsSeen) {
   EXPECT_THAT(machine.alerts(), Contains(StartsWith("nvlink-down " + uuid(1))));
 }
 
+TEST(SlowHost, AStartOfAboutHalfASecondDoesNotChangeTheStateInEveryRun) {
+  Machine machine(1, {"collectors=gpus"});
+  machine.workspace.write("bin/behaviour", "sleep 0.3");
+  machine.state.slowest_start_seconds = 1;
+  machine.run();
+  EXPECT_EQ(machine.state.slowest_start_seconds, 1);
+  machine.state.slowest_start_seconds = 5;
+  machine.run();
+  EXPECT_LT(machine.state.slowest_start_seconds, 5);
+}
+
 TEST(SlowHost, AnInventoryThatHangsDoesNotShutOutTheLinks) {
   Machine machine(2, {"collectors=default,inventory", "timeout=4"});
   machine.set_links({{"25"}, {"25"}});

@@ -33,7 +33,7 @@ Entries read_memo(const Step& step) {
   return step.memo_version() == 1 ? read_first_version(step.memo()) : read_entries(step.memo());
 }
 
-StoredCards::StoredCards(std::string_view memo) {
+[[gnu::flatten]] StoredCards::StoredCards(std::string_view memo) {
   cards_.reserve(8);
   while (!memo.empty()) {
     std::string_view line = take_until(memo, '\n');
@@ -68,8 +68,9 @@ Entry entry_of(const std::vector<KnownCard>& cards) {
 }
 
 const KnownCard* find_card(const std::vector<KnownCard>& cards, std::string_view uuid) {
-  const auto found = std::find_if(cards.begin(), cards.end(),
-                                  [&](const KnownCard& card) { return card.uuid == uuid; });
+  const auto found = std::find_if(cards.begin(), cards.end(), [&](const KnownCard& card) {
+    return smi::is_same_uuid(card.uuid, uuid);
+  });
   return found == cards.end() ? nullptr : &*found;
 }
 

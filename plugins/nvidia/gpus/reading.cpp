@@ -7,6 +7,7 @@ namespace nvidia::gpus {
 namespace {
 
 using smi::Placeholder;
+using Columns = std::array<smi::Table::Column, kColumnCount>;
 
 constexpr size_t kLongestModel = 200;
 
@@ -29,19 +30,36 @@ void set_value(gpusonde_cell& cell, Column column, std::string_view text) {
   cell.number = value;
 }
 
+// Rare, so it is kept out of fill_cells().
+[[gnu::noinline]] void note_unreadable(const Step& step, Row& row, Column column,
+                                       std::string_view text) {
+  const Placeholder placeholder = smi::placeholder_in(text);
+  if (placeholder > Placeholder::kReadError) {
+    row.alarm = std::max(row.alarm, placeholder);
+    return;
+  }
+  if (placeholder == Placeholder::kReadError) ++row.read_errors;
+  row.has_corrupt_cell = row.has_corrupt_cell || smi::tells_of_corrupt_inforom(text);
+  step.remark(GPUSONDE_REMARK_NOTE, row.label() + ": " + kFields.at(column).output.name +
+                                        " reads " + excerpt(text.substr(0, 60)));
+}
+
 void fill_cell(const Step& step, Row& row, Column column, std::string_view text) {
   const Placeholder placeholder = smi::placeholder_in(text);
   if (placeholder == Placeholder::kNotServed) return;
   gpusonde_cell& cell = row.cells.at(column);
   cell.kind = GPUSONDE_CELL_UNREADABLE;
   if (placeholder == Placeholder::kNone) set_value(cell, column, text);
-  if (placeholder > Placeholder::kReadError) {
-    row.alarm = std::max(row.alarm, placeholder);
-  } else if (cell.kind == GPUSONDE_CELL_UNREADABLE) {
-    if (placeholder == Placeholder::kReadError) ++row.read_errors;
-    row.has_corrupt_cell = row.has_corrupt_cell || smi::tells_of_corrupt_inforom(text);
-    step.remark(GPUSONDE_REMARK_NOTE, row.label() + ": " + kFields.at(column).output.name +
-                                          " reads " + excerpt(text.substr(0, 60)));
+  if (cell.kind == GPUSONDE_CELL_UNREADABLE) note_unreadable(step, row, column, text);
+}
+
+// Flattened, since most of its time would go on passing views and optionals through memory.
+[[gnu::flatten]] void fill_cells(const Step& step, Row& row,
+                                 std::span<const std::string_view> texts, const Columns& columns) {
+#pragma GCC unroll kColumnCount
+  for (size_t column = 0; column < kColumnCount; ++column) {
+    if (const smi::Table::Column& place = columns[column])
+      fill_cell(step, row, static_cast<Column>(column), texts[*place]);
   }
 }
 
@@ -74,7 +92,7 @@ std::string Row::label() const {
 
 std::vector<Row> read_rows(const Step& step, const smi::Table& table) {
   if (table.rows.empty()) return {};
-  std::array<smi::Table::Column, kColumnCount> columns;
+  Columns columns;
   for (size_t column = 0; column < kColumnCount; ++column) {
     const Field& field = kFields.at(column);
     columns.at(column) = table.column_of(field.query_name);
@@ -94,8 +112,7 @@ std::vector<Row> read_rows(const Step& step, const smi::Table& table) {
   for (const smi::Table::Row& texts : table.rows) {
     Row& row = rows.emplace_back(kBlank);
     row.uuid = texts.uuid;
-    for (size_t column = 0; column < kColumnCount; ++column)
-      fill_cell(step, row, static_cast<Column>(column), table.cell(texts, columns.at(column)));
+    fill_cells(step, row, table.cells(texts), columns);
     derive_memory_percent(row);
   }
   return rows;

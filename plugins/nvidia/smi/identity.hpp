@@ -11,6 +11,11 @@ namespace nvidia::smi {
 // Jetson's lack the "GPU-" in front.
 bool is_uuid(std::string_view text);
 
+// All have one length and start alike, so the last digit spares most calls of memcmp.
+inline bool is_same_uuid(std::string_view one, std::string_view other) {
+  return (one.empty() || other.ends_with(one.back())) && one == other;
+}
+
 // "5e4c0d3a" for "GPU-5e4c0d3a-9f6b-...".
 std::string short_uuid(std::string_view uuid);
 

@@ -4,11 +4,7 @@
 
 namespace nvidia::smi {
 
-Placeholder placeholder_in(std::string_view cell) {
-  if (cell.empty()) return Placeholder::kNotServed;
-  if (cell.front() >= '0' && cell.front() <= '9') return Placeholder::kNone;
-  // The commonest of the words: a state, and a model.
-  if (cell == "Not Active" || cell.starts_with("NVIDIA ")) return Placeholder::kNone;
+Placeholder placeholder_in_words(std::string_view cell) {
   const bool bracketed = cell.size() >= 2 && cell.starts_with('[') && cell.ends_with(']');
   const std::string_view words = bracketed ? cell.substr(1, cell.size() - 2) : cell;
   for (const std::string_view absent :

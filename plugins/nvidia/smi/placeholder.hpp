@@ -13,7 +13,15 @@ enum class Placeholder {
   kLost,
 };
 
-Placeholder placeholder_in(std::string_view cell);
+Placeholder placeholder_in_words(std::string_view cell);
+
+inline Placeholder placeholder_in(std::string_view cell) {
+  if (cell.empty()) return Placeholder::kNotServed;
+  // The commonest cells: a number, a state and a model.
+  const bool is_common = (cell.front() >= '0' && cell.front() <= '9') || cell == "Not Active" ||
+                         cell.starts_with("NVIDIA ");
+  return is_common ? Placeholder::kNone : placeholder_in_words(cell);
+}
 
 inline bool tells_of_corrupt_inforom(std::string_view cell) {
   return cell.find("Corrupted infoROM") != std::string_view::npos;

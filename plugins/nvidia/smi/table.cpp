@@ -161,8 +161,8 @@ Table::Column Table::column_of(std::string_view field) const {
 }
 
 const Table::Row* Table::find(std::string_view uuid) const {
-  const auto row =
-      std::find_if(rows.begin(), rows.end(), [&](const Row& one) { return one.uuid == uuid; });
+  const auto row = std::find_if(rows.begin(), rows.end(),
+                                [&](const Row& one) { return is_same_uuid(one.uuid, uuid); });
   return row == rows.end() ? nullptr : &*row;
 }
 

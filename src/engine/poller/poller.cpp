@@ -259,13 +259,13 @@ void Poller::run(Member& member) {
   }
   member.probe->run(
       state_of(member), deadline_in(member.probe->settings().timeout),
-      [this, &member](Result result, ProbeState state) {
+      [this, &member](Result&& result, ProbeState&& state) {
         finish(member, std::move(result), std::move(state));
       },
       member.is_last_reusable ? member.last : nullptr);
 }
 
-void Poller::finish(Member& member, Result result, ProbeState state) {
+void Poller::finish(Member& member, Result&& result, ProbeState&& state) {
   if (!options_.keeps_connections) member.probe->disconnect();
   member.ticket->give_back();
   if (const auto pause = pause_if_shed(result, member.quick_retries, chance()))

@@ -85,7 +85,7 @@ class Poller {
   const std::shared_ptr<const ProbeState>& state_of(Member& member);
   void start(Member& member);
   void run(Member& member);
-  void finish(Member& member, Result result, ProbeState state);
+  void finish(Member& member, Result&& result, ProbeState&& state);
   void plan_next_run(Member& member, const Result& result);
   void report(Member& member);
   double chance() { return std::uniform_real_distribution<>()(random_); }

@@ -93,7 +93,7 @@ Result Probe::run_and_wait(ProbeState& state, Deadline deadline,
   loop_.run_ready();  // A kept connection may have ended since the last run.
   run(
       std::make_shared<const ProbeState>(state), deadline,
-      [&](Result result, ProbeState next) {
+      [&](Result&& result, ProbeState&& next) {
         outcome = std::move(result);
         state = std::move(next);
       },
@@ -202,7 +202,9 @@ void Probe::advance() {
   const std::vector<Collection>& ended = run.result.collections;
   if (on_first_cards && std::any_of(ended.begin(), ended.end(), has_cards)) {
     ProbeState state = state_with_new_memos();
-    std::exchange(on_first_cards, nullptr)(judged(run.result, state));
+    Result early = run.result;
+    judge_ended(early, state);
+    std::exchange(on_first_cards, nullptr)(std::move(early));
   }
   const size_t queued = run.requests.queue_size();
   std::vector<Request> next = run.requests.take_next();
@@ -243,8 +245,7 @@ void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, Subjec
   judge(collection, greeting.boot_id, subjects, state.watches);
 }
 
-// Of the collectors that have ended.
-Result Probe::judged(Result result, ProbeState& state) const {
+void Probe::judge_ended(Result& result, ProbeState& state) const {
   result.host = settings_.target.host;
   if (settings_.target.ssh.jump) result.via = settings_.target.ssh.jump->name;
   result.labels = settings_.labels;
@@ -282,13 +283,14 @@ Result Probe::judged(Result result, ProbeState& state) const {
     std::exchange(collection.facts, {});
     collection.findings = std::vector<Finding>();
   }
-  return result;
 }
 
 void Probe::learn_pace(ProbeState& state) {
   const Pace pace = transport_->pace();
-  // Whole seconds, so that the stored state seldom changes.
-  if (pace.slowest > Seconds()) state.slowest_start_seconds = std::lround(pace.slowest.count());
+  // Whole seconds and a margin, so that the stored state seldom changes.
+  const Seconds change = abs(pace.slowest - Seconds(state.slowest_start_seconds));
+  if (pace.slowest > Seconds() && change > Seconds(0.75))
+    state.slowest_start_seconds = std::lround(pace.slowest.count());
   const auto says_so = [](const Collection& one) { return one.has_reason(Reason::kSlow); };
   const std::vector<Collection>& all = run_->result.collections;
   const Template* program = run_->slow_program;
@@ -304,7 +306,7 @@ void Probe::finish() {
   on_first_cards = nullptr;
   ProbeState& state = run_->next_state = state_with_new_memos();
   learn_pace(state);
-  run_->result = judged(std::move(run_->result), state);
+  judge_ended(run_->result, state);
   state.stuck = transport_->stuck();
   // Only now, since a run that begins again on a new connection must find the same collectors due.
   for (size_t i = 0; i < last_started_.size(); ++i) {

@@ -16,7 +16,7 @@ namespace gpusonde {
 
 class Probe {
  public:
-  using Done = std::function<void(Result, ProbeState)>;
+  using Done = std::function<void(Result&&, ProbeState&&)>;
 
   // `transcript` is the one that is replayed, if any.
   Probe(EventLoop& loop, const Plugins& plugins, ProbeSettings settings,
@@ -64,7 +64,7 @@ class Probe {
   bool has_ended(const std::string& collector) const;
   void judge_anew(const CollectorPlan& plan, Collection& collection, SubjectFinder& subjects,
                   CollectorState& state) const;
-  Result judged(Result result, ProbeState& state) const;
+  void judge_ended(Result& result, ProbeState& state) const;
   void learn_pace(ProbeState& state);
   void finish();
 

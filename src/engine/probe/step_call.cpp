@@ -23,12 +23,15 @@ std::string line_of(const char* text, size_t limit = limits::kMessageBytes) {
   return printable(abi::view(text), limit);
 }
 
-CellView import_cell(const gpusonde_cell& cell) {
+// In place, since copying a variant that was just built is slow.
+void import_cell(const gpusonde_cell& cell, CellView& view) {
   switch (abi::number_of(cell.kind)) {
-    case GPUSONDE_CELL_ABSENT: return Absent();
-    case GPUSONDE_CELL_NUMBER: return cell.number;
-    case GPUSONDE_CELL_TEXT: return std::string_view(cell.text.data, cell.text.length);
-    default: return Unreadable();
+    case GPUSONDE_CELL_ABSENT: view.emplace<Absent>(); break;
+    case GPUSONDE_CELL_NUMBER: view.emplace<double>(cell.number); break;
+    case GPUSONDE_CELL_TEXT:
+      view.emplace<std::string_view>(cell.text.data, cell.text.length);
+      break;
+    default: view.emplace<Unreadable>();
   }
 }
 
@@ -187,15 +190,15 @@ class Call {
 
   void record(const char* instance, const char* label, const char* key, const gpusonde_cell* cells,
               size_t count) {
-    if (abi::view(instance).empty() || count != collection.manifest->outputs.size() ||
-        cells == nullptr || collection.records.size() >= kMostItems) {
-      misuse = "gave a bad record for " + in_quotes(abi::view(instance));
+    const std::string_view id = abi::view(instance);
+    if (id.empty() || count != collection.manifest->outputs.size() || cells == nullptr ||
+        collection.records.size() >= kMostItems) {
+      misuse = "gave a bad record for " + in_quotes(id);
       return;
     }
     cells_.resize(count);
-    for (size_t i = 0; i < count; ++i) cells_[i] = import_cell(abi::item_of(cells, i));
-    collection.add_record(instance, abi::view(label), abi::view(key), cells_,
-                          input_.plan.has_rates);
+    for (size_t i = 0; i < count; ++i) import_cell(abi::item_of(cells, i), cells_[i]);
+    collection.add_record(id, abi::view(label), abi::view(key), cells_, input_.plan.has_rates);
   }
 
   void finding(const gpusonde_finding* given) {

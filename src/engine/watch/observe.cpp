@@ -41,13 +41,14 @@ class CellObserver {
     observations.others_clear = !collection_.failure && !collection_.partial;
     for (const Record& record : collection_.records) {
       const Rule& rule = rule_for(watch_, collection_, record);
-      if (rule.enabled && is_unreadable(record.column(column_)) && !is_explained(record)) {
+      const CellView cell = record.column(column_);
+      if (rule.enabled && is_unreadable(cell) && !is_explained(record)) {
         observations.problems.push_back(Problem::remark(
             fmt::format("{}: '{}' could not be read, so watch '{}' cannot judge it.",
                         record.full_name(), output_.name, watch_.name),
             record.subject()));
       }
-      if (auto observation = observe_one(record, rule)) {
+      if (auto observation = observe_one(record, cell, rule)) {
         observations.list.push_back(std::move(*observation));
       }
     }
@@ -69,10 +70,11 @@ class CellObserver {
   }
 
   // Empty for the usual case, in which there is nothing to count or remember.
-  std::optional<Observation> observe_one(const Record& record, const Rule& rule) const {
-    const CellView cell = record.column(column_);
-    const auto known = before_.by_instance.find(record.id());
-    const Track* track = known == before_.by_instance.end() ? nullptr : &known->second;
+  std::optional<Observation> observe_one(const Record& record, const CellView& cell,
+                                         const Rule& rule) const {
+    const auto& tracks = before_.by_instance;
+    const auto known = tracks.empty() ? tracks.end() : tracks.find(record.id());
+    const Track* track = known == tracks.end() ? nullptr : &known->second;
     const auto* number = std::get_if<double>(&cell);
 
     Level level = Level::kUnknown;

@@ -4,6 +4,7 @@ function(add_plugin name)
   add_library(${name}_plugin MODULE ${sources})
   target_include_directories(${name}_plugin PRIVATE ${name})
   target_link_libraries(${name}_plugin PRIVATE gpusonde_headers)
+  target_precompile_headers(${name}_plugin REUSE_FROM precompiled_standard)
   set_target_properties(${name}_plugin PROPERTIES PREFIX "" OUTPUT_NAME ${name}
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpusonde)
   add_dependencies(gpusonde_program ${name}_plugin)

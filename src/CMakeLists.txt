@@ -3,6 +3,8 @@ target_include_directories(gpusonde_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(gpusonde_headers PROPERTIES EXPORT_NAME headers)
 
+set(folders_with_json config probe formats views compat notify http daemon cli served)
+
 # One target for each folder, which links only what that folder may use. The layers are in order.
 function(add_folder name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -10,6 +12,12 @@ function(add_folder name folder)
   add_library(gpusonde_${name} STATIC ${sources})
   target_include_directories(gpusonde_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(gpusonde_${name} ${ARGN})
+  if(name IN_LIST folders_with_json)
+    target_link_libraries(gpusonde_${name} PRIVATE fmt::fmt)
+    target_precompile_headers(gpusonde_${name} REUSE_FROM precompiled_formats)
+  else()
+    target_precompile_headers(gpusonde_${name} REUSE_FROM precompiled_standard)
+  endif()
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)

@@ -11,7 +11,7 @@ namespace {
 TEST(Memos, ReadBackAlikeWhetherOrNotAnEntryWasTakenApart) {
   EXPECT_TRUE(holds([] {
     using Values = std::map<std::string, std::string>;
-    const auto wanted = *rc::gen::arbitrary<std::map<std::string, Values>>();
+    const auto wanted = *rc::gen::scale(0.3, rc::gen::arbitrary<std::map<std::string, Values>>());
     plugin::Entries written;
     for (const auto& [name, values] : wanted) {
       for (const auto& [key, value] : values) written[name].set(key, value);

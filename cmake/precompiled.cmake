@@ -1,5 +1,8 @@
 # Two precompiled headers that many targets share, since each would take as long to make its own
-# as it saves.
+# as it saves. They lose the library's pragmas against false warnings, which an optimized build needs.
+if(NOT GPUSONDE_TESTS)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
 function(add_precompiled kind)
   add_library(precompiled_${kind} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)

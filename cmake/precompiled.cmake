@@ -1,5 +1,5 @@
 # Two precompiled headers that many targets share, since each would take as long to make its own
-# as it saves. They lose the library's pragmas against false warnings, which an optimized build needs.
+# as it saves. With them, GCC 12 gives false warnings in an optimized build.
 if(NOT GPUSONDE_TESTS)
   set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
 endif()

@@ -33,6 +33,7 @@ Entries read_memo(const Step& step) {
   return step.memo_version() == 1 ? read_first_version(step.memo()) : read_entries(step.memo());
 }
 
+// Flattened, since every run reads it.
 [[gnu::flatten]] StoredCards::StoredCards(std::string_view memo) {
   cards_.reserve(8);
   while (!memo.empty()) {

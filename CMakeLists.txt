@@ -2,13 +2,15 @@ cmake_minimum_required(VERSION 3.22)
 project(gpusonde VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Tells whether NVIDIA GPUs are healthy, busy or free, over SSH")
 
+string(COMPARE NOTEQUAL "${PROJECT_IS_TOP_LEVEL}" ON is_subproject)
+option(GPUSONDE_LIBRARY_ONLY "Build only the library and its plugins" ${is_subproject})
 option(GPUSONDE_TESTS "Build the tests" OFF)
 option(GPUSONDE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPUSONDE_FUZZ "Build the fuzzer, which needs Clang" OFF)
 option(GPUSONDE_UNITY "Compile each target as one file, which suits a build from scratch" OFF)
 set(GPUSONDE_UNITY_BATCH 0 CACHE STRING "With GPUSONDE_UNITY, the most sources in one file; 0 for all")
 option(GPUSONDE_WERROR "Treat compiler warnings as errors" OFF)
-if(NOT CMAKE_BUILD_TYPE)
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
@@ -29,9 +31,13 @@ endif()
 
 add_subdirectory(src)
 add_subdirectory(plugins)
+include(cmake/install_library.cmake)
+if(GPUSONDE_LIBRARY_ONLY)
+  return()
+endif()
+
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 add_subdirectory(integrations)
-include(cmake/install.cmake)
 add_subdirectory(packaging)
 
 # nvidia-smi cannot load a library that needs a sanitizer's runtime.

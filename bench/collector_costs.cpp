@@ -26,6 +26,8 @@ class CountingTransport final : public Transport {
     });
   }
 
+  void cancel() override { timer_.cancel(); }
+
   void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
     ++cost_.round_trips;
     Answers answers;

@@ -5,13 +5,13 @@ if(NOT GPUSONDE_TESTS)
 endif()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
 function(add_precompiled kind)
-  add_library(precompiled_${kind} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)
-  set_target_properties(precompiled_${kind} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
-  target_precompile_headers(precompiled_${kind} PRIVATE <algorithm> <array> <charconv> <chrono>
+  add_library(gpusonde_precompiled_${kind} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)
+  set_target_properties(gpusonde_precompiled_${kind} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+  target_precompile_headers(gpusonde_precompiled_${kind} PRIVATE <algorithm> <array> <charconv> <chrono>
     <cmath> <deque> <functional> <map> <memory> <optional> <set> <span> <string> <variant> <vector>
     ${ARGN})
 endfunction()
 
 add_precompiled(standard)
 add_precompiled(formats <fmt/format.h> <nlohmann/json.hpp>)
-target_link_libraries(precompiled_formats PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(gpusonde_precompiled_formats PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

@@ -1,10 +1,15 @@
-# What a system's package has beside the programs, and the .deb.
+# What is installed beside the library, and the .deb.
+install(TARGETS gpusonde_program gpusonde-serve)
+install(FILES ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/check_gpusonde TYPE BIN)
+install(DIRECTORY ../docs ../examples TYPE DOC)
+install(FILES ../README.md ../LICENSE TYPE DOC)
+
 set(share ${CMAKE_INSTALL_DATADIR})
 install(FILES completion.bash DESTINATION ${share}/bash-completion/completions RENAME gpusonde)
 install(FILES completion.bash DESTINATION ${share}/bash-completion/completions RENAME check_gpusonde)
 install(FILES completion.zsh DESTINATION ${share}/zsh/vendor-completions RENAME _gpusonde)
 install(FILES gpusonde.service DESTINATION lib/systemd/system)
-install(FILES gpusonde.toml DESTINATION ${share}/gpusonde)
+install(FILES gpusonde.toml local.conf DESTINATION ${share}/gpusonde)
 
 file(RELATIVE_PATH plugin_target
      ${CMAKE_INSTALL_PREFIX}/lib/nagios/plugins ${CMAKE_INSTALL_FULL_BINDIR}/gpusonde)
@@ -30,8 +35,9 @@ file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/copyright "${copyright}")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/copyright TYPE DOC COMPONENT deb EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR DEB)
-set(CPACK_INSTALL_CMAKE_PROJECTS
-    ${PROJECT_BINARY_DIR} gpusonde Unspecified / ${PROJECT_BINARY_DIR} gpusonde deb /)
+foreach(component Unspecified library deb)
+  list(APPEND CPACK_INSTALL_CMAKE_PROJECTS ${PROJECT_BINARY_DIR} gpusonde ${component} /)
+endforeach()
 set(CPACK_PACKAGE_CONTACT "The gpusonde maintainers <gpusonde@localhost>" CACHE STRING
     "The maintainer of the package")
 set(CPACK_PACKAGE_DESCRIPTION

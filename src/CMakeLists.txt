@@ -1,6 +1,9 @@
-add_library(gpusonde_headers INTERFACE)
-target_include_directories(gpusonde_headers INTERFACE
+set(public_headers
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+add_library(gpusonde_headers INTERFACE)
+add_library(gpusonde::headers ALIAS gpusonde_headers)
+target_include_directories(gpusonde_headers INTERFACE ${public_headers})
+target_compile_features(gpusonde_headers INTERFACE cxx_std_20)
 set_target_properties(gpusonde_headers PROPERTIES EXPORT_NAME headers)
 
 set(folders_with_json config probe formats views compat notify http daemon cli served)
@@ -8,26 +11,25 @@ set(folders_with_json config probe formats views compat notify http daemon cli s
 # One target for each folder, which links only what that folder may use. The layers are in order.
 function(add_folder name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "/(main|config_file)\\.cpp$")
   add_library(gpusonde_${name} STATIC ${sources})
   target_include_directories(gpusonde_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(gpusonde_${name} ${ARGN})
   if(name IN_LIST folders_with_json)
     target_link_libraries(gpusonde_${name} PRIVATE fmt::fmt)
-    target_precompile_headers(gpusonde_${name} REUSE_FROM precompiled_formats)
+    target_precompile_headers(gpusonde_${name} REUSE_FROM gpusonde_precompiled_formats)
   else()
-    target_precompile_headers(gpusonde_${name} REUSE_FROM precompiled_standard)
+    target_precompile_headers(gpusonde_${name} REUSE_FROM gpusonde_precompiled_standard)
   endif()
 endfunction()
 
 set(json nlohmann_json::nlohmann_json)
-add_folder(base base PUBLIC Threads::Threads PRIVATE ev PkgConfig::utf8proc OpenSSL::Crypto
+add_folder(base base PUBLIC Threads::Threads PRIVATE gpusonde_ev PkgConfig::utf8proc OpenSSL::Crypto
                      ZLIB::ZLIB PkgConfig::deflate fmt::fmt)
-add_folder(log base/log PUBLIC gpusonde_base PRIVATE spdlog::spdlog)
 
 add_folder(model model PUBLIC gpusonde_base gpusonde_headers)
 
-add_folder(config config PUBLIC gpusonde_model PRIVATE fmt::fmt ${json} tomlplusplus)
+add_folder(config config PUBLIC gpusonde_model PRIVATE fmt::fmt ${json})
 add_folder(ssh_config config/ssh PUBLIC gpusonde_model)
 
 add_folder(remote remote PUBLIC gpusonde_model PRIVATE fmt::fmt)
@@ -37,9 +39,32 @@ add_folder(watch engine/watch PUBLIC gpusonde_model PRIVATE fmt::fmt)
 add_folder(probe engine/probe
   PUBLIC gpusonde_config gpusonde_ssh gpusonde_ssh_config gpusonde_watch
   PRIVATE fmt::fmt ${json} ${CMAKE_DL_LIBS})
+target_compile_definitions(gpusonde_probe PRIVATE
+  GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")
 add_folder(poller engine/poller PUBLIC gpusonde_probe)
 
 add_folder(formats output/formats PUBLIC gpusonde_config PRIVATE fmt::fmt ${json})
+
+file(GLOB library_sources CONFIGURE_DEPENDS output/library/*.cpp)
+add_library(gpusonde SHARED ${library_sources})
+add_library(gpusonde::gpusonde ALIAS gpusonde)
+# Not through gpusonde::headers, since a host that uses the C API needs no C++20.
+target_include_directories(gpusonde INTERFACE ${public_headers})
+target_link_libraries(gpusonde PRIVATE gpusonde_poller gpusonde_formats)
+target_compile_definitions(gpusonde PRIVATE GPUSONDE_VERSION="${PROJECT_VERSION}")
+# nodelete: a name lookup may still be running on its thread when the host unloads the library.
+target_link_options(gpusonde PRIVATE LINKER:-z,nodelete
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/output/library/exports.map)
+set_target_properties(gpusonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                      INSTALL_RPATH_USE_LINK_PATH ON)
+
+if(GPUSONDE_LIBRARY_ONLY)
+  return()
+endif()
+
+add_folder(log base/log PUBLIC gpusonde_base PRIVATE spdlog::spdlog)
+target_sources(gpusonde_config PRIVATE config/config_file.cpp)
+target_link_libraries(gpusonde_config PRIVATE gpusonde_tomlplusplus)
 add_folder(views output/views PUBLIC gpusonde_formats PRIVATE fmt::fmt ${json})
 add_folder(metrics output/metrics PUBLIC gpusonde_model)
 add_folder(compat output/compat PUBLIC gpusonde_metrics gpusonde_views PRIVATE fmt::fmt ${json})
@@ -54,7 +79,7 @@ add_folder(simulator ${PROJECT_SOURCE_DIR}/tools/simulator PUBLIC gpusonde_ssh P
 target_include_directories(gpusonde_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 
 add_folder(cli cli PUBLIC gpusonde_poller gpusonde_compat gpusonde_simulator fmt::fmt
-                   PRIVATE cli11 spdlog::spdlog ${json})
+                   PRIVATE gpusonde_cli11 spdlog::spdlog ${json})
 add_folder(served cli/served PUBLIC gpusonde_cli gpusonde_daemon)
 
 file(GLOB assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/console/*.html ${PROJECT_SOURCE_DIR}/console/*.css
@@ -67,27 +92,17 @@ add_custom_command(OUTPUT assets.cpp DEPENDS ${assets} ${PROJECT_SOURCE_DIR}/cma
 target_sources(gpusonde_http PRIVATE assets.cpp)
 set_source_files_properties(assets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-target_compile_definitions(gpusonde_probe PRIVATE
-  GPUSONDE_PLUGINS_FROM_PROGRAM="${library_from_program}/gpusonde")
-
 add_executable(gpusonde_program cli/main.cpp)
-target_link_libraries(gpusonde_program PRIVATE gpusonde_cli allocator)
+target_link_libraries(gpusonde_program PRIVATE gpusonde_cli gpusonde_allocator)
 set_target_properties(gpusonde_program PROPERTIES OUTPUT_NAME gpusonde)
 add_custom_command(TARGET gpusonde_program POST_BUILD
   COMMAND ${CMAKE_COMMAND} -E create_symlink gpusonde check_gpusonde
   WORKING_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 add_executable(gpusonde-serve cli/served/main.cpp)
-target_link_libraries(gpusonde-serve PRIVATE gpusonde_served allocator)
+target_link_libraries(gpusonde-serve PRIVATE gpusonde_served gpusonde_allocator)
 
-add_library(gpusonde SHARED output/library/c_api.cpp)
-target_link_libraries(gpusonde PUBLIC gpusonde_headers PRIVATE gpusonde_probe gpusonde_formats)
-# nodelete: a name lookup may still be running on its thread when the host unloads the library.
-target_link_options(gpusonde PRIVATE LINKER:-z,nodelete
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/output/library/exports.map)
-set_target_properties(gpusonde PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
-
-set_target_properties(gpusonde gpusonde_program gpusonde-serve PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
-foreach(target gpusonde gpusonde_cli gpusonde_daemon)
+set_target_properties(gpusonde_program gpusonde-serve PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+foreach(target gpusonde_cli gpusonde_daemon)
   target_compile_definitions(${target} PRIVATE GPUSONDE_VERSION="${PROJECT_VERSION}")
 endforeach()

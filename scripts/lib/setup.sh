@@ -14,9 +14,14 @@ test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client p
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish
   fish-common prometheus prometheus-alertmanager prometheus-node-exporter icinga2-bin
   icinga2-common nagios4-core collectd-core collectd-dev influxdb)
-slow_test_servers=(zabbix-server-pgsql zabbix-frontend-php postgresql-15 postgresql-client-15
-  php8.2-{cli,common,pgsql,mbstring,xml,bcmath})
+# The names that hold a version are found through those that do not.
+slow_test_servers() {
+  echo zabbix-server-pgsql zabbix-frontend-php
+  apt-cache depends postgresql postgresql-client php-{cli,pgsql,mbstring,xml,bcmath} --recurse --important |
+    grep -E '^(postgresql-(client-)?[0-9]+|php[0-9.]+-(cli|common|pgsql|mbstring|xml|bcmath))$'
+}
 real_smi_packages=(nvidia-smi nvidia-tesla-470-smi)
+declare -A oldest_versions=([libssh-dev]=0.10 [g++]=4:12 [cmake]=3.22 [libtomlplusplus-dev]=3.3)
 
 say() { echo "gpusonde: $*" >&2; }
 
@@ -39,6 +44,23 @@ is_installed() {
   [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | head -n 1)" = installed ]
 }
 
+# Ends the script unless this system has each package, and in a version that will do.
+require_available() {
+  local package version oldest flaws=
+  for package in "$@"; do
+    version=$(LC_ALL=C apt-cache policy "$package" | awk '$1 == "Candidate:" { print $2; exit }')
+    oldest=${oldest_versions[$package]:-}
+    if [ "${version:-(none)}" = "(none)" ]; then
+      flaws+=" It has no package $package."
+    elif dpkg --compare-versions "$version" lt-nl "${oldest:-0~}"; then
+      flaws+=" It has $package ${version#*:}, and ${oldest#*:} is needed."
+    fi
+  done
+  [ -z "$flaws" ] || die "nothing was installed, since this system will not do.$flaws" \
+    "The oldest releases that have all are Debian 12 and Ubuntu 24.04 (with universe)." \
+    "Only this machine needs one; the GPU machines do not."
+}
+
 install_missing() {
   if ! command -v dpkg-query >/dev/null; then
     say "not Debian or Ubuntu, so assuming that the equivalents of these are installed: $*"
@@ -47,8 +69,9 @@ install_missing() {
   local package missing=()
   for package in "$@"; do is_installed "$package" || missing+=("$package"); done
   [ ${#missing[@]} = 0 ] && return
-  say "installing missing packages: ${missing[*]}"
   as_root apt-get update -qq >&2 || say "could not refresh the package lists; trying the old ones"
+  require_available "$@"
+  say "installing missing packages: ${missing[*]}"
   as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2 </dev/null
 }
@@ -106,6 +129,16 @@ unpack_real_smi() {
   for archive in "$folder"/apt/*.deb; do dpkg-deb -x "$archive" "$folder" || return; done
   rm -r "$folder/apt"
   touch "$folder/.unpacked"
+}
+
+# conda-forge's OpenSSH, whose defaults are stricter than those of Debian 12's. Fails if it cannot
+# be had.
+unpack_openssh_10() {
+  local folder=$root/build/openssh-10
+  [ -x "$folder/bin/sshd" ] && return
+  command -v micromamba >/dev/null || return
+  say "installing OpenSSH 10 into build/openssh-10"
+  micromamba create --quiet --yes --prefix "$folder" --override-channels -c conda-forge 'openssh=10' >&2
 }
 
 # build PRESET [CMAKE OPTIONS]. Silent if there is nothing to do.

@@ -6,9 +6,11 @@
 #include <atomic>
 #include <csignal>
 #include <deque>
+#include <optional>
 #include <system_error>
 #include <utility>
 
+#include "base/doorbell.hpp"
 #include "base/mailbox.hpp"
 
 namespace gpusonde {
@@ -26,6 +28,7 @@ struct Events {
   struct ev_loop* loop = nullptr;
   std::deque<std::shared_ptr<Event>> ready;
   std::vector<std::shared_ptr<Event>> expired;
+  std::optional<Doorbell> doorbell;  // Only inside another program's loop.
 };
 
 template <auto Queue = &Events::ready, typename Watcher>
@@ -46,6 +49,18 @@ struct PostedTask final : Event {
 
   Task task;
 };
+
+// libev tells its epoll descriptor only to a watcher that embeds the loop in another.
+int epoll_of(struct ev_loop* loop) {
+  const std::unique_ptr<struct ev_loop, void (*)(struct ev_loop*)> outer(
+      ev_loop_new(unsigned{EVBACKEND_POLL} | EVFLAG_NOENV | EVFLAG_NOSIGMASK), ev_loop_destroy);
+  if (!outer) throw std::bad_alloc();
+  ev_embed embedding{};
+  ev_embed_init(&embedding, nullptr, loop);
+  ev_embed_start(outer.get(), &embedding);
+  ev_embed_stop(outer.get(), &embedding);
+  return embedding.io.fd;
+}
 
 }  // namespace
 
@@ -122,6 +137,31 @@ void EventLoop::post(Task task) {
   parts_->mailbox->post(std::move(task));
 }
 
+std::function<void(Task)> EventLoop::poster() const {
+  return [mailbox = parts_->mailbox](Task task) { mailbox->post(std::move(task)); };
+}
+
+int EventLoop::descriptor() {
+  if (!parts_->doorbell) {
+    parts_->doorbell.emplace(epoll_of(parts_->loop));
+    ask_for_turn();  // The kernel has not learned of the mailbox yet.
+  }
+  return parts_->doorbell->descriptor();
+}
+
+void EventLoop::run_once() {
+  if (parts_->left_of_poll == 0) parts_->poll(false);
+  while (parts_->left_of_poll > 0) parts_->turn(false);
+  // The kernel learns of new waits only in a poll.
+  const Deadline polled = now();
+  parts_->poll(false);
+  parts_->doorbell.value().ring_for_next(parts_->ready.empty() ? polled : Deadline());
+}
+
+void EventLoop::ask_for_turn() {
+  if (parts_->doorbell) parts_->doorbell->ring_for_next(Deadline());
+}
+
 void EventLoop::run_aside(Task work, Task done) {
   parts_->mailbox->run_aside(std::move(work), std::move(done));
 }
@@ -140,6 +180,7 @@ struct Timer::Parts final : Event {
     ev_timer_stop(events.loop, &timer);
     ev_timer_set(&timer, Seconds(due - now()).count(), 0);
     ev_timer_start(events.loop, &timer);
+    if (events.doorbell) events.doorbell->expect(due);
   }
 
   void happen() override {

@@ -34,16 +34,25 @@ class EventLoop {
 
   // Runs the task on the loop, soon. May be called from any thread.
   void post(Task task);
+  // As post(), for a thread that may outlive the loop. A later task is dropped.
+  std::function<void(Task)> poster() const;
+
+  // For another program's loop. The descriptor is readable when run_once() has something to do.
+  // Ask for it before any timer is set.
+  int descriptor();
+  void run_once();
+  // To follow whatever starts a wait or a timer outside run_once().
+  void ask_for_turn();
 
   // For calls that block, such as name lookups: `work` runs on another thread, with all signals
   // blocked, and then `done` on the loop. Nothing waits for work that outlives the loop.
   void run_aside(Task work, Task done);
 
   // Where the steps of a run are told, for -v. By default, nowhere.
-  std::function<void(const std::string&)> tracer;
+  std::function<void(const std::string& host, const std::string& step)> tracer;
   bool is_traced() const { return tracer != nullptr; }
-  void trace(const std::string& step) const {
-    if (tracer) tracer(step);
+  void trace(const std::string& host, const std::string& step) const {
+    if (tracer) tracer(host, step);
   }
 
  private:

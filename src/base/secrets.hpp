@@ -5,6 +5,25 @@
 
 namespace gpusonde {
 
+// Text that is overwritten when it goes. It never moves, so it leaves no copy behind.
+class Secret {
+ public:
+  explicit Secret(std::string_view text) : text_(text) {}
+  Secret(const Secret&) = delete;
+  Secret& operator=(const Secret&) = delete;
+  ~Secret();
+
+  const char* c_str() const { return text_.c_str(); }
+  // Drops empty lines, and the space around the others, as a key needs after it has been pasted.
+  void trim_lines();
+
+ private:
+  std::string text_;
+};
+
+// SHA-256 of all the parts, to know them again without keeping them.
+std::string digest_of(std::initializer_list<std::string_view> parts);
+
 // From the kernel's generator.
 std::string random_hex(size_t bytes);
 

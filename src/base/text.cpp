@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -217,6 +218,15 @@ bool is_made_of(std::string_view text, std::string_view punctuation) {
   });
 }
 
+std::string wrong_character(std::string_view text, std::string_view punctuation) {
+  while (is_made_of(text.substr(0, 1), punctuation)) text.remove_prefix(1);
+  if (text.empty()) return {};
+  const utf8proc_int32_t code = first_character(text).code;
+  if (code < 0) return fmt::format("the byte 0x{:02X}", static_cast<unsigned char>(text.front()));
+  if (code > ' ' && code <= '~') return in_quotes(text.substr(0, 1));
+  return code == ' ' ? "a space" : fmt::format("U+{:04X}", code);
+}
+
 std::string with_plain_characters(std::string text, std::string_view punctuation) {
   for (char& c : text) {
     if (!is_made_of({&c, 1}, punctuation)) c = '_';
@@ -225,7 +235,7 @@ std::string with_plain_characters(std::string text, std::string_view punctuation
 }
 
 bool is_plain_directory(std::string_view path) {
-  return path.starts_with('/') && is_made_of(path, "_./+@-");
+  return path.starts_with('/') && is_made_of(path, kDirectoryPunctuation);
 }
 
 std::string suggestion(std::string_view typed, const std::vector<std::string>& candidates) {

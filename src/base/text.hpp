@@ -59,9 +59,14 @@ bool matches_patterns(const std::vector<std::string>& patterns, std::string_view
 // Whether the text is not empty, and has only ASCII letters, digits and that punctuation.
 bool is_made_of(std::string_view text, std::string_view punctuation);
 
+// For an error: the first character that is_made_of() refuses, as "'$'", "a space" or "U+00E9".
+// Empty if there is none.
+std::string wrong_character(std::string_view text, std::string_view punctuation);
+
 // With "_" for each byte that is not an ASCII letter, a digit or of that punctuation.
 std::string with_plain_characters(std::string text, std::string_view punctuation);
 
+inline constexpr std::string_view kDirectoryPunctuation = "_./+@-";
 // Whether the path is absolute and needs no quoting.
 bool is_plain_directory(std::string_view path);
 

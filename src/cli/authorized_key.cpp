@@ -60,15 +60,13 @@ class AuthorizedKey final : public Command {
 
   int run() override {
     if (files_.size() != 1) throw UserError("Name one public key: gpusonde authorized-key KEY.pub");
-    const SettingsTree tree = settings_.tree();
-    const Plugins plugins(plugin_files(tree));
-    const ProbeSettings settings = compile_settings(tree, plugins.manifests());
-    std::vector<const Template*> templates = templates_of(chosen_collectors(plugins, settings));
+    const ChosenCollectors chosen(settings_.tree());
+    std::vector<const Template*> templates = templates_of(chosen.manifests);
     std::erase_if(templates,
                   [&](const Template* one) { return one->sensitive && !allows_sensitive_; });
     const std::string line =
         fmt::format("restrict,command=\"{}\" {}\n",
-                    runner_command(runner_script(templates, settings.target.search_path)),
+                    runner_command(runner_script(templates, chosen.settings.target.search_path)),
                     read_public_key(files_.front()));
     print(line);
     if (line.size() > kLongestDropbearLine) {

@@ -2,18 +2,24 @@
 
 #include <vector>
 
+#include "cli/output.hpp"
 #include "config/probe_settings.hpp"
 #include "engine/probe/plugins.hpp"
 
 namespace gpusonde::cli {
 
 // For the commands that tell about collectors: those that were named, or else all.
-inline std::vector<const Manifest*> chosen_collectors(const Plugins& plugins,
-                                                      const ProbeSettings& settings) {
-  if (settings.collector_names.empty()) return plugins.manifests();
-  std::vector<const Manifest*> manifests;
-  for (const CollectorPlan& plan : *settings.collectors) manifests.push_back(plan.manifest);
-  return manifests;
-}
+struct ChosenCollectors {
+  explicit ChosenCollectors(const SettingsTree& tree) : plugins(plugin_files(tree)) {
+    for (const std::string& fault : plugins.faults()) print_to_stderr("gpusonde: " + fault + "\n");
+    settings = compile_settings(tree, plugins.manifests());
+    manifests =
+        settings.collector_names.empty() ? plugins.manifests() : manifests_of(*settings.collectors);
+  }
+
+  Plugins plugins;
+  ProbeSettings settings;
+  Manifests manifests;
+};
 
 }  // namespace gpusonde::cli

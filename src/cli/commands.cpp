@@ -6,6 +6,8 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "cli/setting_flags.hpp"
+#include "remote/plain_transport.hpp"
+#include "remote/request.hpp"
 #include "remote/runner_script.hpp"
 
 namespace gpusonde::cli {
@@ -22,6 +24,18 @@ std::string entry_of(const Template& pattern) {
   return text;
 }
 
+std::string plain_lines(const Manifests& manifests) {
+  std::string text = needs_boot(manifests) ? plain_line(boot_template(), {}) + "\n" : "";
+  for (const Template* pattern : templates_of(manifests)) {
+    std::vector<std::string> placeholders;
+    for (const ArgumentType type : argument_types(*pattern))
+      placeholders.push_back("{" + std::string(name_of(type)) + "}");
+    const std::string line = plain_line(*pattern, placeholders) + "\n";
+    if (("\n" + text).find("\n" + line) == std::string::npos) text += line;
+  }
+  return text;
+}
+
 class Commands final : public Command {
  public:
   std::vector<Flag> flags() override {
@@ -30,6 +44,8 @@ class Commands final : public Command {
     settings_.add_general(flags);
     flags.push_back(
         switch_flag("--runner", "Print the exact command that SSH is asked to run", runner_));
+    flags.push_back(
+        switch_flag("--plain-commands", "Print each as it is sent without the runner", is_plain_));
     return flags;
   }
 
@@ -39,13 +55,16 @@ class Commands final : public Command {
   }
 
   int run() override {
-    const SettingsTree tree = settings_.tree();
-    const Plugins plugins(plugin_files(tree));
-    const ProbeSettings settings = compile_settings(tree, plugins.manifests());
-    const auto manifests = chosen_collectors(plugins, settings);
+    const ChosenCollectors chosen(settings_.tree());
+    const Manifests& manifests = chosen.manifests;
     if (runner_) {
-      print(runner_command(runner_script(templates_of(manifests), settings.target.search_path)) +
+      print(runner_command(
+                runner_script(templates_of(manifests), chosen.settings.target.search_path)) +
             "\n");
+      return 0;
+    }
+    if (is_plain_) {
+      print(plain_lines(manifests));
       return 0;
     }
     std::string text;
@@ -68,6 +87,7 @@ class Commands final : public Command {
  private:
   SettingFlags settings_;
   bool runner_ = false;
+  bool is_plain_ = false;
 };
 
 }  // namespace

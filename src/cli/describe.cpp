@@ -26,12 +26,10 @@ class Describe final : public Command {
 
   int run() override {
     check_format(format_, {"table", "json", "markdown"});
-    const SettingsTree tree = settings_.tree();
-    const Plugins plugins(plugin_files(tree));
-    const auto manifests = chosen_collectors(plugins, compile_settings(tree, plugins.manifests()));
-    if (format_ == "table") print(describe_as_text(manifests));
-    if (format_ == "json") print(describe_as_json(manifests));
-    if (format_ == "markdown") print(describe_as_markdown(manifests));
+    const ChosenCollectors chosen(settings_.tree());
+    if (format_ == "table") print(describe_as_text(chosen.manifests));
+    if (format_ == "json") print(describe_as_json(chosen.manifests, chosen.plugins.faults()));
+    if (format_ == "markdown") print(describe_as_markdown(chosen.manifests));
     return 0;
   }
 

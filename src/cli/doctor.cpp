@@ -57,7 +57,7 @@ class Doctor final : public Command {
       failed({Level::kUnknown, "", "", error.what(), ""});
       return conclude();
     }
-    engine.loop().tracer = [this](const std::string& step) {
+    engine.loop().tracer = [this](const std::string& /*host*/, const std::string& step) {
       if (!step.starts_with("request ")) passed(step);
     };
     ProbeState state;

@@ -35,8 +35,8 @@ void trace_to_stderr(EventLoop& loop) {
   auto logger = std::make_shared<spdlog::logger>("gpusonde",
                                                  std::make_shared<spdlog::sinks::stderr_sink_st>());
   logger->set_pattern("%H:%M:%S.%e %v");
-  loop.tracer = [logger](const std::string& step) {
-    logger->info(printable(step, limits::kMessageBytes));
+  loop.tracer = [logger](const std::string& host, const std::string& step) {
+    logger->info(printable(host + ": " + step, limits::kMessageBytes));
   };
 }
 

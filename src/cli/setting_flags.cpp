@@ -64,6 +64,8 @@ void SettingFlags::add_login(std::vector<Flag>& flags) {
                          "protocol:ssh:known-hosts"),
                 fixed("--trust-first", "Trust and keep an unknown host's first key",
                       "protocol:ssh:trust-first", "true"),
+                fixed("--plain-commands", "For an account that cannot start the runner",
+                      "protocol:ssh:plain-commands", "true"),
                 fixed("-4,--ipv4", "Use IPv4 only", "protocol:ssh:family", "ipv4"),
                 fixed("-6,--ipv6", "Use IPv6 only", "protocol:ssh:family", "ipv6"),
                 single("-t,--timeout", "SECONDS", "Deadline for everything (30)", "timeout")});

@@ -92,14 +92,20 @@ class Planner {
       for (auto& [name, value] : settings_of(*manifest))
         shared_[manifest->name + ":" + name] = value;
     }
-    for (const std::string& name : rated_) manifest_of(name);
+    if (tree_.find("rates") != nullptr) {
+      for (const std::string& name : rated_) manifest_of(name);
+    }
     for (const std::string& name :
          named_.empty() ? std::vector<std::string>{kDefaultCollectors} : named_) {
       if (name != kDefaultCollectors) {
         add(name, 0);
         continue;
       }
-      for (const Manifest* member : default_collectors(manifests_)) add(member->name, 0);
+      const Manifests defaults = default_collectors(manifests_);
+      // The others alone would call a host well without a look at its cards.
+      if (defaults.empty() || !defaults.front()->lists_devices)
+        throw UserError("No plugin has a default collector that finds GPUs.");
+      for (const Manifest* member : defaults) add(member->name, 0);
     }
     return std::move(plans_);
   }

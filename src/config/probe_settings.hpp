@@ -64,6 +64,12 @@ struct ProbeSettings {
 
 using Manifests = std::vector<const Manifest*>;
 
+inline Manifests manifests_of(const std::vector<CollectorPlan>& plans) {
+  Manifests manifests;
+  for (const CollectorPlan& plan : plans) manifests.push_back(plan.manifest);
+  return manifests;
+}
+
 // Lets the probes of a fleet share their plans, by the settings that those depend on.
 using PlanCache = std::map<std::string, std::shared_ptr<const std::vector<CollectorPlan>>>;
 

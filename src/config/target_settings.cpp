@@ -68,7 +68,7 @@ std::vector<std::string> card_names(const Value& value) {
 
 using S = ProbeSettings;
 
-constexpr std::array<CoreSetting, 36> kSettings{{
+constexpr std::array<CoreSetting, 37> kSettings{{
     {"host", "", "The target's name or address",
      [](const Value& v, S& s) { s.target.host = host_name(v); }},
     {"name", "", "Tells apart the states of several probes of one target",
@@ -155,6 +155,9 @@ constexpr std::array<CoreSetting, 36> kSettings{{
      [](const Value& v, S& s) { s.target.ssh.known_hosts = v.files(); }},
     {"protocol:ssh:trust-first", "false", "Trust and keep the first key that an unknown host shows",
      [](const Value& v, S& s) { s.target.ssh.trust_first = v.boolean(); }},
+    {"protocol:ssh:plain-commands", "false",
+     "Send each command by itself, and not the runner: for an allow-list or a restricted shell",
+     [](const Value& v, S& s) { s.target.ssh.uses_plain_commands = v.boolean(); }},
     {"protocol:ssh:host-key-types", "those on record first", "Host key types, in order",
      [](const Value& v, S& s) { s.target.ssh.host_key_types = v.list(); }},
     {"protocol:ssh:key-exchange", "curve25519 first", "Key exchange algorithms, in order",
@@ -180,7 +183,10 @@ void complete_target(ProbeSettings& settings) {
   if (target.protocol == Target::Protocol::kLocal && target.host.empty()) target.host = "localhost";
   target.destination = ssh_destination(target, "");
   if (settings.state_dir.empty()) settings.state_dir = default_state_directory();
-  if (!settings.state_dir.empty()) target.ssh.first_seen_file = settings.state_dir + "/host_keys";
+  if (!settings.state_dir.empty()) {
+    target.ssh.first_seen_file = settings.state_dir + "/host_keys";
+    target.ssh.key_types_file = settings.state_dir + "/host_key_types";
+  }
   target.ssh.was_told_to_trust_first = target.ssh.trust_first;
 }
 

@@ -30,6 +30,8 @@ struct SshTarget {
   bool trust_first = false;
   bool was_told_to_trust_first = false;  // By a setting, which holds for jump hosts too.
   std::string first_seen_file;
+  std::string key_types_file;
+  bool uses_plain_commands = false;
 
   // In order of preference; empty for the defaults.
   std::vector<std::string> key_exchange;
@@ -68,7 +70,7 @@ struct SshTarget {
 };
 
 struct Target {
-  enum class Protocol { kSsh, kLocal, kReplay };
+  enum class Protocol { kSsh, kLocal, kReplay, kCallback };  // The last is the C API's.
 
   std::string host;         // Its name in results.
   std::string destination;  // As ssh_destination() gives it.

@@ -43,6 +43,8 @@ class ReplayTransport final : public Transport {
     timer_.soon([answers = std::move(answers), done = std::move(done)] { done(answers); });
   }
 
+  void cancel() override { timer_.cancel(); }
+
  private:
   std::shared_ptr<const Transcript> transcript_;
   Timer timer_;
@@ -76,6 +78,7 @@ class RecordingTransport final : public Transport {
     });
   }
 
+  void cancel() override { inner_->cancel(); }
   bool is_connected() const override { return inner_->is_connected(); }
   void disconnect() override { inner_->disconnect(); }
   StuckProcesses stuck() const override { return inner_->stuck(); }

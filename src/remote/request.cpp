@@ -1,6 +1,9 @@
 #include "remote/request.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <optional>
 
@@ -9,11 +12,12 @@
 namespace gpusonde {
 namespace {
 
+constexpr std::array<std::string_view, 3> kTypeNames{"digits", "fields", "segment"};
+
 std::optional<ArgumentType> type_named(std::string_view name) {
-  if (name == "digits") return ArgumentType::kDigits;
-  if (name == "fields") return ArgumentType::kFields;
-  if (name == "segment") return ArgumentType::kSegment;
-  return std::nullopt;
+  const auto* found = std::find(kTypeNames.begin(), kTypeNames.end(), name);
+  if (found == kTypeNames.end()) return std::nullopt;
+  return static_cast<ArgumentType>(found - kTypeNames.begin());
 }
 
 // Calls `replacement` with the position of each placeholder's argument. Others stay as they are.
@@ -50,6 +54,10 @@ bool is_valid(ArgumentType type, std::string_view argument) {
 
 }  // namespace
 
+std::string_view name_of(ArgumentType type) {
+  return kTypeNames.at(static_cast<size_t>(type));
+}
+
 std::vector<ArgumentType> argument_types(const Template& pattern) {
   std::vector<ArgumentType> types;
   for (const std::string_view word : pattern.words) {
@@ -83,32 +91,33 @@ std::string fill_template(const Template& pattern, const std::vector<std::string
 }
 
 std::string template_flaw(const Template& pattern) {
-  if (!is_made_of(pattern.id, ".-") || pattern.id.find('.') == std::string::npos) {
-    return "its id must look like 'module.name'";
-  }
+  std::string flaw;
+  const auto check = [&](const char* role, const std::string& text, std::string_view punctuation) {
+    if (!flaw.empty() || is_made_of(text, punctuation)) return;
+    flaw = fmt::format("{} {} has {}, and may have only letters, digits and {}", role,
+                       in_quotes(text), wrong_character(text, punctuation), punctuation);
+  };
+  if (pattern.id.find('.') == std::string::npos) return "its id must look like 'module.name'";
+  check("the id", pattern.id, ".-");
   std::vector<ArgumentType> types;
   const std::vector<std::string> words =
       split(substitute(pattern, types, [](size_t) { return "0"; }), " ");
   if (words.empty()) return "it has no words";
   if (types.size() > kMostArguments) return "it has more than four arguments";
-  if (!pattern.reads_files && !is_made_of(pattern.words.front(), "_./-")) {
-    return "its program must be a fixed name";
-  }
+  if (!pattern.reads_files) check("the program", pattern.words.front(), "_./-");
   for (const std::string& word : words) {
-    if (!is_made_of(word, pattern.reads_files ? "_.,:/*?[]-" : "_.,:/=+%@-") ||
-        (pattern.reads_files && !word.starts_with('/'))) {
-      return "the word " + in_quotes(word) + " is not a plain option or absolute path";
-    }
+    if (pattern.reads_files && !word.starts_with('/'))
+      return "the path " + in_quotes(word) + " must begin with '/'";
+    check("the word", word, pattern.reads_files ? "_.,:/*?[]-" : "_.,:/=+%@-");
   }
-  for (const std::string& expression : pattern.filter) {
-    if (!is_made_of(expression, "_.,:/=^*[]-")) {
-      return "the filter " + in_quotes(expression) + " would need quoting";
-    }
+  for (const std::string& expression : pattern.filter)
+    check("the filter", expression, "_.,:/=^*[]-");
+  for (const std::string& directory : pattern.search) {
+    if (!directory.starts_with('/'))
+      return "the directory " + in_quotes(directory) + " must begin with '/'";
+    check("the directory", directory, kDirectoryPunctuation);
   }
-  if (!std::all_of(pattern.search.begin(), pattern.search.end(), is_plain_directory)) {
-    return "a directory to search is not a plain absolute path";
-  }
-  return {};
+  return flaw;
 }
 
 }  // namespace gpusonde

@@ -11,6 +11,8 @@ namespace gpusonde {
 
 enum class ArgumentType { kDigits, kFields, kSegment };
 
+std::string_view name_of(ArgumentType type);
+
 inline constexpr size_t kMostArguments = 4;
 inline constexpr size_t kLongestArgument = 4000;
 

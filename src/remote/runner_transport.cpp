@@ -14,6 +14,7 @@
 #include "base/text.hpp"
 #include "remote/packing.hpp"
 #include "remote/patience.hpp"
+#include "remote/run_problems.hpp"
 #include "remote/runner_frames.hpp"
 #include "remote/runner_script.hpp"
 #include "remote/stuck_process.hpp"
@@ -21,33 +22,22 @@
 namespace gpusonde {
 namespace {
 
-// All replies of one run are held at once, so their sum needs a bound too.
-constexpr size_t kRunBytes = 4 * limits::kReplyBytes;
-
 std::string new_marker() {
   thread_local std::mt19937_64 generator{(uint64_t{std::random_device()()} << 32U) ^
                                          std::random_device()()};
   return fmt::format(FMT_COMPILE("{:x}"), generator() | uint64_t{1} << 63U);  // 16 digits.
 }
 
-std::string subject_of(const Request& request) {
-  const Template& pattern = *request.pattern;
-  return pattern.reads_files ? "Reading " + pattern.words.front() : pattern.words.front();
-}
-
 Deadline earlier(Deadline moment, Seconds by) {
   return moment - std::chrono::duration_cast<Deadline::duration>(by);
 }
 
-Reply unfinished(Reply::Status status, std::string why) {
-  return {status, 0, "", std::move(why)};
-}
-
 class RunnerTransport final : public Transport, LinkListener {
  public:
-  RunnerTransport(EventLoop& loop, LinkFactory links, std::shared_ptr<const std::string> script,
-                  Seconds timeout)
+  RunnerTransport(EventLoop& loop, std::string host, LinkFactory links,
+                  std::shared_ptr<const std::string> script, Seconds timeout)
       : loop_(loop),
+        host_(std::move(host)),
         links_(std::move(links)),
         script_(std::move(script)),
         patience_(timeout),
@@ -91,6 +81,15 @@ class RunnerTransport final : public Transport, LinkListener {
   void expect_many_runs() override { packing_.turn_on(); }
   bool is_connected() const override { return hello_.has_value(); }
 
+  void cancel() override {
+    disconnect();
+    timer_.cancel();
+    greeted_ = nullptr;
+    answered_ = nullptr;
+    awaited_.clear();
+    held_.reset();
+  }
+
   void disconnect() override {
     link_.reset();
     hello_.reset();
@@ -129,7 +128,7 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   void put_off(const Awaited& late) {
-    shortage_ = too_slow(late.request);
+    shortage_ = too_slow(patience_, late.request);
     replies_[late.position] = unfinished(Reply::Status::kNotRun, shortage_->message());
   }
 
@@ -142,7 +141,8 @@ class RunnerTransport final : public Transport, LinkListener {
     unsent_.append(next.marker).append(" ").append(std::to_string(std::lround(next.limit.count())));
     unsent_.append(" ").append(next.is_packed ? kPackedMark : "").append(request.pattern->id);
     unsent_.append(" ").append(request.arguments).append("\n");
-    if (loop_.is_traced()) loop_.trace("request " + request.pattern->id + " " + request.arguments);
+    if (loop_.is_traced())
+      loop_.trace(host_, "request " + request.pattern->id + " " + request.arguments);
     if (awaited_.empty()) turn_began_ = moment;
     awaited_.push_back(std::move(next));
   }
@@ -229,7 +229,7 @@ class RunnerTransport final : public Transport, LinkListener {
     return true;
   }
 
-  bool has_flooded() const { return run_bytes_ > kRunBytes; }
+  bool has_flooded() const { return run_bytes_ > limits::kRunBytes; }
 
   void judge_stuck_process(std::string_view stat_lines) {
     const auto stuck = held_ ? stuck_.find(held_->request.pattern->hang_domain) : stuck_.end();
@@ -266,7 +266,7 @@ class RunnerTransport final : public Transport, LinkListener {
     hello_ = frames_.take_hello();
     if (!hello_) return;
     hello_at_ = std::chrono::steady_clock::now();
-    loop_.trace("the runner has started");
+    loop_.trace(host_, "the runner has started");
     if (hello_->version == kRunnerVersion) return greet();
     abort(
         {Outcome::kMisconfigured, Reason::kRequestRefused,
@@ -282,8 +282,8 @@ class RunnerTransport final : public Transport, LinkListener {
       failure = {Outcome::kMisconfigured, Reason::kRequestRefused,
                  fmt::format("The login worked, but the account did not start gpusonde's runner{}",
                              words.empty() ? "." : ". It said: " + in_quotes(words) + "."),
-                 "Give it a working shell, and no forced command other than the one from 'gpusonde "
-                 "authorized-key'."};
+                 "Give it a working shell and no forced command other than the one from 'gpusonde "
+                 "authorized-key', or use --plain-commands."};
     }
     abort(failure ? std::move(*failure) : lost_connection());
   }
@@ -295,11 +295,7 @@ class RunnerTransport final : public Transport, LinkListener {
                     awaited_.empty() ? "The login shell" : subject_of(awaited_.front().request),
                     limits::kReplyBytes / limits::kMebibyte),
         "Run it on the host to see why."};
-    if (run_bytes_ > kRunBytes) {
-      failure.cause = fmt::format("The replies of this run passed the limit of {} MiB.",
-                                  kRunBytes / limits::kMebibyte);
-      failure.advice = "Use -v to see which were asked for.";
-    }
+    if (has_flooded()) failure = flooded_run();
     if (!awaited_.empty()) end_first_awaited(Reply::Status::kTooLong, failure.message());
     abort(std::move(failure));
   }
@@ -326,7 +322,7 @@ class RunnerTransport final : public Transport, LinkListener {
 
   void on_deadline() {
     if (!hello_) {
-      Problem failure = timed_out(link_->activity());
+      Problem failure = timed_out(patience_, link_->activity());
       link_->explain(failure);
       const bool is_up = pinged_at_ && link_->has_answered_ping();
       return abort(is_up ? Problem{Outcome::kFailed, Reason::kSlow, failure.cause, failure.advice}
@@ -337,9 +333,9 @@ class RunnerTransport final : public Transport, LinkListener {
     const int64_t process = frames_.running_process(running.marker).value_or(0);
     leave_behind(running, process);
     if (has_gone_silent())
-      return abort(timed_out("waiting for the host, which has stopped answering"));
+      return abort(timed_out(patience_, "waiting for the host, which has stopped answering"));
     if (process == 0 || !patience_.is_hung_after(now() - turn_began_))
-      return abort(too_slow(held_ ? held_->request : running.request));
+      return abort(too_slow(patience_, held_ ? held_->request : running.request));
     if (running.request.pattern->may_hang)
       confirmed_stuck_.insert(running.request.pattern->hang_domain);
     const std::string words = hung_words(running, process);
@@ -388,27 +384,6 @@ class RunnerTransport final : public Transport, LinkListener {
     return hello_->uptime_seconds + Seconds(std::chrono::steady_clock::now() - hello_at_).count();
   }
 
-  Problem timed_out(const std::string& activity) const {
-    return {Outcome::kUnreachable, Reason::kTimeout,
-            fmt::format("Timed out after {} s {}.", format_number(patience_.timeout().count()),
-                        activity),
-            "Check the host and the network, or raise -t."};
-  }
-
-  Problem too_slow(const Request& request) const {
-    const Seconds start = patience_.pace().quickest;
-    const std::string& advice = request.pattern->if_slow;
-    return {Outcome::kFailed, Reason::kSlow,
-            fmt::format(
-                "The host is slow: the {} s of the run left too little time for {}{}.",
-                format_number(patience_.timeout().count()),
-                request.pattern->reads_files ? request.pattern->words.front() : subject_of(request),
-                request.pattern->may_hang && start > Seconds(0.5)
-                    ? fmt::format(", which takes {:.1f} s for each start", start.count())
-                    : ""),
-            advice.empty() ? "Raise -t." : advice + " Otherwise, raise -t."};
-  }
-
   std::string hung_words(const Awaited& running, int64_t process) const {
     return fmt::format("{} did not finish in {:.0f} s (process {}).", subject_of(running.request),
                        Seconds(now() - turn_began_).count(), process);
@@ -431,6 +406,7 @@ class RunnerTransport final : public Transport, LinkListener {
   static constexpr Seconds kTimeBetweenLooks{0.25};
 
   EventLoop& loop_;
+  std::string host_;
   LinkFactory links_;
   std::shared_ptr<const std::string> script_;
   Patience patience_;
@@ -467,10 +443,12 @@ class RunnerTransport final : public Transport, LinkListener {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_runner_transport(EventLoop& loop, LinkFactory links,
+std::unique_ptr<Transport> make_runner_transport(EventLoop& loop, std::string host,
+                                                 LinkFactory links,
                                                  std::shared_ptr<const std::string> script,
                                                  Seconds timeout) {
-  return std::make_unique<RunnerTransport>(loop, std::move(links), std::move(script), timeout);
+  return std::make_unique<RunnerTransport>(loop, std::move(host), std::move(links),
+                                           std::move(script), timeout);
 }
 
 }  // namespace gpusonde

@@ -78,6 +78,8 @@ class Transport {
                      std::function<void(Greeting)> done) = 0;
   // One round trip. At most one of the requests may hang.
   virtual void exchange(std::vector<Request> requests, std::function<void(Answers)> done) = 0;
+  // Ends a run without its callback, and drops the connection.
+  virtual void cancel() = 0;
   // Whether the next run needs no login.
   virtual bool is_connected() const { return true; }
   // Only between runs.

@@ -105,6 +105,43 @@ TEST(PluginAbi, AModuleThatCannotBeUsedIsNamed) {
   }
 }
 
+// A copy of the build tree's program and plugins, to which a test can add its own.
+std::string copy_program(const Workspace& workspace) {
+  for (const std::string part : {"bin/gpusonde", "lib/gpusonde"}) {
+    const std::filesystem::path copy = workspace.path("tree/" + part);
+    std::filesystem::create_directories(copy.parent_path());
+    std::filesystem::copy(BINARY_DIR "/" + part, copy);
+  }
+  return workspace.path("tree/bin/gpusonde");
+}
+
+TEST(PluginAbi, AnInvalidPluginInTheFolderFailsAloneAndWhole) {
+  const Workspace workspace;
+  const Words check{copy_program(workspace), "check", "--local"};
+  const std::string folder = workspace.path("tree/lib/gpusonde/");
+  std::filesystem::copy(module_path("misnamed"), folder + "odd.so");
+  std::filesystem::copy(folder + "nvidia.so", folder + "a-copy.so");
+  workspace.write("tree/lib/gpusonde/linux.so", "text");
+
+  const Ended ended = workspace.run(check + kOnlyGpus);
+  EXPECT_EQ(ended.code, 0);
+  for (const char* words : {"odd.so': the collector 'need_less' has '_' in its name",
+                            "a-copy.so': another plugin already has", "linux.so': "})
+    EXPECT_THAT(ended.out, HasSubstr(words));
+  EXPECT_THAT(workspace.run(check + Words{"--collector", "follower"}).out,
+              testing::AllOf(HasSubstr("no collector 'follower'"), HasSubstr("need_less")));
+  EXPECT_THAT(workspace.run({check[0], "describe"}).err, HasSubstr("need_less"));
+}
+
+TEST(PluginAbi, WithoutThePluginThatFindsCardsNoHostIsWell) {
+  const Workspace workspace;
+  const std::string program = copy_program(workspace);
+  workspace.write("tree/lib/gpusonde/nvidia.so", "text");
+  const Ended ended = workspace.run({program, "check", "--local"});
+  EXPECT_EQ(ended.code, 3);
+  EXPECT_THAT(ended.out, HasSubstr("nvidia.so"));
+}
+
 TEST(Install, TheTreeWorksAfterItIsMoved) {
   if (IS_SANITIZED) GTEST_SKIP() << "Other programs cannot link a sanitized library.";
   Workspace workspace;

@@ -34,6 +34,12 @@ static void find_nothing_to_do(const gpusonde_step* step) {
   step->fail(step, GPUSONDE_OUTCOME_SKIPPED, "not-applicable", "Nothing here.");
 }
 
+#ifdef MISNAMED
+#define LAST_NAME "need_less"
+#else
+#define LAST_NAME "needless"
+#endif
+
 #define COLLECTOR(NAME, NEEDS, STEP)                                                          \
   {                                                                                           \
     .size = sizeof(gpusonde_collector), .name = (NAME), .needs = (NEEDS), .outputs = outputs, \
@@ -43,7 +49,7 @@ static void find_nothing_to_do(const gpusonde_step* step) {
 static const gpusonde_collector collectors[] = {
     COLLECTOR("follower", "gpus", copy_temperatures), COLLECTOR("climber", NULL, climb_out),
     COLLECTOR("endless", NULL, ask_for_ever),         COLLECTOR("forbidden", NULL, lack_permission),
-    COLLECTOR("needless", NULL, find_nothing_to_do),
+    COLLECTOR(LAST_NAME, NULL, find_nothing_to_do),
 };
 
 const gpusonde_plugin* gpusonde_plugin_entry(void) {

@@ -167,6 +167,23 @@ TEST_P(Scenes, AreJudgedRightOnTheRealProgram) {
     expect_verdict(scene, stage.check(kWithoutWaiting));
 }
 
+// The versions differ in what they print, and not in how that gets here.
+TEST(RealSmi, PlainCommandsGiveTheSameVerdictOnEveryScene) {
+  SKIP_WITHOUT_REAL_SMI();
+  const Stage stage("535");
+  for (const Scene& scene : kScenes) {
+    if (scene.only == "470") continue;
+    SCOPED_TRACE(scene.name);
+    const Words plain = kPlainCommands + kWithoutWaiting + Words{"--name", scene.name};
+    if (!scene.past.empty()) {
+      stage.play(scene.past);
+      ASSERT_EQ(stage.check(plain).code, 0);
+    }
+    stage.play(scene.name);
+    expect_verdict(scene, stage.check(plain));
+  }
+}
+
 TEST_P(Scenes, AreJudgedRightOnTheirRecordings) {
   expect_verdict(GetParam().second,
                  Workspace().gpusonde(

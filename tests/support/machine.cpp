@@ -29,7 +29,7 @@ ScriptedHost::MakeTransport runner_in(const Workspace& workspace) {
     for (const Template& pattern : moved) templates.push_back(&pattern);
     const auto script =
         std::make_shared<const std::string>(runner_script(templates, {workspace.path("bin")}));
-    return make_runner_transport(loop, local_links(loop), script, settings.timeout);
+    return make_runner_transport(loop, "machine", local_links(loop), script, settings.timeout);
   };
 }
 

@@ -142,10 +142,10 @@ class Rig:
             os.makedirs("/run/sshd", exist_ok=True)
         if "HostKey" not in config:
             config += f"\nHostKey {self.home}/host"
-        # OpenSSH 9.8 and later come in several programs, and punish an address for failed logins.
+        # OpenSSH 9.8 and later come in several programs.
         helpers = SERVERS / "usr/lib/openssh"
         if (helpers / "sshd-session").exists():
-            config += f"\nSshdSessionPath {helpers}/sshd-session\nPerSourcePenalties no"
+            config += f"\nSshdSessionPath {helpers}/sshd-session"
         if (helpers / "sshd-auth").exists():
             config += f"\nSshdAuthPath {helpers}/sshd-auth"
         file = self.write(

@@ -18,6 +18,8 @@ class ScriptedTransport final : public Transport {
     timer_.soon([this, done] { done(host_.greeting); });
   }
 
+  void cancel() override { timer_.cancel(); }
+
   void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
     ++host_.round_trips;
     if (std::exchange(host_.has_dead_connection, false))

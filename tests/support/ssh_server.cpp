@@ -66,7 +66,8 @@ Environment SshServer::prepare() const {
     workspace_.make_key(name + "/" + type,
                         type == "rsa" ? Words{"-t", type, "-b", "2048"} : Words{"-t", type});
   }
-  if (geteuid() == 0) mkdir("/run/sshd", 0755);  // A root sshd insists on this empty directory.
+  // A root sshd insists on this empty directory.
+  if (geteuid() == 0) mkdir(options_.is_openssh_10 ? "/var/empty" : "/run/sshd", 0755);
   const std::string passwd =
       fmt::format("monitor:{}:{}:{}::{}:{}\nsshd:*:65534:65534::/run/sshd:/bin/false\n",
                   kPasswordHash, geteuid(), getegid(), workspace_.path(), options_.shell);
@@ -99,14 +100,16 @@ Words SshServer::sshd_command() const {
   for (const std::string& type : options_.host_key_types) {
     config += "HostKey " + workspace_.path(options_.name + "/" + type) + "\n";
   }
-  // OpenSSH 9.8 and later come in several programs, and punish an address for failed logins.
-  const std::string helpers = kServers + "/usr/lib/openssh/";
+  // OpenSSH 9.8 and later come in several programs.
+  const std::string helpers =
+      options_.is_openssh_10 ? kOpenSsh10 + "/libexec/" : kServers + "/usr/lib/openssh/";
   if (std::filesystem::exists(helpers + "sshd-session")) {
-    config += "SshdSessionPath " + helpers + "sshd-session\nPerSourcePenalties no\n";
+    config += "SshdSessionPath " + helpers + "sshd-session\n";
   }
   if (std::filesystem::exists(helpers + "sshd-auth"))
     config += "SshdAuthPath " + helpers + "sshd-auth\n";
-  return {unpacked("sshd"), "-D", "-e", "-f", workspace_.write(options_.name + "/config", config)};
+  return {options_.is_openssh_10 ? kOpenSsh10 + "/bin/sshd" : unpacked("sshd"), "-D", "-e", "-f",
+          workspace_.write(options_.name + "/config", config)};
 }
 
 Words SshServer::dropbear_command() const {

@@ -10,6 +10,11 @@ namespace gpusonde::test {
 
 inline const std::string kPassword = "correct horse";
 
+// For SshServer::check(). The PATH that sshd gives has the stand-ins too.
+inline const Words kPlainCommands{"--plain-commands", "--set", "protocol:search-path="};
+
+inline const std::string kOpenSsh10 = SOURCE_DIR "/build/openssh-10";
+
 // A program that scripts/test has unpacked.
 std::string unpacked(const std::string& name);
 
@@ -24,6 +29,7 @@ struct ServerOptions {
   std::string address = "127.0.0.1";
   bool uses_pam = false;
   std::string name = "server";  // Of its folder in the workspace.
+  bool is_openssh_10 = false;
 };
 
 // Its host keys are NAME/TYPE in the workspace. The key "id" may log in.

@@ -95,6 +95,8 @@ TEST(RunnerText, TemplatesThatWouldNeedQuotingAreRefused) {
   }
   EXPECT_NE(template_flaw(template_of("a.b", "{segment}/x", true)), "");
   EXPECT_NE(template_flaw(template_of("a)b", "prog")), "");
+  EXPECT_THAT(template_flaw(template_of("a.b_c", "prog")), HasSubstr("'a.b_c' has '_'"));
+  EXPECT_THAT(template_flaw(template_of("a.b", "prog \u2013x")), HasSubstr("has U+2013"));
 }
 
 TEST(StuckProcess, IsFoundByIdOrGroupButNotAsAZombieOrALaterProcess) {

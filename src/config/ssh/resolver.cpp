@@ -247,6 +247,7 @@ std::shared_ptr<const SshTarget> Resolver::jump_to(const std::string& hops, cons
   hop.known_hosts = beyond.known_hosts;
   hop.was_told_to_trust_first = hop.trust_first = beyond.was_told_to_trust_first;
   hop.first_seen_file = beyond.first_seen_file;
+  hop.key_types_file = beyond.key_types_file;
   hop.key_exchange = beyond.key_exchange;
   hop.is_jump_host = true;
 

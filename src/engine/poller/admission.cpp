@@ -39,8 +39,8 @@ void Admission::Ticket::request(Task on_admitted) {
 void Admission::Ticket::pass_from(size_t position) {
   held_ = position;
   if (position < gates_.size())
-    return gates_[position]->enter([this, position] { pass_from(position + 1); });
-  runs_.enter([this] {
+    return gates_[position]->enter(this, [this, position] { pass_from(position + 1); });
+  runs_.enter(this, [this] {
     is_running_ = true;
     patience_.at(deadline_in(kPatience), [this] {
       leave_handshake_gates(1);
@@ -55,9 +55,10 @@ void Admission::Ticket::leave_handshake_gates(size_t keep) {
 }
 
 void Admission::Ticket::give_back() {
-  if (!std::exchange(is_running_, false)) return;
   patience_.cancel();
-  runs_.leave();
+  if (std::exchange(on_admitted_, nullptr))
+    (held_ < gates_.size() ? *gates_[held_] : runs_).withdraw(this);
+  if (std::exchange(is_running_, false)) runs_.leave();
   leave_handshake_gates(0);
 }
 

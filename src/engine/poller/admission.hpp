@@ -21,7 +21,7 @@ class Admission {
     Ticket(Admission& admission, EventLoop& loop, const SshTarget& target);
 
     void request(Task on_admitted);
-    // When the run has ended. It does nothing if none was admitted.
+    // When the run has ended, or is no longer wanted. It does nothing if none was asked for.
     void give_back();
 
    private:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 #include <utility>
 
@@ -13,10 +14,16 @@ class Gate {
   explicit Gate(size_t capacity) : free_(capacity) {}
 
   // The task runs as soon as there is room, which may be now.
-  void enter(Task task) {
-    if (free_ == 0) return waiting_.push_back(std::move(task));
+  void enter(const void* owner, Task task) {
+    if (free_ == 0) return waiting_.push_back({owner, std::move(task)});
     --free_;
     task();
+  }
+
+  // For one that is still waiting.
+  void withdraw(const void* owner) {
+    waiting_.erase(std::find_if(waiting_.begin(), waiting_.end(),
+                                [&](const auto& one) { return one.first == owner; }));
   }
 
   void leave() {
@@ -24,14 +31,14 @@ class Gate {
       ++free_;
       return;
     }
-    const Task next = std::move(waiting_.front());
+    const Task next = std::move(waiting_.front().second);
     waiting_.pop_front();
     next();
   }
 
  private:
   size_t free_;
-  std::list<Task> waiting_;
+  std::list<std::pair<const void*, Task>> waiting_;
 };
 
 }  // namespace gpusonde

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "remote/failing_link.hpp"
 #include "remote/local_link.hpp"
+#include "remote/plain_transport.hpp"
 #include "remote/replay.hpp"
 #include "remote/runner_script.hpp"
 #include "remote/runner_transport.hpp"
@@ -31,15 +32,16 @@ ProbeSettings Engine::compile(SettingsTree tree) {
 }
 
 std::unique_ptr<Probe> Engine::open_failed(ProbeSettings settings, Problem failure) {
-  const auto script = script_for(settings);
-  return std::make_unique<Probe>(
-      loop_, plugins_, std::move(settings),
-      make_runner_transport(loop_, failing_links(loop_, std::move(failure)), script, Seconds(1)),
-      nullptr);
+  auto transport =
+      make_runner_transport(loop_, settings.target.host, failing_links(loop_, std::move(failure)),
+                            script_for(settings), Seconds(1));
+  return std::make_unique<Probe>(loop_, plugins_, std::move(settings), std::move(transport),
+                                 nullptr);
 }
 
 ProbeSettings Engine::compile_own(SettingsTree tree) {
-  ProbeSettings settings = compile_settings(tree, plugins_.manifests(), &plans_);
+  ProbeSettings settings =
+      plugins_.explaining([&] { return compile_settings(tree, plugins_.manifests(), &plans_); });
   if (settings.target.protocol != Target::Protocol::kReplay) {
     if (!settings.target.host.empty()) return settings;
     throw UserError("There is no target. Name a host (-H), or use --local or --replay.");
@@ -55,7 +57,7 @@ ProbeSettings Engine::compile_own(SettingsTree tree) {
   return compile_settings(tree, plugins_.manifests());
 }
 
-std::unique_ptr<Probe> Engine::open(ProbeSettings settings) {
+std::unique_ptr<Probe> Engine::open(ProbeSettings settings, const ssh::GivenSecrets& given) {
   const Target& target = settings.target;
   if (target.protocol == Target::Protocol::kReplay) {
     const auto transcript = transcript_at(target.transcript_file);
@@ -65,21 +67,35 @@ std::unique_ptr<Probe> Engine::open(ProbeSettings settings) {
   if (target.protocol == Target::Protocol::kSsh && target.ssh.user.empty()) {
     throw UserError("The local user has no name to log in with. Give one with -l.");
   }
-  LinkFactory links =
-      target.protocol == Target::Protocol::kLocal ? local_links(loop_) : ssh_.links_to(target.ssh);
-  auto transport =
-      make_runner_transport(loop_, std::move(links), script_for(settings), settings.timeout);
+  if (target.protocol == Target::Protocol::kSsh && target.ssh.uses_plain_commands) {
+    auto shell = ssh_.shell_on(target.ssh, given);
+    return open_on(std::move(shell), std::move(settings));
+  }
+  LinkFactory links = target.protocol == Target::Protocol::kLocal
+                          ? local_links(loop_)
+                          : ssh_.links_to(target.ssh, given);
+  auto transport = make_runner_transport(loop_, target.host, std::move(links), script_for(settings),
+                                         settings.timeout);
+  return std::make_unique<Probe>(loop_, plugins_, std::move(settings), std::move(transport),
+                                 nullptr);
+}
+
+std::unique_ptr<Probe> Engine::open_on(std::unique_ptr<Shell> shell, ProbeSettings settings) {
+  if (!settings.target.search_path.empty()) {
+    throw UserError(
+        "protocol:search-path needs the runner, which plain commands do without. Put the programs "
+        "on the account's PATH, and leave that setting empty.");
+  }
+  auto transport = make_plain_transport(loop_, settings.target.host, std::move(shell),
+                                        manifests_of(*settings.collectors), settings.timeout);
   return std::make_unique<Probe>(loop_, plugins_, std::move(settings), std::move(transport),
                                  nullptr);
 }
 
 std::shared_ptr<const std::string> Engine::script_for(const ProbeSettings& settings) {
-  std::vector<const Manifest*> manifests;
+  const Manifests manifests = manifests_of(*settings.collectors);
   std::string key = joined(settings.target.search_path, ":");
-  for (const CollectorPlan& plan : *settings.collectors) {
-    manifests.push_back(plan.manifest);
-    key += " " + plan.manifest->name;
-  }
+  for (const Manifest* manifest : manifests) key += " " + manifest->name;
   std::shared_ptr<const std::string>& script = scripts_[key];
   if (!script) {
     script = std::make_shared<const std::string>(

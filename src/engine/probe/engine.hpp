@@ -38,8 +38,10 @@ class Engine {
   std::unique_ptr<Probe> open_failed(ProbeSettings settings, Problem failure);
 
   // Reads the keys.
-  std::unique_ptr<Probe> open(ProbeSettings settings);
+  std::unique_ptr<Probe> open(ProbeSettings settings, const ssh::GivenSecrets& given = {});
   std::unique_ptr<Probe> open(const SettingsTree& tree) { return open(compile(tree)); }
+  // A probe whose commands the shell runs, whatever the protocol of its settings is.
+  std::unique_ptr<Probe> open_on(std::unique_ptr<Shell> shell, ProbeSettings settings);
 
  private:
   std::shared_ptr<const Transcript> transcript_at(const std::string& path);

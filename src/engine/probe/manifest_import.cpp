@@ -16,10 +16,13 @@ std::string text_of(const char* text) {
 
 std::string name_from(const char* text, std::string_view role) {
   std::string name = text_of(text);
-  if (name.empty() ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-    throw UserError(std::string(role) + " " + in_quotes(name) +
-                    " needs a name of a-z, 0-9 and '-'");
+  if (name.empty()) throw UserError(std::string(role) + " has no name");
+  const size_t at = name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-");
+  if (at != std::string::npos) {
+    const bool is_capital = name[at] >= 'A' && name[at] <= 'Z';
+    throw UserError(std::string(role) + " " + in_quotes(name) + " has " +
+                    (is_capital ? in_quotes(name.substr(at, 1)) : wrong_character(name, "-")) +
+                    " in its name, which may have only a-z, 0-9 and '-'");
   }
   return name;
 }
@@ -121,9 +124,11 @@ void import_subject(const gpusonde_collector& plain, Manifest& manifest) {
   manifest.is_default_in_server = (plain.flags & GPUSONDE_IS_DEFAULT_IN_SERVER) != 0;
   if (manifest.lists_devices && (!manifest.is_of_devices() || manifest.vendor.empty() ||
                                  !is_made_of(manifest.selector, "_"))) {
+    const std::string wrong = wrong_character(manifest.selector, "_");
     throw UserError("the collector " + in_quotes(manifest.name) +
                     " lists devices, so it needs the subject GPU or PARTITION, a vendor, and a "
-                    "selector of letters, digits and '_'");
+                    "selector of letters, digits and '_'" +
+                    (wrong.empty() ? "" : ", without " + wrong));
   }
   for (uint32_t column = 0; column < manifest.outputs.size(); ++column) {
     const Role role = manifest.outputs[column].role;

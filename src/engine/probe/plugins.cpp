@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/text.hpp"
 #include "engine/probe/abi.hpp"
 #include "engine/probe/manifest_import.hpp"
@@ -42,7 +43,12 @@ std::vector<std::string> installed_modules() {
         "There is no plugin in " + in_quotes(directory.string()) +
         ". Install gpusonde again, and move its bin and lib directories only together.");
   }
+  // Of two plugins that clash, the later one is left out.
+  const auto is_own = [own = split(GPUSONDE_OWN_PLUGINS, " ")](const std::string& path) {
+    return std::find(own.begin(), own.end(), fs::path(path).filename().string()) != own.end();
+  };
   std::sort(paths.begin(), paths.end());
+  std::stable_partition(paths.begin(), paths.end(), is_own);
   return paths;
 }
 
@@ -75,15 +81,21 @@ void check_no_clash(const Manifest& added, const Manifest& known) {
 }  // namespace
 
 Plugins::Plugins(const std::vector<std::string>& extra_files) {
-  std::vector<std::string> paths = installed_modules();
-  paths.insert(paths.end(), extra_files.begin(), extra_files.end());
-  for (const std::string& path : paths) {
+  const auto fault_in = [this](const std::string& path) -> std::optional<std::string> {
     try {
       // Without a slash, dlopen would search the library path.
       load(path.find('/') == std::string::npos ? "./" + path : path);
+      return std::nullopt;
     } catch (const UserError& error) {
-      throw UserError("Cannot use the plugin " + in_quotes(path) + ": " + error.what() + ".");
+      return "Cannot use the plugin " + in_quotes(path) + ": " + error.what() + ".";
     }
+  };
+  for (const std::string& path : installed_modules()) {
+    if (const auto fault = fault_in(path))
+      faults_.push_back(printable(*fault + " Repair or remove it.", limits::kMessageBytes));
+  }
+  for (const std::string& path : extra_files) {
+    if (const auto fault = fault_in(path)) throw UserError(*fault);
   }
 }
 
@@ -104,17 +116,17 @@ void Plugins::load(const std::string& path) {
                     "Build it against this release's headers",
                     plugin.abi_version, GPUSONDE_ABI_VERSION));
   }
-  modules_.push_back(std::move(module));
+  // All of a module's collectors are added, or none.
+  std::vector<Collector> added;
   for (const auto& functions : abi::copies_of(plugin.collectors, plugin.collector_count)) {
-    add(functions);
+    Manifest manifest = import_manifest(functions);
+    for (const Manifest* known : manifests_) check_no_clash(manifest, *known);
+    for (const Collector& sibling : added) check_no_clash(manifest, sibling.manifest);
+    added.push_back({std::move(manifest), functions});
   }
-}
-
-void Plugins::add(const gpusonde_collector& functions) {
-  Manifest manifest = import_manifest(functions);
-  for (const Manifest* known : manifests_) check_no_clash(manifest, *known);
-  collectors_.push_back({std::move(manifest), functions});
-  manifests_.push_back(&collectors_.back().manifest);
+  modules_.push_back(std::move(module));
+  for (Collector& collector : added)
+    manifests_.push_back(&collectors_.emplace_back(std::move(collector)).manifest);
 }
 
 const Manifest* Plugins::find(std::string_view name) const {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "model/manifest.hpp"
 
 namespace gpusonde {
@@ -14,11 +16,24 @@ namespace gpusonde {
 // The loaded modules and their collectors.
 class Plugins {
  public:
-  // Loads the modules installed beside this program or library, then `extra_files`.
-  // Throws UserError.
+  // Loads the modules installed beside this program or library, then `extra_files`. Throws
+  // UserError if there are none, or one of `extra_files` cannot be used.
   explicit Plugins(const std::vector<std::string>& extra_files);
 
   const std::vector<const Manifest*>& manifests() const { return manifests_; }
+  // A message for each installed module that had to be left out.
+  const std::vector<std::string>& faults() const { return faults_; }
+  // Runs the check of some settings. A UserError from it also tells the faults, which may be why
+  // a name is unknown.
+  template <typename Check>
+  auto explaining(const Check& check) const {
+    try {
+      return check();
+    } catch (const UserError& error) {
+      if (faults_.empty()) throw;
+      throw UserError(error.what() + (" " + joined(faults_, " ")));
+    }
+  }
   // Null if no plugin has that collector.
   const Manifest* find(std::string_view name) const;
   const gpusonde_collector& functions_of(const Manifest& manifest) const;
@@ -30,11 +45,11 @@ class Plugins {
   };
 
   void load(const std::string& path);
-  void add(const gpusonde_collector& functions);
 
   std::vector<std::unique_ptr<void, int (*)(void*)>> modules_;
   std::deque<Collector> collectors_;
   std::vector<const Manifest*> manifests_;
+  std::vector<std::string> faults_;
 };
 
 // Each once, however many of the collectors share it.

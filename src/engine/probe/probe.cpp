@@ -81,6 +81,12 @@ void Probe::run(std::shared_ptr<const ProbeState> state, Deadline deadline, Done
   begin();
 }
 
+void Probe::cancel() {
+  transport_->cancel();
+  finishing_.cancel();
+  run_.reset();
+}
+
 void Probe::begin() {
   transport_->expect(Seconds(run_->state->slowest_start_seconds));
   transport_->begin(run_->deadline, run_->state->stuck,
@@ -253,6 +259,7 @@ void Probe::judge_ended(Result& result, ProbeState& state) const {
   result.plans = settings_.collectors;
   result.time = run_->greeting.time;
   result.login = run_->greeting.failure;
+  result.notes.insert(result.notes.end(), plugins_.faults().begin(), plugins_.faults().end());
   result.duration = std::chrono::steady_clock::now() - run_->started;
 
   const std::vector<CollectorPlan>& plans = *settings_.collectors;

@@ -33,6 +33,9 @@ class Probe {
   void run(std::shared_ptr<const ProbeState> state, Deadline deadline, Done done,
            std::shared_ptr<const Result> last = nullptr);
 
+  // Ends the run without `done`, and drops the connection.
+  void cancel();
+
   // Only between runs, and only for the same target, timeout and collectors.
   void replace_settings(const ProbeSettings& settings) { settings_ = settings; }
 

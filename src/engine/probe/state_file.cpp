@@ -23,6 +23,7 @@ std::string state_path(const ProbeSettings& settings, StateOwner owner) {
       fmt::format("{}@{}:{}", target.ssh.user, lower_case(target.host), target.ssh.port);
   if (target.protocol == Target::Protocol::kLocal) key = "local";
   if (target.protocol == Target::Protocol::kReplay) key = "replay:" + lower_case(target.host);
+  if (target.protocol == Target::Protocol::kCallback) key = "callback:" + lower_case(target.host);
   if (!settings.name.empty()) key += " " + settings.name;
   if (!settings.selection.only.empty()) key += " gpu " + joined(settings.selection.only, ",");
 

@@ -8,7 +8,8 @@
 
 namespace gpusonde {
 
-std::string describe_as_json(const std::vector<const Manifest*>& manifests);
+std::string describe_as_json(const std::vector<const Manifest*>& manifests,
+                             const std::vector<std::string>& plugin_faults);
 std::string describe_as_text(const std::vector<const Manifest*>& manifests);
 // The tables of docs/, which a test compares.
 std::string describe_as_markdown(const std::vector<const Manifest*>& manifests);

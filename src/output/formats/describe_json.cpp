@@ -54,7 +54,8 @@ Json to_json(const Manifest& manifest) {
 
 }  // namespace
 
-std::string describe_as_json(const std::vector<const Manifest*>& manifests) {
+std::string describe_as_json(const std::vector<const Manifest*>& manifests,
+                             const std::vector<std::string>& plugin_faults) {
   Json root{{"schema", kJsonSchema}, {"collectors", Json::object()}, {"settings", Json::array()}};
   for (const Manifest* manifest : manifests)
     root["collectors"][manifest->name] = to_json(*manifest);
@@ -62,6 +63,7 @@ std::string describe_as_json(const std::vector<const Manifest*>& manifests) {
     root["settings"].push_back(
         {{"path", setting.path}, {"default", setting.fallback}, {"help", setting.help}});
   }
+  if (!plugin_faults.empty()) root["problems"] = plugin_faults;
   return json_text(root, 2) + "\n";
 }
 

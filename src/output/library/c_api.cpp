@@ -3,20 +3,19 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "engine/probe/engine.hpp"
-#include "engine/probe/forget.hpp"
-#include "engine/probe/kept_state.hpp"
+#include "engine/probe/abi.hpp"
 #include "output/formats/describe.hpp"
-#include "output/formats/json.hpp"
+#include "output/library/host_shell.hpp"
+#include "output/library/hosted_probe.hpp"
 
-struct gpusonde_probe {
-  explicit gpusonde_probe(const gpusonde::SettingsTree& tree)
-      : engine(tree), probe(engine.open(tree)) {}
+struct gpusonde_context {
+  std::shared_ptr<gpusonde::library::Context> shared;
+};
 
-  gpusonde::Engine engine;
-  std::unique_ptr<gpusonde::Probe> probe;
-  gpusonde::ProbeState state;
-  bool uses_state_file = false;
+struct gpusonde_probe : gpusonde::library::HostedProbe {
+  using HostedProbe::HostedProbe;
+
+  bool has_context = false;
 };
 
 namespace {
@@ -33,12 +32,8 @@ Pointer required(Pointer pointer, const char* name) {
   return pointer;
 }
 
-template <typename Probe>
-auto& state_of(Probe* probe) {
-  if (required(probe, "The probe")->uses_state_file)
-    throw gpusonde::UserError(
-        "This probe keeps its state in a file. Use 'gpusonde forget' on that.");
-  return probe->state;
+gpusonde::SettingsTree optional_settings(const char* json) {
+  return gpusonde::settings_from_json(json == nullptr ? "{}" : json);
 }
 
 template <typename Value, typename Function>
@@ -60,58 +55,82 @@ const char* gpusonde_version() {
 
 char* gpusonde_describe(const char* settings_json, char** error) {
   return guarded<char*>(error, nullptr, [&] {
-    const auto tree = gpusonde::settings_from_json(settings_json == nullptr ? "{}" : settings_json);
-    const gpusonde::Plugins plugins(gpusonde::plugin_files(tree));
-    return copy_of(gpusonde::describe_as_json(plugins.manifests()));
+    const gpusonde::Plugins plugins(gpusonde::plugin_files(optional_settings(settings_json)));
+    return copy_of(gpusonde::describe_as_json(plugins.manifests(), plugins.faults()));
   });
 }
 
 gpusonde_probe* gpusonde_probe_open(const char* settings_json, char** error) {
+  return gpusonde_probe_open_with(settings_json, nullptr, error);
+}
+
+gpusonde_probe* gpusonde_probe_open_with(const char* settings_json,
+                                         const gpusonde_probe_options* options, char** error) {
   return guarded<gpusonde_probe*>(error, nullptr, [&] {
-    return new gpusonde_probe(
-        gpusonde::settings_from_json(required(settings_json, "The settings")));
+    if (options != nullptr && options->size == 0)
+      throw gpusonde::UserError("The options need their size: sizeof(gpusonde_probe_options).");
+    const auto given = options == nullptr ? gpusonde_probe_options()
+                                          : gpusonde::abi::copy_of<gpusonde_probe_options>(options);
+    const auto settings = gpusonde::settings_from_json(required(settings_json, "The settings"));
+    auto* probe = new gpusonde_probe(given.context == nullptr
+                                         ? std::make_shared<gpusonde::library::Context>(settings)
+                                         : given.context->shared,
+                                     settings, given);
+    probe->has_context = given.context != nullptr;
+    return probe;
   });
 }
 
 char* gpusonde_probe_run(gpusonde_probe* probe, char** error) {
-  return guarded<char*>(error, nullptr, [&] {
-    gpusonde::Probe& inner = *required(probe, "The probe")->probe;
-    const auto deadline = gpusonde::deadline_in(inner.settings().timeout);
-    std::optional<gpusonde::KeptState> kept;
-    if (probe->uses_state_file) kept.emplace(inner.settings(), deadline);
-    gpusonde::Result result = inner.run_and_wait(kept ? kept->state : probe->state, deadline);
-    if (kept) kept->save_and_report(result);
-    return copy_of(gpusonde::format_json(result));
+  return guarded<char*>(error, nullptr,
+                        [&] { return copy_of(required(probe, "The probe")->run()); });
+}
+
+int gpusonde_probe_start(gpusonde_probe* probe, gpusonde_done* done, void* user, char** error) {
+  return guarded(error, -1, [&] {
+    required(done, "The callback");
+    if (!required(probe, "The probe")->has_context)
+      throw gpusonde::UserError("The probe has no context. Give it one in its options.");
+    probe->start([=](const std::string& result, const std::string& failure) {
+      done(user, probe, result.empty() ? nullptr : result.c_str(),
+           failure.empty() ? nullptr : failure.c_str());
+    });
+    return 0;
   });
 }
 
+int gpusonde_probe_cancel(gpusonde_probe* probe) {
+  return guarded(nullptr, 0, [&] { return probe != nullptr && probe->cancel() ? 1 : 0; });
+}
+
 void gpusonde_probe_use_state_file(gpusonde_probe* probe) {
-  if (probe != nullptr) probe->uses_state_file = true;
+  if (probe != nullptr) probe->use_state_file();
 }
 
 char* gpusonde_probe_export_state(const gpusonde_probe* probe, char** error) {
-  return guarded<char*>(error, nullptr,
-                        [&] { return copy_of(gpusonde::state_to_json(state_of(probe))); });
+  return guarded<char*>(error, nullptr, [&] {
+    return copy_of(gpusonde::state_to_json(required(probe, "The probe")->state()));
+  });
 }
 
 int gpusonde_probe_import_state(gpusonde_probe* probe, const char* state, char** error) {
   return guarded(error, -1, [&] {
-    gpusonde::ProbeState& own = state_of(probe);
+    required(probe, "The probe");
     required(state, "The state");
+    gpusonde::ProbeState imported;
     try {
-      own = gpusonde::state_from_json(state);
+      imported = gpusonde::state_from_json(state);
     } catch (const gpusonde::UserError& failure) {
       throw gpusonde::UserError(std::string("Cannot import the state: ") + failure.what() + ".");
     }
+    probe->replace_state(std::move(imported));
     return 0;
   });
 }
 
 int gpusonde_probe_forget(gpusonde_probe* probe, const char* instance, char** error) {
   return guarded(error, -1, [&] {
-    gpusonde::ProbeState& state = state_of(probe);
-    const std::string name = gpusonde::instance_named(state, instance == nullptr ? "" : instance);
-    return gpusonde::forget(probe->engine.plugins(), state, name) ? 1 : 0;
+    return required(probe, "The probe")->forget(instance == nullptr ? "" : instance) ? 1 : 0;
   });
 }
 
@@ -121,4 +140,56 @@ void gpusonde_probe_close(gpusonde_probe* probe) {
 
 void gpusonde_free(char* text) {
   std::free(text);
+}
+
+int gpusonde_command_output(gpusonde_command* command, int is_stderr, const char* bytes,
+                            size_t length) {
+  return guarded(nullptr, 0, [&] {
+    return required(command, "The command")->add_output({bytes, length}, is_stderr != 0) ? 1 : 0;
+  });
+}
+
+void gpusonde_command_exit(gpusonde_command* command, int exit_code) {
+  const std::unique_ptr<gpusonde_command> owner(command);
+  guarded(nullptr, 0, [&] {
+    required(command, "The command")->exit(exit_code);
+    return 0;
+  });
+}
+
+void gpusonde_command_fail(gpusonde_command* command, gpusonde_command_failure why,
+                           const char* message) {
+  const std::unique_ptr<gpusonde_command> owner(command);
+  guarded(nullptr, 0, [&] {
+    required(command, "The command")->fail(why, gpusonde::abi::view(message));
+    return 0;
+  });
+}
+
+gpusonde_context* gpusonde_context_open(const char* settings_json, gpusonde_log* log, void* user,
+                                        char** error) {
+  return guarded<gpusonde_context*>(error, nullptr, [&] {
+    auto shared =
+        std::make_shared<gpusonde::library::Context>(optional_settings(settings_json), log, user);
+    shared->engine().loop().descriptor();
+    return new gpusonde_context{std::move(shared)};
+  });
+}
+
+int gpusonde_context_descriptor(gpusonde_context* context) {
+  return context == nullptr ? -1 : context->shared->engine().loop().descriptor();
+}
+
+int gpusonde_context_process(gpusonde_context* context, char** error) {
+  return guarded(error, -1, [&] {
+    // A copy, since a callback may close the context.
+    const auto shared = required(context, "The context")->shared;
+    shared->run_loop([&] { shared->engine().loop().run_once(); });
+    return 0;
+  });
+}
+
+void gpusonde_context_close(gpusonde_context* context) {
+  if (context != nullptr) context->shared->stop_logging();
+  delete context;
 }

@@ -202,17 +202,19 @@ int Authenticator::answer_prompts() {
     const auto position = static_cast<unsigned>(answered_prompts_);
     char echoes = 0;
     const char* prompt = ssh_userauth_kbdint_getprompt(session_.get(), position, &echoes);
-    std::string answer;
+    std::string typed;
+    const Secret* known = nullptr;
     if (credentials_.password && echoes == 0 &&
         (offers_.empty() || offers_.back() != "the password")) {
-      answer = *credentials_.password;
+      known = credentials_.password.get();
       note_offer("the password");
-    } else if (const int result = ask_person(prompt == nullptr ? "" : prompt, echoes != 0, answer);
+    } else if (const int result = ask_person(prompt == nullptr ? "" : prompt, echoes != 0, typed);
                result != SSH_AUTH_SUCCESS) {
       return result;
     }
     password_was_sent_ = true;
-    ssh_userauth_kbdint_setanswer(session_.get(), position, answer.c_str());
+    ssh_userauth_kbdint_setanswer(session_.get(), position,
+                                  known == nullptr ? typed.c_str() : known->c_str());
   }
   return SSH_AUTH_SUCCESS;
 }

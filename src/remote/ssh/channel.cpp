@@ -1,6 +1,8 @@
 #include "remote/ssh/channel.hpp"
 
 #include <algorithm>
+#include <csignal>
+#include <cstring>
 #include <new>
 #include <utility>
 
@@ -25,6 +27,16 @@ Channel::Channel(ssh_session session, Receiver receiver)
     static_cast<Channel*>(self)->is_closed_ = true;
     static_cast<Channel*>(self)->receiver_({}, false);
   };
+  callbacks_.channel_exit_status_function = [](ssh_session, ssh_channel, int status, void* self) {
+    static_cast<Channel*>(self)->exit_code_ = status >= 0 && status < 255 ? status : 255;
+  };
+  callbacks_.channel_exit_signal_function = [](ssh_session, ssh_channel, const char* name, int,
+                                               const char*, const char*, void* self) {
+    for (int number = 1; number <= SIGSYS; ++number) {
+      if (std::strcmp(sigabbrev_np(number), name) == 0)
+        static_cast<Channel*>(self)->exit_code_ = 128 + number;
+    }
+  };
   ssh_add_channel_callbacks(channel_, &callbacks_);
 }
 
@@ -32,6 +44,18 @@ Channel::~Channel() {
   // libssh keeps the channel until the peer has closed it too.
   ssh_remove_channel_callbacks(channel_, &callbacks_);
   ssh_channel_free(channel_);
+}
+
+bool Channel::start(Session& session, const std::string& command) {
+  if (!is_open_) {
+    const int status = ssh_channel_open_session(channel_);
+    session.acknowledge_quickly();
+    if (status != SSH_OK) return status == SSH_AGAIN;
+    is_open_ = true;
+  }
+  const int status = ssh_channel_request_exec(channel_, command.c_str());
+  has_started_ = status == SSH_OK;
+  return has_started_ || status == SSH_AGAIN;
 }
 
 void Channel::accept_command() {

@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "remote/ssh/session.hpp"
+
 namespace gpusonde::ssh {
 
 class Channel {
@@ -23,6 +25,13 @@ class Channel {
   ~Channel();
 
   ssh_channel get() const { return channel_; }
+
+  // Opens it and has the server run the command. Call it on every activity until has_started().
+  // Returns false if the server has refused.
+  bool start(Session& session, const std::string& command);
+  bool has_started() const { return has_started_; }
+  // As a shell gives it: 128 and more for a signal.
+  int exit_code() const { return exit_code_; }
 
   void ignore_input() {
     receiver_ = [](std::string_view, bool) {};
@@ -45,6 +54,9 @@ class Channel {
   Receiver receiver_;
   ssh_channel_callbacks_struct callbacks_{};
   std::string unsent_;
+  int exit_code_ = 255;
+  bool is_open_ = false;
+  bool has_started_ = false;
   bool input_has_ended_ = false;
   bool is_closed_ = false;
   bool has_command_ = false;

@@ -7,6 +7,7 @@
 #include "base/event_loop.hpp"
 #include "model/target.hpp"
 #include "remote/link.hpp"
+#include "remote/shell.hpp"
 #include "remote/ssh/credentials.hpp"
 #include "remote/ssh/host_trust.hpp"
 #include "remote/ssh/prompter.hpp"
@@ -27,8 +28,9 @@ class Client {
  public:
   explicit Client(EventLoop& loop) : loop_(loop), trust_(prompter_), keyring_(prompter_) {}
 
-  // Reads the keys now, and throws UserError if they or the algorithms cannot be used.
-  LinkFactory links_to(const SshTarget& target);
+  // Both read the keys now, and throw UserError if they or the algorithms cannot be used.
+  LinkFactory links_to(const SshTarget& target, const GivenSecrets& given = {});
+  std::unique_ptr<Shell> shell_on(const SshTarget& target, const GivenSecrets& given = {});
 
   EventLoop& loop() { return loop_; }
   Prompter& prompter() { return prompter_; }
@@ -36,13 +38,16 @@ class Client {
   Keyring& keyring() { return keyring_; }
 
  private:
-  std::shared_ptr<const Destination> destination_of(const SshTarget& target);
+  std::shared_ptr<const Destination> destination_of(const SshTarget& target,
+                                                    const GivenSecrets& given);
 
   EventLoop& loop_;
   Prompter prompter_;
   HostTrust trust_;
   Keyring keyring_;
-  std::map<std::shared_ptr<const SshTarget>, std::weak_ptr<JumpHost>> jump_hosts_;
+  // A login with one probe's own key does not serve the others.
+  std::map<std::pair<std::shared_ptr<const SshTarget>, const Identity*>, std::weak_ptr<JumpHost>>
+      jump_hosts_;
 };
 
 }  // namespace gpusonde::ssh

@@ -44,7 +44,7 @@ void Connection::dial() {
 
 void Connection::on_dialed(Dialed dialed) {
   if (auto* failure = std::get_if<Problem>(&dialed)) return finish(std::move(*failure));
-  client_.loop().trace("connected to " + target().place());
+  client_.loop().trace(target().name, "connected to " + target().place());
   session_ = std::make_unique<Session>(client_.loop());
   configure(session_->get(), target(), key_types_);
   const int status = session_->connect_on(std::move(std::get<Descriptor>(dialed)));
@@ -75,7 +75,9 @@ void Connection::check_host_key() {
 
   auto refusal = client_.trust().judge(target(), key);
   if (!refusal) {
-    client_.loop().trace(fmt::format("the host key is trusted: {} {}", key.type, key.fingerprint));
+    if (first_refusal_) client_.trust().remember_type(target(), key.type);
+    client_.loop().trace(target().name,
+                         fmt::format("the host key is trusted: {} {}", key.type, key.fingerprint));
     authenticator_ = std::make_unique<Authenticator>(client_, *session_, *destination_);
     session_->on_activity([this] { authenticate(); });
     return authenticate();
@@ -95,7 +97,7 @@ void Connection::authenticate() {
   if (progress == Authenticator::Progress::kWaiting) return;
   if (progress == Authenticator::Progress::kAccepted) {
     authenticator_.reset();
-    client_.loop().trace("logged in as " + target().user);
+    client_.loop().trace(target().name, "logged in as " + target().user);
     return finish(std::nullopt);
   }
   std::string account = authenticator_->account();
@@ -148,6 +150,13 @@ void Connection::explain(Problem& failure) const {
       " gpusonde does not follow " + joined(directives, " or ") + " of your ssh configuration.";
 }
 
+Problem Connection::refusal_of_command() const {
+  return {Outcome::kMisconfigured, Reason::kRequestRefused,
+          fmt::format("{} accepted the login but refused to run a command: {}.", target().place(),
+                      session_->last_words()),
+          "Check MaxSessions and the account's restrictions."};
+}
+
 Problem Connection::disconnection(std::string_view when) const {
   const bool met_server = ssh_get_serverbanner(session_->get()) != nullptr;
   if (destination_->jump || !met_server) {
@@ -156,7 +165,9 @@ Problem Connection::disconnection(std::string_view when) const {
   return {Outcome::kUnreachable, Reason::kDisconnected,
           fmt::format("The connection to {} ended {}: {}.", target().place(), when,
                       session_->last_words()),
-          "The log of its SSH server may say why."};
+          met_server ? "The log of its SSH server may say why."
+                     : "Its sshd may have shut this machine out for a while: look in its log for "
+                       "PerSourcePenalties (OpenSSH 9.8 and later) or MaxStartups."};
 }
 
 }  // namespace gpusonde::ssh

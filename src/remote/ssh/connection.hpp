@@ -31,6 +31,7 @@ class Connection {
   void explain(Problem& failure) const;
   // For a session that has ended.
   Problem disconnection(std::string_view when) const;
+  Problem refusal_of_command() const;
 
  private:
   void dial();

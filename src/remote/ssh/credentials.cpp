@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/account.hpp"
@@ -17,12 +18,13 @@
 namespace gpusonde::ssh {
 namespace {
 
-// The first line of the file, or else the variable.
-std::optional<std::string> read_secret(const std::string& file, std::string_view what,
-                                       const char* variable) {
+// What was given, or else the first line of the file, or else the variable. Null if there is none.
+std::shared_ptr<const Secret> find_secret(std::string_view given, const std::string& file,
+                                          std::string_view what, const char* variable) {
+  if (!given.empty()) return std::make_shared<const Secret>(given);
   if (file.empty()) {
-    std::string secret = environment_variable(variable);
-    return secret.empty() ? std::nullopt : std::optional(std::move(secret));
+    const std::string secret = environment_variable(variable);
+    return secret.empty() ? nullptr : std::make_shared<const Secret>(secret);
   }
   const std::string text = read_text_file(file, what, limits::kMebibyte);
   const std::vector<std::string_view> lines = lines_of(text);
@@ -30,11 +32,16 @@ std::optional<std::string> read_secret(const std::string& file, std::string_view
     throw UserError("The first line of " + std::string(what) + " " + in_quotes(file) +
                     " is empty. Put the secret there.");
   }
-  return std::string(lines.front());
+  return std::make_shared<const Secret>(lines.front());
+}
+
+std::shared_ptr<const Secret> find_passphrase(const SshTarget& target, const GivenSecrets& given) {
+  return find_secret(given.passphrase, target.passphrase_file, "the passphrase file",
+                     "GPUSONDE_SSH_PASSPHRASE");
 }
 
 struct PassphraseRequest {
-  std::optional<std::string> passphrase;
+  const char* passphrase = nullptr;
   bool was_asked = false;
 };
 
@@ -43,15 +50,16 @@ int give_passphrase(const char* /*prompt*/, char* buffer, size_t size, int /*ech
                     void* data) {
   auto& request = *static_cast<PassphraseRequest*>(data);
   request.was_asked = true;
-  if (!request.passphrase || request.passphrase->size() >= size) return -1;
-  *std::copy(request.passphrase->begin(), request.passphrase->end(), buffer) = '\0';
+  if (request.passphrase == nullptr || std::strlen(request.passphrase) >= size) return -1;
+  std::memcpy(buffer, request.passphrase, std::strlen(request.passphrase) + 1);
   return 0;
 }
 
 // Returns whether the key asked for a passphrase.
-bool import_key(const std::string& text, std::optional<std::string> passphrase,
-                Identity& identity) {
-  PassphraseRequest request{std::move(passphrase)};
+bool import_key(std::string_view saved, const Secret* passphrase, Identity& identity) {
+  Secret text(saved);
+  text.trim_lines();
+  PassphraseRequest request{passphrase == nullptr ? nullptr : passphrase->c_str()};
   ssh_key key = nullptr;
   if (ssh_pki_import_privkey_base64(text.c_str(), nullptr, give_passphrase, &request, &key) ==
       SSH_OK) {
@@ -106,19 +114,16 @@ std::vector<std::string> usual_paths(const SshTarget& target) {
 
 }  // namespace
 
-Identity& Keyring::load(const std::string& path, const SshTarget& target) {
-  if (const auto known = identities_.find({path, ""}); known != identities_.end())
+Identity& Keyring::load(const std::string& path, const SshTarget& target,
+                        const GivenSecrets& given) {
+  const auto known = identities_.find({path, ""});
+  if (known != identities_.end() && (known->second.key || given.passphrase.empty()))
     return known->second;
-  const std::string saved = read_text_file(path, "the key", limits::kMebibyte);
-  std::string text;
-  for (const std::string_view line : lines_of(saved)) {
-    if (!text.empty() || !trimmed(line).empty()) text.append(trimmed(line)) += '\n';
-  }
-  const auto passphrase =
-      read_secret(target.passphrase_file, "the passphrase file", "GPUSONDE_SSH_PASSPHRASE");
+  const std::string text = read_text_file(path, "the key", limits::kMebibyte);
+  const auto passphrase = find_passphrase(target, given);
   Identity& identity = identities_[{path, ""}];
   identity.path = path;
-  const bool is_encrypted = import_key(text, passphrase, identity);
+  const bool is_encrypted = import_key(text, passphrase.get(), identity);
   if (identity.key) return identity;
 
   identity.public_key = read_public_key(path + ".pub");
@@ -131,7 +136,7 @@ Identity& Keyring::load(const std::string& path, const SshTarget& target) {
     identity.obstacle = "The key " + name +
                         " is encrypted: give its passphrase with --passphrase-file "
                         "or GPUSONDE_SSH_PASSPHRASE, or add it to an agent.";
-  } else if (text.starts_with("ssh-") || text.starts_with("ecdsa-")) {
+  } else if (trimmed(text).starts_with("ssh-") || trimmed(text).starts_with("ecdsa-")) {
     identity.obstacle =
         "The key " + name + " is a public key: name the private one, without '.pub'.";
   } else {
@@ -139,6 +144,31 @@ Identity& Keyring::load(const std::string& path, const SshTarget& target) {
                         " is not an ed25519, ECDSA or RSA private key in OpenSSH or "
                         "PEM format: add it to an agent, or make one with 'ssh-keygen -t ed25519'.";
   }
+  return identity;
+}
+
+// Probes that are given the same key share it, and it goes with the last of them.
+std::shared_ptr<Identity> Keyring::open_given_key(const SshTarget& target,
+                                                  const GivenSecrets& given) {
+  const std::string digest = digest_of({given.key, given.passphrase});
+  if (const auto known = given_keys_.find(digest); known != given_keys_.end()) {
+    if (auto identity = known->second.lock()) return identity;
+  }
+  const auto passphrase = find_passphrase(target, given);
+  auto identity = std::make_shared<Identity>();
+  identity->path = "given in memory";
+  const bool is_encrypted = import_key(given.key, passphrase.get(), *identity);
+  if (!identity->key && is_encrypted) {
+    throw UserError(passphrase ? "The passphrase does not open the key that was given."
+                               : "The key that was given is encrypted. Give its passphrase too.");
+  }
+  if (!identity->key) {
+    throw UserError(
+        "The key that was given is not an ed25519, ECDSA or RSA private key in OpenSSH or PEM "
+        "format. Give the text of the key file, with its line breaks.");
+  }
+  std::erase_if(given_keys_, [](const auto& entry) { return entry.second.expired(); });
+  given_keys_[digest] = identity;
   return identity;
 }
 
@@ -183,7 +213,8 @@ void Keyring::unlock(Identity& identity) {
     const std::string text = std::exchange(plain.encrypted_text, {});
     const auto typed = prompter_.ask("Passphrase for " + in_quotes(plain.path) + ": ", false);
     if (typed && !typed->empty()) {
-      import_key(text, typed, plain);
+      const Secret passphrase(*typed);
+      import_key(text, &passphrase, plain);
       if (!plain.key)
         plain.obstacle = "The passphrase does not open the key " + in_quotes(plain.path) + ".";
     }
@@ -191,23 +222,29 @@ void Keyring::unlock(Identity& identity) {
   if (&identity != &plain && !identity.key) certify(identity);
 }
 
-Credentials Keyring::credentials_for(const SshTarget& target) {
+Credentials Keyring::credentials_for(const SshTarget& target, const GivenSecrets& given) {
   Credentials credentials;
   // A password in the environment is meant for the targets.
   if (!target.is_jump_host) {
-    credentials.password =
-        read_secret(target.password_file, "the password file", "GPUSONDE_SSH_PASSWORD");
+    credentials.password = find_secret(given.password, target.password_file, "the password file",
+                                       "GPUSONDE_SSH_PASSWORD");
+  }
+  if (!given.key.empty()) {
+    credentials.given_key = open_given_key(target, given);
+    (target.is_jump_host ? credentials.after_agent : credentials.before_agent)
+        .push_back(credentials.given_key.get());
   }
   const std::string agent = agent_socket_of(target);
   if (!target.uses_keys && target.identities.empty()) return credentials;
 
   // Every key that is offered in vain uses up one of the server's few tries.
-  const bool are_named = !target.identities.empty() || credentials.password;
+  const bool are_named = !target.identities.empty() || credentials.password ||
+                         (credentials.given_key && !target.is_jump_host);
   const bool are_chosen =
       are_named || !target.configured_identities.empty() || !target.spare_identities.empty();
   bool needs_agent = !are_named || !target.agent.empty();
   for (const std::string& path : are_named ? target.identities : usual_paths(target)) {
-    Identity& plain = load(path, target);
+    Identity& plain = load(path, target, given);
     if (are_named) require_usable(plain, !agent.empty(), prompter_.ask != nullptr);
     needs_agent = needs_agent || !plain.key;
     if (plain.public_key)

@@ -17,6 +17,7 @@ namespace gpusonde::ssh {
 namespace {
 
 constexpr std::string_view kFirstSeenHead = "# gpusonde first-seen host keys, version 1\n";
+constexpr std::string_view kKeyTypesHead = "# gpusonde host key types, version 1\n";
 
 std::string stamp_of(const std::string& path) {
   struct stat status {};
@@ -28,6 +29,13 @@ std::string stamp_of(const std::string& path) {
 std::string name_of(const SshTarget& target) {
   if (!target.host_key_alias.empty()) return target.host_key_alias;
   return known_hosts_name(target.address, target.port);
+}
+
+// Two checks may pin different keys of one host.
+std::string trust_source_of(const SshTarget& target) {
+  return target.fingerprints.empty()
+             ? "known_hosts"
+             : fmt::format("pins-{:016x}", stable_hash(joined(target.fingerprints, ",")));
 }
 
 Refusal refuse(Reason reason, std::string cause, std::string advice,
@@ -58,13 +66,6 @@ Refusal refuse_changed(const SshTarget& target, const PublicKey& key, const std:
                   cited->line, path),
       "If the host's admin confirms it, remove that line or pin --fingerprint " + key.fingerprint,
       std::move(types));
-}
-
-void append_line(const std::string& path, const std::string& line) {
-  const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
-  if (!file || ::write(file.get(), line.data(), line.size()) != static_cast<ssize_t>(line.size())) {
-    throw UserError("Cannot write " + in_quotes(path) + ": " + error_text(errno) + ".");
-  }
 }
 
 bool ends_with_newline(const std::string& path) {
@@ -112,25 +113,66 @@ void HostTrust::check_files(const SshTarget& target) {
   }
 }
 
+void HostTrust::File::append(std::string_view head, std::string lines) {
+  if (stamp.starts_with("error")) lines.insert(0, head);
+  const std::string text = (ends_with_newline(path) ? "" : "\n") + lines;
+  const Descriptor file(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+  if (!file || !write_all(file.get(), text))
+    throw UserError("Cannot write " + in_quotes(path) + ": " + error_text(errno) + ".");
+  index.add_lines(lines);
+  stamp = stamp_of(path);
+}
+
+// The file's lines are NAME TYPE SOURCE, so the index of a known_hosts file reads them.
+std::string HostTrust::matched_type(const SshTarget& target) {
+  const std::string source = trust_source_of(target);
+  const auto known = matched_types_.find(name_of(target) + " " + source);
+  if (known != matched_types_.end()) return known->second;
+  std::string type;
+  for (const auto* entry : load(target.key_types_file, false).index.entries_for(name_of(target))) {
+    if (entry->base64 == source) type = entry->type;
+  }
+  return type;
+}
+
+void HostTrust::remember_type(const SshTarget& target, const std::string& type) {
+  const std::string source = trust_source_of(target);
+  const std::string& path = target.key_types_file;
+  matched_types_[name_of(target) + " " + source] = type;
+  if (path.empty() || !target.host_key_types.empty()) return;
+  try {
+    make_directories(path.substr(0, path.rfind('/')));
+    load(path, false)
+        .append(kKeyTypesHead, fmt::format("{} {} {}\n", name_of(target), type, source));
+  } catch (const UserError&) {
+    // The login is good without it, and the next process finds the type again.
+  }
+}
+
+std::vector<std::string> HostTrust::types_on_record(const SshTarget& target) {
+  if (std::string matched = matched_type(target); !matched.empty()) return {std::move(matched)};
+  if (!target.fingerprints.empty()) return {};
+  std::vector<std::string> types;
+  const auto add_from = [&](const File& file) {
+    for (const auto* entry : file.index.entries_for(name_of(target), true))
+      types.push_back(entry->type);
+  };
+  for (const File* file : known_hosts_of(target)) add_from(*file);
+  if (types.empty()) add_from(load(target.first_seen_file, false));
+  return types;
+}
+
 std::vector<std::string> HostTrust::key_types_for(const SshTarget& target) {
   if (!target.host_key_types.empty()) return target.host_key_types;
   std::vector<std::string> types = all_host_key_types();
-  if (!target.fingerprints.empty()) return types;
-  std::vector<const KnownHosts::Entry*> entries;
   try {
-    for (const File* file : known_hosts_of(target)) {
-      const auto more = file->index.entries_for(name_of(target), true);
-      entries.insert(entries.end(), more.begin(), more.end());
-    }
-    if (entries.empty())
-      entries = load(target.first_seen_file, false).index.entries_for(name_of(target));
+    const std::vector<std::string> first = types_on_record(target);
+    std::stable_partition(types.begin(), types.end(), [&](const std::string& type) {
+      return std::find(first.begin(), first.end(), type) != first.end();
+    });
   } catch (const UserError&) {
-    return types;  // judge() reports it.
+    // judge() reports a file that it needs.
   }
-  std::stable_partition(types.begin(), types.end(), [&](const std::string& type) {
-    return std::any_of(entries.begin(), entries.end(),
-                       [&](const KnownHosts::Entry* entry) { return entry->type == type; });
-  });
   return types;
 }
 
@@ -223,11 +265,7 @@ std::optional<Refusal> HostTrust::judge_first_seen(const SshTarget& target, cons
                   "Compare it with the host's own, then pin it with --fingerprint " +
                       key.fingerprint + ", or use --trust-first.");
   }
-  std::string lines = fmt::format("{} {} {}\n", name, key.type, key.base64);
-  if (file.stamp.starts_with("error")) lines.insert(0, kFirstSeenHead);
-  append_line(path, (ends_with_newline(path) ? "" : "\n") + lines);
-  file.index.add_lines(lines);
-  file.stamp = stamp_of(path);
+  file.append(kFirstSeenHead, fmt::format("{} {} {}\n", name, key.type, key.base64));
   return std::nullopt;
 }
 

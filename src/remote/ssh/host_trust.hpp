@@ -31,6 +31,10 @@ class HostTrust {
   // The types on record for the target first, so that the server shows a key that can be checked.
   std::vector<std::string> key_types_for(const SshTarget& target);
 
+  // For a trusted key that was not the first one shown. A connection that ends without a login
+  // counts against this machine at OpenSSH 9.8 and later, so that type then comes first.
+  void remember_type(const SshTarget& target, const std::string& type);
+
   // Empty if the key is trusted. With trust-first this may add it to the file of first-seen keys.
   std::optional<Refusal> judge(const SshTarget& target, const PublicKey& key);
 
@@ -42,8 +46,13 @@ class HostTrust {
     std::string path;
     std::string stamp = "unread";
     KnownHosts index;
+
+    // `head` begins a new file. Throws UserError.
+    void append(std::string_view head, std::string lines);
   };
 
+  std::string matched_type(const SshTarget& target);
+  std::vector<std::string> types_on_record(const SshTarget& target);
   File& load(const std::string& path, bool must_exist);
   std::vector<const File*> known_hosts_of(const SshTarget& target);
   std::optional<Refusal> judge_unpinned(const SshTarget& target, const PublicKey& key,
@@ -53,6 +62,7 @@ class HostTrust {
 
   Prompter& prompter_;
   std::map<std::string, File> files_;
+  std::map<std::string, std::string> matched_types_;  // Also if their file cannot be written.
 };
 
 }  // namespace gpusonde::ssh

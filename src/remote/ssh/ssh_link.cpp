@@ -1,6 +1,5 @@
 #include "remote/ssh/ssh_link.hpp"
 
-#include <fmt/format.h>
 #include <libssh/server.h>
 
 #include <utility>
@@ -22,7 +21,7 @@ class SshLink final : public Link {
 
   void send(std::string_view bytes) override {
     channel_->queue(bytes);
-    if (stage_ == Stage::kRunning) channel_->flush();
+    if (channel_->has_started()) channel_->flush();
     if (has_news_) session().wake();
     session().await();
   }
@@ -48,8 +47,6 @@ class SshLink final : public Link {
   void explain(Problem& timeout) const override { connection_.explain(timeout); }
 
  private:
-  enum class Stage { kOpening, kStarting, kRunning, kRefused };
-
   Session& session() { return connection_.session(); }
 
   void on_login(std::optional<Problem> failure) {
@@ -63,30 +60,14 @@ class SshLink final : public Link {
     advance();
   }
 
-  // Returns false if the server refused.
-  bool start_command() {
-    if (stage_ == Stage::kOpening) {
-      const int status = ssh_channel_open_session(channel_->get());
-      session().acknowledge_quickly();
-      if (status != SSH_OK) return status == SSH_AGAIN;
-      stage_ = Stage::kStarting;
-    }
-    const int status = ssh_channel_request_exec(channel_->get(), command_.c_str());
-    if (status != SSH_OK) return status == SSH_AGAIN;
-    stage_ = Stage::kRunning;
-    command_ = std::string();
-    command_.shrink_to_fit();
-    return true;
-  }
-
   void advance() {
-    if (stage_ < Stage::kRunning && session().is_alive() && !start_command()) {
-      stage_ = Stage::kRefused;
+    if (!channel_->has_started() && !is_refused_ && session().is_alive()) {
+      is_refused_ = !channel_->start(session(), command_);
+      if (channel_->has_started()) std::string().swap(command_);
     }
-    if (stage_ == Stage::kRunning && session().is_alive()) channel_->flush();
+    if (channel_->has_started() && session().is_alive()) channel_->flush();
 
-    const bool has_ended =
-        stage_ == Stage::kRefused || !session().is_alive() || channel_->is_closed();
+    const bool has_ended = is_refused_ || !session().is_alive() || channel_->is_closed();
     if (std::exchange(has_news_, false)) {
       // What came before the end may complete a reply, so the end waits its turn.
       if (has_ended) session().wake();
@@ -96,18 +77,12 @@ class SshLink final : public Link {
     if (!session().is_alive()) {
       return listener_.on_end(connection_.disconnection("before the reply was complete"));
     }
-    if (stage_ == Stage::kRefused) {
-      listener_.on_end(
-          Problem{Outcome::kMisconfigured, Reason::kRequestRefused,
-                  fmt::format("{} accepted the login but refused to run a command: {}.",
-                              connection_.target().place(), session().last_words()),
-                  "Check MaxSessions and the account's restrictions."});
-    }
+    if (is_refused_) listener_.on_end(connection_.refusal_of_command());
   }
 
   LinkListener& listener_;
   std::string command_;
-  Stage stage_ = Stage::kOpening;
+  bool is_refused_ = false;
   bool has_news_ = false;
   ssh_counter_struct traffic_{};  // The session writes to it until it ends.
   std::optional<uint64_t> packets_at_ping_;

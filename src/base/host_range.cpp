@@ -63,11 +63,37 @@ void append_numbers(std::string_view range, std::string_view expression,
   }
 }
 
+// One of Ansible's "01:12", ":3", "1:9:2" and "a:f".
+void append_ansible_range(std::string range, std::string_view expression,
+                          std::vector<std::string>& choices) {
+  const auto is_between = [&](char low, char high) {
+    return range.size() == 3 && low <= range[0] && range[0] <= range[2] && range[2] <= high;
+  };
+  if (is_between('a', 'z') || is_between('A', 'Z')) {
+    for (char letter = range[0]; letter <= range[2]; ++letter) choices.emplace_back(1, letter);
+    return;
+  }
+  if (range.starts_with(':')) range.insert(0, "0");
+  range[range.find(':')] = '-';
+  std::replace(range.begin(), range.end(), ':', '/');
+  append_numbers(range, expression, choices);
+}
+
+// The shortest address without "::" has six colons, and a range has two at most.
+bool is_like_ipv6(std::string_view inside) {
+  return inside.find("::") != std::string_view::npos ||
+         (std::count(inside.begin(), inside.end(), ':') > 2 &&
+          inside.find(',') == std::string_view::npos);
+}
+
 std::vector<std::string> bracket_choices(std::string_view inside, std::string_view expression) {
-  if (std::count(inside.begin(), inside.end(), ':') >= 2) return {"[" + std::string(inside) + "]"};
+  if (is_like_ipv6(inside)) return {"[" + std::string(inside) + "]"};
   check_count(static_cast<size_t>(std::count(inside.begin(), inside.end(), ',')), expression);
   std::vector<std::string> numbers;
-  for (const std::string& range : split(inside, ",")) append_numbers(range, expression, numbers);
+  for (const std::string& range : split(inside, ",")) {
+    range.find(':') == std::string::npos ? append_numbers(range, expression, numbers)
+                                         : append_ansible_range(range, expression, numbers);
+  }
   if (numbers.empty()) refuse(expression, "has empty brackets");
   return numbers;
 }
@@ -123,8 +149,8 @@ std::string folded_numbers(const std::set<int64_t>& numbers, size_t width) {
 
 }  // namespace
 
-std::vector<std::string> expand_hosts(std::string_view expression) {
-  std::vector<std::string> names;
+std::vector<std::string_view> host_items(std::string_view expression) {
+  std::vector<std::string_view> items;
   size_t start = 0;
   bool in_brackets = false;
   for (size_t i = 0; i <= expression.size(); ++i) {
@@ -132,12 +158,19 @@ std::vector<std::string> expand_hosts(std::string_view expression) {
     if (c == '[' || c == ']') in_brackets = c == '[';
     const bool separates = !in_brackets && (c == ',' || c == ' ' || c == '\t');
     if (i < expression.size() && !separates) continue;
-    if (i > start) {
-      std::vector<std::string> more = expand_one(expression.substr(start, i - start));
-      check_count(names.size() + more.size(), expression);
-      std::move(more.begin(), more.end(), std::back_inserter(names));
-    }
+    if (i > start) items.push_back(expression.substr(start, i - start));
+    check_count(items.size(), expression);
     start = i + 1;
+  }
+  return items;
+}
+
+std::vector<std::string> expand_hosts(std::string_view expression) {
+  std::vector<std::string> names;
+  for (const std::string_view item : host_items(expression)) {
+    std::vector<std::string> more = expand_one(item);
+    check_count(names.size() + more.size(), expression);
+    std::move(more.begin(), more.end(), std::back_inserter(names));
   }
   return names;
 }

@@ -1,4 +1,4 @@
-// Host names written with ranges, as Slurm and ClusterShell write them.
+// Host names written with ranges, as Slurm, ClusterShell and Ansible write them.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,8 @@ namespace gpusonde {
 // Expands "gpu[001-200,250],r[1-2]n[01-04]-ib" in order. Brackets around an IPv6 address are kept.
 // Throws UserError for a malformed range or more names than a list may hold.
 std::vector<std::string> expand_hosts(std::string_view expression);
+// The parts between its commas and spaces, not yet expanded. Throws UserError for too many.
+std::vector<std::string_view> host_items(std::string_view expression);
 
 struct HostSpec {
   std::string user;

@@ -90,6 +90,15 @@ TEST(Settings, ConfigurationErrorsNameTheLine) {
   EXPECT_THAT(error_of([] { parse_config("version = 2", "c"); }), HasSubstr("Upgrade"));
 }
 
+TEST(HostRanges, ExpandAsAnsibleDoes) {
+  EXPECT_THAT(expand_hosts("gpu[09:10].lab"), ElementsAre("gpu09.lab", "gpu10.lab"));
+  EXPECT_THAT(expand_hosts("a[1:6:2] b[:1]"), ElementsAre("a1", "a3", "a5", "b0", "b1"));
+  EXPECT_THAT(expand_hosts("db-[a:b][1:1]:22"), ElementsAre("db-a1:22", "db-b1:22"));
+  EXPECT_THAT(expand_hosts("[1::2],[1:2:3:4:5:6:7:8]"), ElementsAre("[1::2]", "[1:2:3:4:5:6:7:8]"));
+  for (const char* bad : {"a[3:1]", "a[1:]", "a[01:100:0]", "a[b:a]", "a[a:9]", "a[1:100001]"})
+    EXPECT_THAT(error_of([&] { expand_hosts(bad); }), HasSubstr("The host list")) << bad;
+}
+
 TEST(HostRanges, ExpandAsSlurmAndClusterShellDo) {
   EXPECT_THAT(expand_hosts("gpu[001-002,010],a[8-10]"),
               ElementsAre("gpu001", "gpu002", "gpu010", "a8", "a9", "a10"));

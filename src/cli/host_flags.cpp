@@ -15,7 +15,9 @@ std::vector<Flag> HostFlags::around(std::vector<Flag> own) {
       list_flag("hosts", "HOSTS...",
                 "Names, ranges such as 'gpu[01-12]', USER@HOST:PORT, or - for the standard input",
                 arguments_),
-      list_flag("--hosts-file", "FILE", "The same in a file, or ansible-inventory --list", files_)};
+      list_flag("--hosts-file", "FILE",
+                "The same in a file, a table with a host column, or ansible-inventory --list",
+                files_)};
   for (Flag& flag : own) flags.push_back(std::move(flag));
   settings.add_target(flags);
   settings.add_login(flags);
@@ -62,14 +64,12 @@ HostList HostFlags::hosts() {
   for (const std::string& argument : arguments_) {
     argument == "-" ? add_standard_input(list) : list.add_expression(argument, "the host list");
   }
-  for (const std::string& file : files_) {
-    file == "-"
-        ? add_standard_input(list)
-        : list.add_file(read_file(file, "the hosts file", limits::kStoredBytes), in_quotes(file));
-  }
+  for (const std::string& file : files_)
+    file == "-" ? add_standard_input(list) : list.add_path(file);
   if (!names_any()) {
     for (const ConfiguredProbes& probes : settings.config().probes) {
       for (const std::string& host : probes.hosts) list.add_expression(host, probes.origin);
+      for (const ListedHost& host : probes.hosts_from_files) list.add(host);
     }
     if (list.hosts().empty() && isatty(STDIN_FILENO) == 0) add_standard_input(list);
   }

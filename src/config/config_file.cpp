@@ -84,16 +84,22 @@ class Reader {
       for (const auto& [key, value] : *entry.as_table()) {
         if (key == "hosts") {
           probes.hosts = read_hosts(value);
+        } else if (key == "hosts-file") {
+          probes.hosts_from_files = read_hosts_files({text_of(value), origin_of(value)}, name_);
+          count_hosts(value, probes.hosts_from_files.size());
         } else {
           flatten(value, std::string(key.str()), probes.settings);
         }
       }
-      for (const std::string& host : probes.hosts) {
-        config.probes_by_host.emplace(lower_case(parse_host_spec(host).host),
-                                      config.probes.size() - 1);
+      const auto index = [&](const std::string& host) {
+        config.probes_by_host.emplace(lower_case(host), config.probes.size() - 1);
+      };
+      for (const std::string& host : probes.hosts) index(parse_host_spec(host).host);
+      for (const ListedHost& host : probes.hosts_from_files) index(host.name);
+      if (probes.hosts.empty() && probes.hosts_from_files.empty()) {
+        fail(entry, R"(the probe needs hosts, in lower case, as in hosts = ["gpu[01-12]"] or )"
+                    R"(hosts-file = "hosts.csv")");
       }
-      if (probes.hosts.empty())
-        fail(entry, R"(the probe needs hosts, in lower case, as in hosts = ["gpu[01-12]"])");
     }
   }
 
@@ -106,9 +112,13 @@ class Reader {
     } catch (const UserError& error) {
       throw UserError("At " + origin_of(node) + ": " + error.what());
     }
-    host_count_ += hosts.size();
-    if (host_count_ > limits::kHosts) fail(node, "the probes pass the limit of 100,000 hosts");
+    count_hosts(node, hosts.size());
     return hosts;
+  }
+
+  void count_hosts(const toml::node& node, size_t more) {
+    host_count_ += more;
+    if (host_count_ > limits::kHosts) fail(node, "the probes pass the limit of 100,000 hosts");
   }
 
   std::string text_of(const toml::node& node) const {

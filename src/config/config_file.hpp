@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "config/host_list.hpp"
 #include "config/server_settings.hpp"
 #include "config/tree.hpp"
 
@@ -13,6 +14,7 @@ namespace gpusonde {
 
 struct ConfiguredProbes {
   std::vector<std::string> hosts;  // With their ranges expanded.
+  std::vector<ListedHost> hosts_from_files;
   SettingsTree settings;
   std::string origin;
 };

@@ -1,10 +1,15 @@
 #include "config/host_list.hpp"
 
+#include <filesystem>
+#include <functional>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
+#include "config/host_file.hpp"
+#include "config/value.hpp"
 
 namespace gpusonde {
 
@@ -38,30 +43,36 @@ void HostList::add_file(std::string_view text, const std::string& name) {
   if (text.find('\0') != std::string_view::npos) {
     throw UserError(name + " is UTF-16 or binary. Save it as UTF-8 text.");
   }
-  const std::vector<std::string_view> lines = lines_of(text);
-  size_t number = 0;
-  bool is_first = true;
-  for (const std::string_view raw : lines) {
-    const std::string_view line = trimmed(raw.substr(0, raw.find('#')));
-    ++number;
-    if (line.empty()) continue;
-    if (std::exchange(is_first, false) && line.starts_with('{')) {
-      for (ListedHost& host : read_ansible_inventory(text, name)) add(std::move(host));
-      return;
-    }
-    const std::string origin = "line " + std::to_string(number) + " of " + name;
-    try {
-      add_expression(line, origin);
-    } catch (const UserError& error) {
-      const bool is_inventory =
-          line.find('=') != std::string_view::npos || line.ends_with(':') || line.starts_with('[');
-      throw UserError(
-          "At " + origin + ": " + error.what() +
-          (is_inventory
-               ? " For an Ansible inventory, give the output of 'ansible-inventory --list'."
-               : ""));
-    }
+  const HostFile file{name, lines_of(text), std::bind_front(&HostList::add_expression, this)};
+  const size_t first = file.next_content(0);
+  if (first < file.lines.size() && file.content(first).starts_with('{')) {
+    for (ListedHost& host : read_ansible_inventory(text, name)) add(std::move(host));
+  } else if (!read_host_table(file)) {
+    read_plain_hosts(file);
   }
+}
+
+void HostList::add_path(const std::string& path) {
+  add_file(read_file(path, "the hosts file", limits::kStoredBytes), in_quotes(path));
+}
+
+std::vector<ListedHost> read_hosts_files(const Setting& paths, const std::string& config_path) {
+  const Value value("hosts-file", paths);
+  if (value.files().empty()) value.refuse("the path of a file");
+  std::vector<ListedHost> hosts;
+  for (const std::string& given : value.files()) {
+    const std::string path = std::filesystem::path(config_path).parent_path() / given;
+    HostList list;
+    try {
+      list.add_path(path);
+      // A file that a script is still writing must not make a server drop its hosts.
+      if (list.hosts().empty()) throw UserError(in_quotes(path) + " names no host.");
+    } catch (const UserError& error) {
+      throw UserError("For hosts-file (from " + paths.origin + "): " + error.what());
+    }
+    hosts.insert(hosts.end(), list.hosts().begin(), list.hosts().end());
+  }
+  return hosts;
 }
 
 }  // namespace gpusonde

@@ -21,8 +21,9 @@ class HostList {
  public:
   // Names, ranges and USER@HOST:PORT, separated by commas or spaces.
   void add_expression(std::string_view expression, const std::string& origin);
-  // Such expressions with # comments, or the output of `ansible-inventory --list`.
+  // Such expressions with # comments, a table, or the output of `ansible-inventory --list`.
   void add_file(std::string_view text, const std::string& name);
+  void add_path(const std::string& path);
   void add(ListedHost host);
 
   const std::vector<ListedHost>& hosts() const { return hosts_; }
@@ -32,6 +33,9 @@ class HostList {
   std::set<std::string> keys_;
   size_t namings_ = 0;
 };
+
+// For a probe's hosts-file. A relative path starts at the folder of the configuration file.
+std::vector<ListedHost> read_hosts_files(const Setting& paths, const std::string& config_path);
 
 std::vector<ListedHost> read_ansible_inventory(std::string_view text, const std::string& name);
 

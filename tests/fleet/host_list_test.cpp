@@ -4,11 +4,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "config/config_file.hpp"
+#include "support/workspace.hpp"
 
 namespace gpusonde::test {
 namespace {
-
-using testing::HasSubstr;
 
 // Each host with the values of its own settings, or the error.
 std::string read(const std::string& text) {
@@ -44,6 +44,23 @@ TEST(HostList, WhatIsNoHostIsNamedWithItsLine) {
   }
   EXPECT_THAT(read("[gpus]\nws01 ansible_port=22\n"), HasSubstr("ansible-inventory --list"));
   EXPECT_THAT(read("a[1-60000]\nb[1-60000]"), HasSubstr("more than 100000"));
+}
+
+TEST(HostList, OfAProbeLiesBesideTheConfigurationAndGetsItsSettings) {
+  const Workspace workspace;
+  workspace.write("rack-a.csv", "Host;Rack\nme@ws[1:2];A\n");
+  const ConfigFile config = read_config(workspace.write(
+      "site.toml", "[[probe]]\nhosts = 'ws9'\nhosts-file = ['rack-a.csv']\ntimeout = 7\n"));
+  ASSERT_EQ(config.probes.at(0).hosts_from_files.size(), 2);
+  EXPECT_NE(config.probes[0].hosts_from_files[0].settings.find("protocol:ssh:user"), nullptr);
+  for (const char* host : {"WS2", "ws9"})
+    EXPECT_NE(config.settings_for(host).find("timeout"), nullptr) << host;
+  EXPECT_EQ(config.settings_for("ws3").find("timeout"), nullptr);
+
+  const Ended ended = workspace.gpusonde(
+      {"config", "check", workspace.write("site.toml", "[[probe]]\nhosts-file = 'rack-b.csv'\n")});
+  EXPECT_THAT(ended.err, testing::AllOf(HasSubstr("line 2 of"), HasSubstr("rack-b.csv")));
+  EXPECT_EQ(ended.code, 3);
 }
 
 std::string inventory(const std::string& variables) {

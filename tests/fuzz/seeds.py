@@ -43,6 +43,7 @@ WRITTEN: dict[str, list[str]] = {
         "Match all\n StrictHostKeyChecking no\n UserKnownHostsFile %d/%k none\n ForwardX11 yes\n"],
     "host-list": [
         "# lab\nme@ws[1-2]:22, [::1]:23\ngpu[01-09/2]\n",
+        'Lab\nrack;Host;note\nA3;gpu[01:04];"a;\n""b"""\n', "STATE NODELIST\nidle  gpu[1-2]\n",
         json.dumps({"_meta": {"hostvars": {
             "a": {"ansible_port": 2, "ansible_host": {"__ansible_unsafe": "b"},
                   "ansible_user": "me", "ansible_ssh_args": "-J b",

@@ -72,6 +72,28 @@ TEST_F(Daemon, AReloadKeepsConnectionsAndAWrongFileChangesNothing) {
   EXPECT_EQ(sshd.count_in_log("Accepted publickey"), 2);
 }
 
+TEST_F(Daemon, AReloadReadsTheHostsFileAgainAndABadOneChangesNothing) {
+  put("hosts.csv", "rack,host\nA3,ws02\n");
+  const Served served(workspace, config("[[probe]]\nhosts-file = 'hosts.csv'"));
+  const auto host_count = [&] { return served.api("hosts")["hosts"].size(); };
+  ASSERT_TRUE(eventually([&] { return host_count() == 2; }));
+  for (const auto& [text, words] :
+       Environment{{"ws02,A3,8\n", "At line 1 of"}, {"rack,host\n", "names no host"}}) {
+    put("hosts.csv", text);
+    served.process.signal(SIGHUP);
+    ASSERT_TRUE(served.logs(words));
+  }
+  std::filesystem::remove(workspace.path("hosts.csv"));
+  served.process.signal(SIGHUP);
+  ASSERT_TRUE(served.logs("No such file"));
+  ASSERT_TRUE(served.polls());
+  EXPECT_EQ(host_count(), 2);
+
+  put("hosts.csv", "rack,host\nA3,ws[02:04]\n");
+  served.process.signal(SIGHUP);
+  EXPECT_TRUE(eventually([&] { return host_count() == 4; }));
+}
+
 TEST_F(Daemon, AHostThatIsTakenOutIsNotCalledResolved) {
   const Inbox inbox;
   put("bin/rows", row(0, 95));

@@ -34,18 +34,18 @@ class Check final : public Command {
          [this](const auto& values) { take_unreachable(values.back()); }});
     settings_.add_state(flags);
     settings_.add_general(flags);
-    flags.insert(
-        flags.end(),
-        {Flag{std::string(kExtraOptsFlag),
-              "[SECTION][@FILE]",
-              "Take options from an INI file; those given here win",
-              {}},
-         text_flag("--format", "FORMAT",
-                   "nagios (the default), json, table, zabbix, checkmk, influx or prometheus",
-                   format_),
-         text_flag("--record", "FILE", "Add this run to a transcript", record_file_),
-         switch_flag("--mask", "Record without names, UUIDs and serials", masks_),
-         switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_)});
+    flags.insert(flags.end(),
+                 {Flag{std::string(kExtraOptsFlag),
+                       "[SECTION][@FILE]",
+                       "Take options from an INI file; those given here win",
+                       {}},
+                  Flag{"--format", "FORMAT",
+                       "nagios (the default), json, table, zabbix, checkmk, influx or prometheus",
+                       // Checked at once, so that --extra-opts can name the line.
+                       [this](const auto& values) { format_for_one(format_ = values.back()); }},
+                  text_flag("--record", "FILE", "Add this run to a transcript", record_file_),
+                  switch_flag("--mask", "Record without names, UUIDs and serials", masks_),
+                  switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_)});
     return flags;
   }
 
@@ -87,6 +87,8 @@ class Check final : public Command {
         result.add_problem(error.what());
       }
       judge_unreachable(result);
+      if (std::string note = settings_.ignore_note({&result}); !note.empty())
+        result.notes.push_back(std::move(note));
       if (number == runs || format_ == "json")
         print(format.one(result, engine.plugins().manifests()));
       status = result.status;

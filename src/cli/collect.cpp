@@ -102,6 +102,7 @@ class Collect final : public Command {
     }
     fleet.sweep();
     engine.loop().run_until([&] { return fleet.unfinished() == 0; });
+    print_note(hosts_.settings.ignore_note(fleet.results()));
     const std::string text = format.many(fleet.results(), manifests);
     output_.empty() || output_ == "-" ? print(text) : publish_file(output_, "the output", text);
     return 0;

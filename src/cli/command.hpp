@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "config/tree.hpp"
+
 namespace gpusonde::cli {
 
 struct Flag {
@@ -15,6 +17,8 @@ struct Flag {
   std::string help;
   // Called with all the values given, in order. Flags are applied in the order of their list.
   std::function<void(const std::vector<std::string>&)> take;
+  // In place of `take`, for values that are checked later: each comes with where it was given.
+  std::function<void(const std::vector<Setting>&)> take_settings = {};
 };
 
 // Keeps the last value.
@@ -39,6 +43,8 @@ class Command {
 
   virtual std::vector<Flag> flags() = 0;
   virtual std::string examples() const = 0;
+  // For what is valid but may not be meant. Called before run(), with the arguments as typed.
+  virtual void print_hints(const std::vector<std::string>& /*arguments*/) const {}
   // Returns the exit code, or throws UserError.
   virtual int run() = 0;
   // `arguments` are as typed, since the error may have kept them from being parsed.

@@ -54,27 +54,43 @@ std::string help_of(const Command& command, const std::vector<Flag>& flags, cons
   // What follows an equals sign may be a secret.
   const std::string typed = extra.substr(0, extra.find('='));
   const bool is_option = typed.starts_with('-');
+  std::string hint = typed.starts_with("--") ? suggestion(typed, known) : "";
+  if (!is_option && std::find(known.begin(), known.end(), "--hostname") != known.end())
+    hint = " If that is the host, write " + in_quotes("-H " + typed) + ".";
   throw UserError((is_option ? "There is no option " : "Unexpected argument ") + in_quotes(typed) +
-                  (origin.empty() ? "" : " (from " + origin + ")") + "." +
-                  (typed.starts_with("--") ? suggestion(typed, known) : "") + " See '" + name +
+                  (origin.empty() ? "" : " (from " + origin + ")") + "." + hint + " See '" + name +
                   " --help'.");
+}
+
+void give_values(const Flag& flag, const std::vector<Setting>& given) {
+  if (flag.take_settings) return flag.take_settings(given);
+  std::vector<std::string> values;
+  values.reserve(given.size());
+  for (const Setting& one : given) values.push_back(one.value);
+  flag.take(values);
 }
 
 void apply_extra_opts(const std::vector<ExtraOption>& options, const std::vector<Flag>& flags,
                       const std::string& name) {
-  std::vector<std::vector<std::string>> values(flags.size());
+  std::vector<std::vector<Setting>> values(flags.size());
   for (const ExtraOption& option : options) {
     const auto flag = std::find_if(flags.begin(), flags.end(), [&](const Flag& one) {
       const std::vector<std::string> names = split(one.names, ",");
-      return one.take && std::find(names.begin(), names.end(), option.flag) != names.end();
+      return one.names != kExtraOptsFlag &&
+             std::find(names.begin(), names.end(), option.flag) != names.end();
     });
     if (flag == flags.end()) refuse_extra(option.flag, flags, name, option.origin);
     const Setting setting{option.value, option.origin};
     if (!flag->value.empty() || option.value.empty() || Value(option.flag, setting).boolean())
-      values[static_cast<size_t>(flag - flags.begin())].push_back(option.value);
+      values[static_cast<size_t>(flag - flags.begin())].push_back(setting);
   }
   for (size_t i = 0; i < flags.size(); ++i) {
-    if (!values[i].empty()) flags[i].take(values[i]);
+    try {
+      if (!values[i].empty()) give_values(flags[i], values[i]);
+    } catch (const UserError& error) {
+      if (flags[i].take_settings) throw;
+      throw UserError("At " + values[i].back().origin + ": " + error.what());
+    }
   }
 }
 
@@ -110,7 +126,10 @@ std::optional<std::string> parse_arguments(Command& command, const std::string& 
     if (extra != "--") refuse_extra(extra, flags, name);
   }
   for (size_t i = 0; i < flags.size(); ++i) {
-    if (options[i]->count() > 0) flags[i].take(options[i]->results());
+    const std::string origin = flags[i].names.substr(0, flags[i].names.find(','));
+    std::vector<Setting> given;
+    for (const std::string& value : options[i]->results()) given.push_back({value, origin});
+    if (!given.empty()) give_values(flags[i], given);
   }
   return std::nullopt;
 }

@@ -47,6 +47,22 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
+// In quotes, a value keeps its spaces, # and ;.
+std::string value_in(std::string_view text, const std::string& origin) {
+  const std::string_view value = trimmed(text);
+  if (!value.starts_with('"') && !value.starts_with('\'')) {
+    // The "=" stays in front, since "a=#1" has no comment.
+    return std::string(trimmed(without_comment("=" + std::string(text)).substr(1)));
+  }
+  const size_t end = value.find(value.front(), 1);
+  if (end == std::string_view::npos || !trimmed(without_comment(value.substr(end + 1))).empty()) {
+    throw UserError("At " + origin +
+                    ", the value starts with a quote but does not end with it. Put one pair of "
+                    "quotes around the whole value, or none.");
+  }
+  return std::string(value.substr(1, end - 1));
+}
+
 std::vector<ExtraOption> options_at(const std::string& locator) {
   const size_t at = std::min(locator.find('@'), locator.size());
   const std::string file = at + 1 < locator.size() ? locator.substr(at + 1) : default_ini_file();
@@ -75,9 +91,9 @@ std::vector<ExtraOption> options_in_section(std::string_view ini, const std::str
     if (sections.back() != section) continue;
     const size_t equals = std::min(line.find('='), line.size());
     const std::string key(trimmed(line.substr(0, equals)));
-    options.push_back({(key.size() == 1 ? "-" : "--") + key,
-                       std::string(trimmed(line.substr(std::min(equals + 1, line.size())))),
-                       origin()});
+    const std::string_view rest =
+        equals == line.size() ? "" : whole_line.substr(whole_line.find('=') + 1);
+    options.push_back({(key.size() == 1 ? "-" : "--") + key, value_in(rest, origin()), origin()});
   }
   if (std::find(sections.begin(), sections.end(), section) != sections.end()) return options;
   throw UserError("There is no section " + in_quotes(section) + " in " + in_quotes(file) + "." +

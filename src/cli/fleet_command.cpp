@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <set>
 
@@ -19,15 +20,33 @@ constexpr Seconds kQuietTime{1};
 constexpr Seconds kProgressInterval{0.1};
 constexpr size_t kBarCells = 30;
 
+Flag user_name_flag(std::string& name) {
+  return {"--user-name", "NAME", "Only the GPUs that this user holds", [&name](const auto& values) {
+            name = trimmed(values.back());
+            if (name.empty()) throw UserError("--user-name needs the name of a user.");
+          }};
+}
+
 }  // namespace
 
 std::vector<Flag> FleetCommand::flags() {
   std::vector<Flag> own = own_flags();
+  if (can_filter_by_user()) own.push_back(user_name_flag(user_name_));
   if (can_ask_server()) server_.add(own);
   std::vector<Flag> flags = hosts_.around(std::move(own));
   flags.push_back(text_flag("--color", "WHEN", "auto (the default), always or never", colour_));
   flags.push_back(switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_));
   return flags;
+}
+
+// In `usage`, --user is a filter, so people expect the same here.
+void FleetCommand::print_hints(const std::vector<std::string>& arguments) const {
+  const auto is_user = [](const std::string& word) {
+    return word == "--user" || word.starts_with("--user=");
+  };
+  if (can_filter_by_user() && user_name_.empty() && std::ranges::any_of(arguments, is_user))
+    print_note(
+        "--user is the account to log in to, as -l is. To see one user's GPUs, use --user-name.");
 }
 
 void FleetCommand::choose_collectors(SettingsTree& tree) const {
@@ -117,7 +136,10 @@ bool FleetCommand::sweep() {
   poller_->sweep();
   loop.run_until([&] { return was_interrupted || poller_->unfinished() == 0; });
   if (has_bar) print_to_stderr("\r\x1b[K");
-  if (!was_interrupted) return true;
+  if (!was_interrupted) {
+    print_note(hosts_.settings.ignore_note(poller_->results()));
+    return true;
+  }
 
   std::vector<std::string> silent;
   for (size_t host = 0; host < poller_->size(); ++host) {

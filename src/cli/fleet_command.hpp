@@ -19,12 +19,15 @@ namespace gpusonde::cli {
 class FleetCommand : public Command {
  public:
   std::vector<Flag> flags() final;
+  void print_hints(const std::vector<std::string>& arguments) const final;
 
  protected:
   virtual std::vector<Flag> own_flags() = 0;
   virtual void choose_collectors(SettingsTree& tree) const;
   // Whether --server can stand in for the hosts.
   virtual bool can_ask_server() const { return true; }
+  // Whether it takes --user-name.
+  virtual bool can_filter_by_user() const { return false; }
 
   // Reads the hosts, settings and keys.
   Poller& open(Poller::Options options);
@@ -33,6 +36,7 @@ class FleetCommand : public Command {
   bool gather();
 
   Results results() const;
+  const std::string& user_name() const { return user_name_; }  // Empty for all users.
   views::Style style() const;
   Engine& engine() { return *engine_; }
 
@@ -43,6 +47,7 @@ class FleetCommand : public Command {
 
   HostFlags hosts_;
   ServerFlags server_;
+  std::string user_name_;
   std::string colour_ = "auto";
   bool is_verbose_ = false;
   std::unique_ptr<Engine> engine_;

@@ -31,6 +31,10 @@ void Command::report_error(std::string_view message,
   print_to_stderr("gpusonde: " + printable(message, 2 * limits::kMessageBytes) + "\n");
 }
 
+void print_note(const std::string& text) {
+  if (!text.empty()) print_to_stderr("gpusonde: " + text + "\n");
+}
+
 void trace_to_stderr(EventLoop& loop) {
   auto logger = std::make_shared<spdlog::logger>("gpusonde",
                                                  std::make_shared<spdlog::sinks::stderr_sink_st>());

@@ -77,9 +77,12 @@ int run_command(const Entry& entry, const std::string& shown_name,
   const std::unique_ptr<Command> command = entry.make();
   try {
     const auto help = parse_arguments(*command, shown_name, std::string(entry.summary), arguments);
-    if (!help) return command->run();
-    print(*help);
-    return help_code;
+    if (help) {
+      print(*help);
+      return help_code;
+    }
+    command->print_hints(arguments);
+    return command->run();
   } catch (const std::bad_alloc&) {
     command->report_error(
         "Out of memory. Check that each file is the one you mean, or name fewer hosts.", arguments);

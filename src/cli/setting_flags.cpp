@@ -2,39 +2,57 @@
 
 #include "base/text.hpp"
 #include "config/probe_settings.hpp"
+#include "engine/watch/selection.hpp"
 
 namespace gpusonde::cli {
 namespace {
 
-using Values = std::vector<std::string>;
+using Given = std::vector<Setting>;
 
-std::string origin_of(const std::string& names) {
-  return names.substr(0, names.find(','));
+// The values as one list, which comes from all the places where they were given.
+Setting as_list(const Given& given) {
+  Setting list{"", given.front().origin};
+  for (const Setting& one : given) {
+    list.value += one.value + "\n";
+    if (!list.origin.ends_with(one.origin)) list.origin += " and " + one.origin;
+  }
+  return list;
 }
 
 }  // namespace
 
 Flag SettingFlags::single(const std::string& names, std::string value, std::string help,
                           std::string path) {
-  return {names, std::move(value), std::move(help),
-          [this, origin = origin_of(names), path = std::move(path)](const Values& values) {
-            tree_.set(path, values.back(), origin);
+  return {names,
+          std::move(value),
+          std::move(help),
+          {},
+          [this, path = std::move(path)](const Given& given) {
+            tree_.set(path, given.back().value, given.back().origin);
           }};
 }
 
 Flag SettingFlags::repeated(const std::string& names, std::string value, std::string help,
                             std::string path) {
-  return {names, std::move(value), std::move(help),
-          [this, origin = origin_of(names), path = std::move(path)](const Values& values) {
-            tree_.set(path, joined(values, "\n") + "\n", origin);
+  return {names,
+          std::move(value),
+          std::move(help),
+          {},
+          [this, path = std::move(path)](const Given& given) {
+            const Setting list = as_list(given);
+            tree_.set(path, list.value, list.origin);
           }};
 }
 
 Flag SettingFlags::fixed(const std::string& names, std::string help, std::string path,
                          std::string value) {
-  return {names, "", std::move(help),
-          [this, origin = origin_of(names), path = std::move(path),
-           value = std::move(value)](const Values&) { tree_.set(path, value, origin); }};
+  return {names,
+          "",
+          std::move(help),
+          {},
+          [this, path = std::move(path), value = std::move(value)](const Given& given) {
+            tree_.set(path, value, given.back().origin);
+          }};
 }
 
 void SettingFlags::add_target(std::vector<Flag>& flags) {
@@ -70,10 +88,11 @@ void SettingFlags::add_login(std::vector<Flag>& flags) {
 }
 
 void SettingFlags::add_watches(std::vector<Flag>& flags) {
-  const auto enabler = [this](const char* origin, const char* value) {
-    return [this, origin, value](const Values& values) {
-      for (const std::string& name : split(joined(values, ","), ",")) {
-        tree_.set("watch:" + name + ":enabled", value, origin);
+  const auto enabler = [this](const char* value) {
+    return [this, value](const Given& given) {
+      for (const Setting& one : given) {
+        for (const std::string& name : split(one.value, ","))
+          tree_.set("watch:" + name + ":enabled", value, one.origin);
       }
     };
   };
@@ -82,8 +101,8 @@ void SettingFlags::add_watches(std::vector<Flag>& flags) {
       {single("-w,--warning", "RANGE", "Warn above this temperature, or outside LOW:HIGH (80)",
               "watch:hot:warning"),
        single("-c,--critical", "RANGE", "The same for critical (90)", "watch:hot:critical"),
-       Flag{"--watch", "NAME", "Turn a watch on, beside the defaults", enabler("--watch", "true")},
-       Flag{"--no-watch", "NAME", "Turn a watch off", enabler("--no-watch", "false")},
+       Flag{"--watch", "NAME", "Turn a watch on, beside the defaults", {}, enabler("true")},
+       Flag{"--no-watch", "NAME", "Turn a watch off", {}, enabler("false")},
        repeated("--expect", "UUID,...", "Critical if one of these GPUs is absent",
                 "watch:missing:expect"),
        single("--expect-count", "N", "Critical with fewer GPUs than this",
@@ -109,13 +128,16 @@ void SettingFlags::add_collectors(std::vector<Flag>& flags) {
 }
 
 void SettingFlags::add_general(std::vector<Flag>& flags) {
-  flags.insert(flags.end(),
-               {Flag{"--config", "FILE", "Take settings from this TOML file",
-                     [this](const Values& values) { use_config(values.back()); }},
-                Flag{"--set", "PATH=VALUE", "Any setting; 'gpusonde describe' lists them",
-                     [this](const Values& values) {
-                       for (const std::string& value : values) tree_.assign(value, "--set");
-                     }}});
+  flags.insert(flags.end(), {Flag{"--config", "FILE", "Take settings from this TOML file",
+                                  [this](const auto& values) { use_config(values.back()); }},
+                             Flag{"--set",
+                                  "PATH=VALUE",
+                                  "Any setting; 'gpusonde describe' lists them",
+                                  {},
+                                  [this](const Given& given) {
+                                    for (const Setting& one : given)
+                                      tree_.assign(one.value, one.origin);
+                                  }}});
 }
 
 void SettingFlags::use_config(const std::string& path) {
@@ -152,6 +174,15 @@ SettingsTree SettingFlags::layered(const std::string& host) const {
   SettingsTree merged = config_.settings_for(host);
   merged.override_with(tree_);
   return merged;
+}
+
+std::string SettingFlags::ignore_note(const Results& results) const {
+  if (tree_.find("ignore") == nullptr) return {};
+  std::vector<std::string> names = unmatched_ignores(results);
+  if (names.empty()) return {};
+  for (std::string& name : names) name = in_quotes(name);
+  return "--ignore has " + shortened(joined(names, ", "), 300) +
+         ", but no such GPU was seen. Correct it, or take it out.";
 }
 
 void SettingFlags::check_config(const std::vector<const Manifest*>& manifests) const {

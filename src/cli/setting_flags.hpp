@@ -7,7 +7,7 @@
 #include "cli/command.hpp"
 #include "config/config_file.hpp"
 #include "config/host_list.hpp"
-#include "model/manifest.hpp"
+#include "model/result.hpp"
 
 namespace gpusonde::cli {
 
@@ -34,6 +34,9 @@ class SettingFlags {
 
   const SettingsTree& from_flags() const { return tree_; }
   const ConfigFile& config() const { return config_; }
+  // The note on an --ignore that matches nothing, or an empty one. The `ignore` of a configuration
+  // file gets none, since it may be meant for hosts that this command does not look at.
+  std::string ignore_note(const Results& results) const;
   bool has_config() const { return !config_path_.empty(); }
 
   // Both throw UserError, and then keep the file that they had.

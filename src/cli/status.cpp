@@ -6,6 +6,7 @@
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
 #include "cli/result_formats.hpp"
+#include "output/views/user_filter.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -26,7 +27,14 @@ class Status final : public FleetCommand {
                       ", use 'gpusonde collect' with the same options. It counts runs.");
     check_format(format_, {"table", "json", "csv"});
     Level worst = gather() ? Level::kOk : Level::kUnknown;
-    const Results all = results();
+    Results all = results();
+    std::vector<Result> narrowed;
+    if (!user_name().empty()) {
+      narrowed = views::narrowed_to_user(all, user_name());
+      all.clear();
+      for (const Result& result : narrowed) all.push_back(&result);
+      if (all.empty()) print_to_stderr(views::holds_nothing_line(user_name()));
+    }
     for (const Result* result : all) worst = std::max(worst, result->status);
     if (format_ == "table") print(views::status_table(all, style(), only_problems_));
     if (format_ == "json") print(views::status_json(all, only_problems_));
@@ -39,6 +47,8 @@ class Status final : public FleetCommand {
     return {switch_flag("--problems", "Leave out what is well", only_problems_),
             text_flag("--format", "FORMAT", "table (the default), json or csv", format_)};
   }
+
+  bool can_filter_by_user() const override { return true; }
 
   std::string format_ = "table";
   bool only_problems_ = false;

@@ -30,6 +30,7 @@ class Top final : public FleetCommand {
     Poller& fleet = open(
         {.pacing = Poller::Pacing::kAfterPause, .pause = interval_, .keeps_connections = true});
     engine().loop().tracer = nullptr;
+    screen_.show_only_user(user_name());
     fleet.sweep();
     show(fleet);
     return 0;
@@ -46,6 +47,7 @@ class Top final : public FleetCommand {
   }
 
   bool can_ask_server() const override { return false; }
+  bool can_filter_by_user() const override { return true; }
 
   void show(Poller& fleet) {
     EventLoop& loop = engine().loop();

@@ -87,7 +87,8 @@ struct Result {
   std::vector<std::string> notes;
   std::set<std::string, std::less<>> left_out;         // The cards that are not selected.
   std::set<std::string, std::less<>> partly_left_out;  // Those with such a partition.
-  std::vector<KnownDevice> unlisted;  // Seen in an earlier run, and not in this one.
+  std::map<std::string, bool> ignore_matches;  // Whether each ignored name has a card, if known.
+  std::vector<KnownDevice> unlisted;           // Seen in an earlier run, and not in this one.
   std::optional<std::vector<Device>> served_devices;  // As the server that sent it judged them.
 
   bool was_reached() const { return !login; }

@@ -42,16 +42,60 @@ TEST(ExtraOpts, NameTheLineOfAMistake) {
   }
 }
 
+TEST(ExtraOpts, TakeAValueInQuotesWhole) {
+  for (const auto& [line, value] : Environment{{R"(a = "b c" ; d)", "b c"},
+                                               {R"(a=' b #"c" ;')", R"( b #"c" ;)"},
+                                               {R"(a = "")", ""},
+                                               {R"(a = b="c" # it's)", R"(b="c")"},
+                                               {"a=#1", "#1"},
+                                               {"a # b=c", ""}}) {
+    EXPECT_EQ(cli::options_in_section("[s]\n" + line + "\n[t]\nb=\"", "s", "f").at(0).value, value);
+  }
+  const Workspace workspace;
+  const std::string file = workspace.write("ini", "[check_gpusonde]\nruns = '1'\nw = \"30\"\n");
+  EXPECT_EQ(workspace.check_local({"--extra-opts=@" + file}).code, 1);
+}
+
+TEST(ExtraOpts, BlameABadValueOnItsLine) {
+  const Workspace workspace;
+  for (const std::string line :
+       {"warning = hot", "timeout = 'soon'", "ignore = 5e4c", "set = nonsense", "set = port=x",
+        "watch = nonsense", "unreachable = red", "format = xml", "config = /nonexistent",
+        "user = \"monitor", "expect = 'a','b'"}) {
+    const std::string file = workspace.write("ini", "[check_gpusonde]\nruns = 1\n" + line);
+    const Ended ended = workspace.check_local({"--extra-opts=@" + file});
+    EXPECT_THAT(ended.out, HasSubstr("line 3 of '" + file + "'")) << line;
+    EXPECT_EQ(ended.code, 3);
+  }
+}
+
 TEST(ExtraOpts, ThatAreDamagedGiveOptionsOrAnError) {
   EXPECT_TRUE(holds([] {
     try {
       for (const auto& option :
-           cli::options_in_section(damaged("[a]\nuser = x\n; b\n[c]\nd=\n"), "a", "f"))
+           cli::options_in_section(damaged("[a]\nuser = x\nw = '1 ;'\n; b\n[c]\nd=\n"), "a", "f"))
         RC_ASSERT(option.flag.starts_with('-') && option.value.find('\n') == std::string::npos);
     } catch (const UserError& error) {
-      RC_ASSERT(std::string(error.what()).find("section") != std::string::npos);
+      RC_ASSERT(std::string(error.what()).find("'f'") != std::string::npos);
     }
   }));
+}
+
+TEST(Check, SuggestsTheFlagForAHostWithoutIt) {
+  const Ended ended = Workspace().gpusonde({"check", "gpu1"});
+  EXPECT_THAT(ended.out, HasSubstr("write '-H gpu1'"));
+  EXPECT_EQ(ended.code, 3);
+}
+
+TEST(Check, NotesAnIgnoredCardThatIsNotThereAndStaysOk) {
+  const Workspace workspace;
+  const Ended ended = workspace.check_local({"--ignore", "1,7,deadbeef"});
+  EXPECT_THAT(ended.out, HasSubstr("--ignore has '7', 'deadbeef', but"));
+  EXPECT_EQ(ended.code, 0);
+  const std::string config = workspace.write("site.toml", "ignore = 'deadbeef'");
+  EXPECT_THAT(workspace.check_local({"--config", config}).out, Not(HasSubstr("--ignore")));
+  workspace.on_query("exit 9");
+  EXPECT_THAT(workspace.check_local({"--ignore", "7"}).out, Not(HasSubstr("--ignore")));
 }
 
 TEST(Unreachable, IsTheStateThatWasChosenButHidesNoSickCard) {

@@ -50,6 +50,15 @@ TEST_F(Processes, EachWithItsMemoryUserProgramAndAge) {
   EXPECT_THAT(host.asked, testing::Each(Not(HasSubstr("arguments"))));
 }
 
+TEST_F(Processes, OfOneUserAreShownBesideThoseThatAreHidden) {
+  const Result result = run(app(7) + app(8) + app(9), "7 60 alice -\n8 60 bob -\n", rows(2));
+  EXPECT_THAT(views::who_table({&result}, {}, "bob"),
+              testing::AllOf(HasSubstr("bob"), Not(HasSubstr("alice")), HasSubstr("hidden")));
+  views::TopScreen screen;
+  screen.show_only_user("bob");
+  EXPECT_THAT(screen.lines({&result}, 1, {}, 10).back(), HasSubstr("1-1 of 1"));
+}
+
 TEST_F(Processes, OwnersCostARoundTripOnlyWhenTheProcessesHaveChanged) {
   run(app(7), "7 60 alice -\n");
   EXPECT_EQ(cell(run(app(7), "7 120 alice -\n"), "age"), "120");

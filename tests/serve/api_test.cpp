@@ -125,6 +125,9 @@ TEST_F(Api, StudentsGetWhatALoginWouldShow) {
   EXPECT_EQ(status.code, lab.run("status").code);
   EXPECT_EQ(student.gpusonde({"free", "--server", served.url()}).out, lab.run("free").out);
   EXPECT_THAT(last_line(student.gpusonde({"who", "--server", served.url()})), HasSubstr("user"));
+  const Words of_one{"--user-name", lab.run("who", {"--format", "json"}).json().at(0)["user"]};
+  EXPECT_EQ(last_line(student.gpusonde(Words{"status", "--server", served.url()} + of_one)),
+            last_line(lab.run("status", of_one)));
   EXPECT_THAT(student.gpusonde({"status", "sim00001", "--server", served.url()}).out,
               HasSubstr("1 host, 8 GPUs"));
   EXPECT_EQ(student.gpusonde({"status", "--server", "127.0.0.1:" + free_port()}).code, 3);

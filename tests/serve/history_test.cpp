@@ -64,6 +64,10 @@ TEST_F(History, HoursAndEnergyGoToTheHolder) {
   record(kStart + 2h, 60min, row_with(0, "0, 20000, 40960, 40, 100, Not Active, 0"));
   EXPECT_EQ(ask({"usage"}),
             R"([{"user": "=cmd", "gpu_hours": 3, "idle_hours": 1, "energy_kwh": 0.7}])"_json);
+  for (const char* filter : {"--user", "--user-name"}) {
+    EXPECT_THAT(ask({"usage", filter, "=cmd"}), SizeIs(1));
+    EXPECT_THAT(ask({"usage", filter, "ada"}), SizeIs(0));
+  }
   EXPECT_EQ(ask({"usage", "--by", "host"})[0]["gpu_hours"], 3);
   EXPECT_EQ(ask({"usage", "--by", "gpu"})[0]["energy_kwh"], 0.7);
   EXPECT_THAT(run({"usage", "--from", "2026-01-01", "--format", "csv"}).out, HasSubstr("'=cmd"));

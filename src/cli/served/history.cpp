@@ -21,8 +21,9 @@ constexpr Seconds kWeek{7 * 86400};
 
 class HistoryCommand : public Command {
  protected:
-  Flag question(const std::string& key, std::string value, std::string help) {
-    return {"--" + key, std::move(value), std::move(help),
+  Flag question(const std::string& key, std::string value, std::string help,
+                const std::string& flag = "") {
+    return {"--" + (flag.empty() ? key : flag), std::move(value), std::move(help),
             [this, key](const auto& values) { words_[key] = values.back(); }};
   }
 
@@ -132,12 +133,13 @@ class Usage final : public HistoryCommand {
   std::vector<Flag> flags() override {
     return with_common(
         "7d", {question("by", "WHAT", "user (the default), job, host, or gpu for its energy"),
-               question("user", "USER", "Only this user")});
+               question("user", "NAME", "Only this user", "user-name"),
+               question("user", "NAME", "The same as --user-name")});
   }
 
   std::string examples() const override {
     return "  gpusonde usage --from 30d\n"
-           "  gpusonde usage --by job --user ada --format csv\n\n"
+           "  gpusonde usage --by job --user-name ada --format csv\n\n"
            "idle_hours are those of the GPU-hours in which the card did nothing.\n";
   }
 

@@ -69,11 +69,15 @@ bool is_among(const std::vector<std::string>& names, const std::string& id,
                      [&](const std::string& name) { return names_device(name, id, indexed); });
 }
 
+bool names_any(const std::string& name, const Candidates& devices, const IndexedCards& indexed) {
+  return std::any_of(devices.begin(), devices.end(),
+                     [&](const auto& one) { return names_device(name, one.first, indexed); });
+}
+
 void report_empty_choices(const Selection& selection, const Candidates& devices,
                           const IndexedCards& indexed, Result& result) {
   for (const std::string& name : selection.only) {
-    const auto is_named = [&](const auto& one) { return names_device(name, one.first, indexed); };
-    if (std::none_of(devices.begin(), devices.end(), is_named))
+    if (!names_any(name, devices, indexed))
       return result.add_problem("There is no GPU " + in_quotes(name) +
                                 ". Correct --gpu, or find the card.");
   }
@@ -114,6 +118,10 @@ void drop_unselected_alerts(const Selection& selection, IndexedCards& indexed, R
     if (!device.parent.empty()) result.partly_left_out.insert(device.parent);
   }
   if (result.failure() == nullptr) report_empty_choices(selection, devices, indexed, result);
+  for (const std::string& name : selection.ignored) {
+    const bool matches = names_any(name, devices, indexed);
+    if (matches || are_all_listed(result)) result.ignore_matches[name] = matches;
+  }
   if (!ignored.empty()) result.notes.push_back("Ignored: " + joined(ignored, ", "));
   const auto is_left_out = [&](const auto& one) {
     return result.left_out.contains(one.subject.device());
@@ -131,6 +139,18 @@ bool is_selected(const KnownDevice& device, const Selection& selection,
            is_among(names, device.subject.parent, indexed);
   };
   return !is_named_by(selection.ignored) && (selection.only.empty() || is_named_by(selection.only));
+}
+
+std::vector<std::string> unmatched_ignores(const Results& results) {
+  std::map<std::string, bool> matches_anywhere;
+  for (const Result* result : results) {
+    for (const auto& [name, matches] : result->ignore_matches) matches_anywhere[name] |= matches;
+  }
+  std::vector<std::string> names;
+  for (const auto& [name, matches] : matches_anywhere) {
+    if (!matches) names.push_back(name);
+  }
+  return names;
 }
 
 void drop_unselected_records(Result& result) {

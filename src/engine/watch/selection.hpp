@@ -14,6 +14,9 @@ void drop_unselected_alerts(const Selection& selection, IndexedCards& indexed, R
 bool is_selected(const KnownDevice& device, const Selection& selection,
                  const IndexedCards& indexed);
 
+// The ignored names for which none of these hosts has a card, as far as they could be looked at.
+std::vector<std::string> unmatched_ignores(const Results& results);
+
 // Drops their records. Call it after folding, which counts them.
 void drop_unselected_records(Result& result);
 

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
 #include "output/views/problems.hpp"
+#include "output/views/user_filter.hpp"
 
 namespace gpusonde::views {
 namespace {
@@ -106,6 +107,8 @@ std::vector<Device> TopScreen::chosen_cards(const Results& results) const {
       stand_in.level = std::max(result->status, Level::kUnknown);
       stand_in.watch = name_of(failure->outcome);
       stand_in.model = failure->reason_name();
+    } else if (!only_user_.empty()) {
+      keep_cards_of(only_user_, cards);
     }
     for (Device& card : cards) {
       const bool matches =

@@ -16,6 +16,9 @@ class TopScreen {
   // Adds a run to the sparklines.
   void remember(const Result& result);
 
+  // For --user-name. No key undoes it.
+  void show_only_user(std::string user) { only_user_ = std::move(user); }
+
   // Returns false when the user quits.
   bool press(std::string_view keys);
 
@@ -35,6 +38,7 @@ class TopScreen {
   std::map<std::string, std::string> history_;  // For each host and card, one digit a run.
   Order order_ = Order::kHost;
   std::string filter_;
+  std::string only_user_;
   bool is_typing_ = false;
   bool only_problems_ = false;
   size_t first_row_ = 0;

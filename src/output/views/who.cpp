@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
 #include "output/formats/json_value.hpp"
+#include "output/views/user_filter.hpp"
 
 namespace gpusonde::views {
 namespace {
@@ -64,9 +65,13 @@ std::vector<Holdings> holdings_in(const Results& results) {
 
 }  // namespace
 
-std::string who_table(const Results& results, const Style& style) {
-  const std::vector<Holdings> all = holdings_in(results);
+std::string who_table(const Results& results, const Style& style, const std::string& user) {
+  std::vector<Holdings> all = holdings_in(results);
   if (all.empty()) return "No process holds a GPU.\n";
+  // Hidden processes may be the user's, so their row stays.
+  if (!user.empty())
+    std::erase_if(all, [&](const Holdings& one) { return one.user != user && one.user != "?"; });
+  if (all.empty()) return holds_nothing_line(user);
   Grid grid("lrrrrll");
   grid.add({"USER", "GPUS", "IDLE", "MEM GiB", "OLDEST", "HOSTS", "PROGRAMS"});
   for (const Holdings& one : all) {
@@ -89,9 +94,10 @@ std::string who_table(const Results& results, const Style& style) {
               : "\n");
 }
 
-std::string who_json(const Results& results) {
+std::string who_json(const Results& results, const std::string& user) {
   Json users = Json::array();
   for (const Holdings& one : holdings_in(results)) {
+    if (!user.empty() && one.user != user) continue;
     users.push_back({{"user", one.user},
                      {"gpus", one.gpus},
                      {"idle_gpus", one.idle_gpus},

@@ -1,0 +1,20 @@
+// For --user-name: the cards that one user holds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/devices.hpp"
+
+namespace gpusonde::views {
+
+// Keeps those on which the user has a process, or had one when the card was lost.
+void keep_cards_of(const std::string& user, std::vector<Device>& cards);
+
+// Copies that have only the user's cards. A host with none is left out, unless its processes are
+// not known. A host keeps its status and all its alerts, since another card's fault may end a job.
+std::vector<Result> narrowed_to_user(const Results& results, const std::string& user);
+
+std::string holds_nothing_line(const std::string& user);
+
+}  // namespace gpusonde::views

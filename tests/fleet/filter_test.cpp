@@ -1,0 +1,56 @@
+// --user-name and --ignore, on many hosts.
+#include "support/simulation.hpp"
+
+namespace gpusonde::test {
+namespace {
+
+class FleetFilters : public testing::Test {
+ protected:
+  Workspace workspace;
+  Simulation lab{workspace, {"--hosts", "4", "--fault", "sim00004=driver-down"}};
+};
+
+TEST_F(FleetFilters, AUserNameLeavesThatUsersCardsAndTheHostsThatFailed) {
+  const nlohmann::json users = lab.run("who", {"--format", "json"}).json();
+  ASSERT_GT(users.size(), 1);
+  const std::string user = users[0]["user"];
+  const Words flags{"--user-name", user, "--format", "json"};
+  const nlohmann::json holdings = lab.run("who", flags).json();
+  ASSERT_EQ(holdings.size(), 1);
+  EXPECT_EQ(holdings[0]["user"], user);
+
+  const nlohmann::json hosts = lab.run("status", flags).json();
+  size_t cards = 0;
+  for (const nlohmann::json& host : hosts) cards += host["devices"].size();
+  EXPECT_EQ(cards, users[0]["gpus"]);
+  EXPECT_EQ(hosts.size(), users[0]["hosts"].size() + 1);
+  EXPECT_EQ(hosts.back()["host"], "sim00004");
+
+  EXPECT_THAT(lab.run("who", {"--user-name", "nobody"}).out, HasSubstr("No process of 'nobody'"));
+  EXPECT_THAT(lab.run("who", {"--user-name", ""}).err, HasSubstr("needs the name"));
+}
+
+TEST_F(FleetFilters, TheLoginFlagHintsAtTheFilterOnStderr) {
+  const Ended hinted = lab.run("who", {"--user", "bob", "--format", "json"});
+  EXPECT_THAT(hinted.err, HasSubstr("--user-name"));
+  EXPECT_TRUE(hinted.json().is_array());
+  EXPECT_EQ(lab.run("who", {"-l", "bob"}).err, "");
+  EXPECT_EQ(lab.run("who", {"--user", "bob", "--user-name", "ada"}).err, "");
+}
+
+TEST_F(FleetFilters, AnIgnoredCardIsNotedOnceAndOnlyIfNoHostHasIt) {
+  const Ended plain = lab.run("status", {"--format", "json"});
+  const std::string card = plain.json()[1]["devices"][0]["id"];
+  EXPECT_EQ(lab.run("status", {"--ignore", card}).err, "");
+  for (const char* command : {"status", "collect"}) {
+    const Ended ended = lab.run(command, {"--ignore", card + ",deadbeef"});
+    EXPECT_EQ(ended.err,
+              "gpusonde: --ignore has 'deadbeef', but no such GPU was seen. Correct it, or take it "
+              "out.\n");
+    EXPECT_THAT(ended.out, Not(HasSubstr("deadbeef")));
+  }
+  EXPECT_EQ(lab.run("status", {"--ignore", "deadbeef"}).code, plain.code);
+}
+
+}  // namespace
+}  // namespace gpusonde::test

@@ -9,6 +9,16 @@
 #include "base/text.hpp"
 
 namespace gpusonde::cli {
+namespace {
+
+void add_configured(const ConfigFile& config, HostList& list) {
+  for (const ConfiguredProbes& probes : config.probes) {
+    for (const std::string& host : probes.hosts) list.add_expression(host, probes.origin);
+    for (const ListedHost& host : probes.hosts_from_files) list.add(host);
+  }
+}
+
+}  // namespace
 
 std::vector<Flag> HostFlags::around(std::vector<Flag> own) {
   std::vector<Flag> flags{
@@ -67,10 +77,7 @@ HostList HostFlags::hosts() {
   for (const std::string& file : files_)
     file == "-" ? add_standard_input(list) : list.add_path(file);
   if (!names_any()) {
-    for (const ConfiguredProbes& probes : settings.config().probes) {
-      for (const std::string& host : probes.hosts) list.add_expression(host, probes.origin);
-      for (const ListedHost& host : probes.hosts_from_files) list.add(host);
-    }
+    add_configured(settings.config(), list);
     if (list.hosts().empty() && isatty(STDIN_FILENO) == 0) add_standard_input(list);
   }
   if (list.hosts().empty() && settings.has_config())

@@ -86,7 +86,8 @@ bool is_header(const TableHeader& header, std::string_view line, bool is_at_top)
   if (header.separator == ';' || header.separator == '|') return true;
   const std::string& title = header.host_title();
   const bool is_plural = is_one_of(title, "hosts nodes servers machines");  // As in "GPU Servers".
-  if (header.separator == ' ' && (is_plural || is_like_sentence(line))) return false;
+  const bool is_one_title = is_plural || is_like_sentence(line) || host_title_rank(line);
+  if (header.separator == ' ' && is_one_title) return false;
   const std::vector<std::string>& cells = header.row.cells;
   const auto is_another = [&](const std::string& one) {
     const bool is_no_host = header.separator != ' ' && !one.empty() && !is_like_host_list(one);
@@ -98,8 +99,17 @@ bool is_header(const TableHeader& header, std::string_view line, bool is_at_top)
          std::none_of(cells.begin(), cells.end(), is_numbered_host);
 }
 
+// "alpha  # old; host", unlike the header "Serial #;Host".
+bool is_list_with_comment(const HostFile& file, size_t index) {
+  const auto is_title = [](const std::string& word) {
+    return is_other_title(word) || is_surely_host_title(word, true);
+  };
+  return file.lines[index].find('#') != std::string_view::npos &&
+         std::ranges::none_of(split(file.content(index), ",;|\t "), is_title);
+}
+
 std::optional<TableHeader> header_at(const HostFile& file, size_t index, bool is_at_top) {
-  if (host_title_rank(file.content(index))) return std::nullopt;  // One column, as "Host name".
+  if (is_list_with_comment(file, index)) return std::nullopt;
   for (const char separator : {'\t', ';', ',', '|', ' '}) {
     TableHeader header{row_at(file, index, separator), separator};
     const std::vector<std::string>& cells = header.row.cells;
@@ -154,7 +164,9 @@ std::string aligned_host_cell(const TableHeader& header, const CellRow& row) {
 std::string host_cell(const TableHeader& header, const CellRow& row) {
   if (row.is_quote_open) throw UserError("A quote is not closed. Close it, or remove it.");
   if (header.separator == ' ') return aligned_host_cell(header, row);
-  if (row.cells.size() > header.row.cells.size() && header.host_column > 0) {
+  const bool is_too_long =
+      row.separators > header.row.separators && row.cells.size() > header.row.cells.size();
+  if (is_too_long && header.host_column > 0) {
     throw UserError(
         "The row has more cells than the header, so its host is unclear. Quote each "
         "cell that holds " +

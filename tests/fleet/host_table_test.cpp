@@ -43,6 +43,7 @@ TEST(HostTable, AsASpreadsheetSavesIt) {
       {"\xEF\xBB\xBFsep=;\r\nRack;Host;\r\nA3;gpu1;\r\n;;\r\nA4;;\r\n;gpu2;\r\n",
        "H100 servers,,\nAs of 2026-12-25,,\n,,\nhost,rack,gpus\ngpu1,A3,8\ngpu2,,\nTotal,,8\n",
        "\"Note\",\"Host\"\n\"fan #3, \"\"loud\"\"\n# since\ngpu9\",\"gpu1\"\n19\" rack, gpu2 \n",
+       "Serial #,Host,\n7,gpu1,loud\n8,gpu2,\n", "Host,# GPUs\ngpu1,8\ngpu2,8\n",
        "rack,hosts\nA3,\"gpu1, gpu2\"\n", "host,rack\ngpu1,A3\n# gpu9,A3\nhost,rack\ngpu2,A3\n"});
 }
 
@@ -53,22 +54,25 @@ TEST(HostTable, OfOneColumnMayHaveATitle) {
 }
 
 TEST(HostTable, AsSchedulersPrintIt) {
-  expect_two_hosts(
-      {"PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST\n"
-       "gpu*         up   infinite      2   idle gpu[1-2]\n"
-       "empty        up 1-00:00:00      0    n/a \n"
-       "debug        up      30:00      1  down* gpu2\n",
-       "Fri Dec 25 03:00:00 2026\n"
-       "NODELIST   NODES PARTITION       STATE CPUS    S:C:T REASON              \n"
-       "gpu1           1      gpu*       idle~ 64     2:16:2 none                \n"
-       "gpu2           1      gpu*       down# 64     2:16:2 Not responding      \n",
-       "REASON               USER      TIMESTAMP           NODELIST\n"
-       "Not responding       slurm     2026-12-25T03:00:00 gpu1\n"
-       "fan                  root      2026-12-25T03:00:00 gpu2\n",
-       "NAME   STATUS                     ROLES    AGE   INTERNAL-IP   OS-IMAGE\n"
-       "gpu1   Ready                      <none>   47m   10.0.0.1      Ubuntu 24.04.1 LTS\n"
-       "gpu2   Ready,SchedulingDisabled   <none>   47m   10.0.0.2      Talos (v1.8.0)\n",
-       "node/gpu1\nnode/gpu2\n"});
+  const std::string sinfo =
+      "PARTITION AVAIL  TIMELIMIT  NODES  STATE NODELIST\n"
+      "gpu*         up   infinite      2   idle gpu[1-2]\n"
+      "empty        up 1-00:00:00      0    n/a \n"
+      "debug        up      30:00      1  down* gpu2\n";
+  const std::string sinfo_by_node =
+      "Fri Dec 25 03:00:00 2026\n"
+      "NODELIST   NODES PARTITION       STATE CPUS    S:C:T REASON              \n"
+      "gpu1           1      gpu*       idle~ 64     2:16:2 none                \n"
+      "gpu2           1      gpu*       down# 64     2:16:2 Not responding      \n";
+  const std::string sinfo_reasons =
+      "REASON               USER      TIMESTAMP           NODELIST\n"
+      "Not responding       slurm     2026-12-25T03:00:00 gpu1\n"
+      "fan                  root      2026-12-25T03:00:00 gpu2\n";
+  const std::string kubectl_wide =
+      "NAME   STATUS                     ROLES    AGE   INTERNAL-IP   OS-IMAGE\n"
+      "gpu1   Ready                      <none>   47m   10.0.0.1      Ubuntu 24.04.1 LTS\n"
+      "gpu2   Ready,SchedulingDisabled   <none>   47m   10.0.0.2      Talos (v1.8.0)\n";
+  expect_two_hosts({sinfo, sinfo_by_node, sinfo_reasons, kubectl_wide, "node/gpu1\nnode/gpu2\n"});
 }
 
 TEST(HostTable, ThatIsUnclearIsRefusedWithItsLineAndTheFix) {
@@ -123,6 +127,8 @@ TEST(HostTable, IsNotSeenInAPlainList) {
         "server status\ngpu1 gpu2\n", "gpu1 10.0.0.5\n10.0.0.6 gpu2\n", "node-s\nnode-n\n"}) {
     EXPECT_EQ(hosts_or_error(text), joined(split(text, ", \t\n"), " "));
   }
+  EXPECT_EQ(hosts_or_error("alpha # old; host\nserver,beta # left, rack\nx\n"),
+            "alpha server beta x");
   EXPECT_EQ(hosts_or_error("gpu1 gpu2 login\ngpu3 gpu4 login\n"), "gpu1 gpu2 login gpu3 gpu4");
 }
 

@@ -33,7 +33,7 @@ class Files(WithRig):
         self.assertEqual(ended.stdout.count("SUCCESS"), 2)
 
     def test_the_scrape_configurations_pass_promtool_as_shipped(self):
-        for name in ("scrape.yml", "scrape-discovery.yml"):
+        for name in ("scrape.yml", "scrape-discovery.yml", "scrape-other-dashboards.yml"):
             text = localized((SHIPPED / name).read_text(), {INSTALLED: ROOT / "integrations"})
             file = self.rig.write(name, text)
             ended = run_shell(self.rig, f"promtool check config --lint-fatal {file}")

@@ -1,6 +1,9 @@
 // The names of dcgm-exporter and nvidia_gpu_exporter, for the dashboards that people already have.
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <limits>
+#include <map>
 
 #include "base/text.hpp"
 #include "output/compat/exporters.hpp"
@@ -170,6 +173,81 @@ void write_smi_exporter_apps(const HostView& view, Lines& lines) {
   }
 }
 
+void write_smi_exporter_apps_success(const HostView& view, Lines& lines) {
+  const Collection* processes = view.result->find("processes");
+  if (processes == nullptr || processes->outcome() == Outcome::kSkipped) return;
+  lines.add({{"host", view.result->host}}, processes->failure ? 0 : 1);
+}
+
+// The dashboards show a card without Xid series as a green "None". NaN keeps them from that.
+constexpr double kNotKnown = std::numeric_limits<double>::quiet_NaN();
+
+struct XidTotal {
+  double events = 0;
+  double last_seconds = kNotKnown;  // Since 1970.
+};
+using XidTotals = std::map<std::string, std::map<std::string, XidTotal>>;  // By UUID, then code.
+
+// "79", "sxid-12028", "reset-required" or "unreadable"
+std::string xid_label_of(const Record& record) {
+  std::string source = format_cell(record.cell("source"));
+  const std::string code = format_cell(record.cell("code"));
+  if (code.empty()) return source;
+  return source == "xid" ? code : source + "-" + code;
+}
+
+// False if the card may have logged an Xid that no record ties to it.
+bool is_log_checked_for(const Result& result, const Collection* xids, std::string_view uuid) {
+  if (xids == nullptr || xids->failure) return false;
+  const auto doubts_card = [&](const Problem& problem) {
+    return !problem.subject.is_device() || problem.subject.id == uuid;
+  };
+  const auto may_be_of_card = [&](const Record& record) {
+    if (has_value(record.cell("gpu")) || format_cell(record.cell("source")) == "sxid") return false;
+    return !has_value(record.cell("pci-address")) ||
+           !has_value(result.cell("health", uuid, "pci-address"));
+  };
+  return std::none_of(xids->problems.begin(), xids->problems.end(), doubts_card) &&
+         std::none_of(xids->records.begin(), xids->records.end(), may_be_of_card);
+}
+
+XidTotals xid_totals_of(const Result& result) {
+  XidTotals totals;
+  const Collection* xids = result.find("xid");
+  for (size_t i = 0; xids != nullptr && i < xids->records.size(); ++i) {
+    const Record& record = xids->records[i];
+    if (!has_value(record.cell("gpu"))) continue;
+    // A code can have several records, such as a fatal and a non-fatal one.
+    XidTotal& total = totals[format_cell(record.cell("gpu"))][xid_label_of(record)];
+    total.events += parse_number(format_cell(record.cell("events"))).value_or(1);
+    if (const auto age = parse_number(format_cell(record.cell("age")))) {
+      const double read_at = Seconds(xids->time.time_since_epoch()).count();
+      total.last_seconds = std::fmax(total.last_seconds, read_at - *age);
+    }
+  }
+  const Collection* gpus = result.find("gpus");
+  for (size_t i = 0; gpus != nullptr && i < gpus->records.size(); ++i) {
+    const std::string_view uuid = gpus->records[i].id();
+    // A card that has an Xid gets no NaN, which would hide its count in a sum.
+    if (!is_log_checked_for(result, xids, uuid))
+      totals.try_emplace(std::string(uuid),
+                         XidTotals::mapped_type{{"unchecked", {kNotKnown, kNotKnown}}});
+  }
+  return totals;
+}
+
+template <double XidTotal::*Value>
+void write_smi_exporter_xids(const HostView& view, Lines& lines) {
+  for (const auto& [uuid, by_code] : xid_totals_of(*view.result)) {
+    for (const auto& [code, total] : by_code) {
+      lines.open();
+      add_smi_exporter_labels(*view.result, uuid, lines);
+      lines.label({"xid", code});
+      lines.close(total.*Value);
+    }
+  }
+}
+
 }  // namespace
 
 void add_dcgm_families(Catalog& catalog) {
@@ -185,6 +263,15 @@ void add_smi_exporter_families(Catalog& catalog) {
       {{"nvidia_smi_compute_app_info", "A process on the card"}, write_smi_exporter_apps<false>});
   catalog.push_back({{"nvidia_smi_compute_app_used_memory_bytes", "The memory of a process"},
                      write_smi_exporter_apps<true>});
+  catalog.push_back(
+      {{"nvidia_smi_compute_apps_last_collect_success", "1 if the processes could be listed"},
+       write_smi_exporter_apps_success});
+  catalog.push_back({{"nvidia_smi_xid_errors_total",
+                      "The card's Xid events since the boot; NaN if the log is not checked", true},
+                     write_smi_exporter_xids<&XidTotal::events>});
+  catalog.push_back({{"nvidia_smi_xid_last_timestamp_seconds",
+                      "When the card last logged the Xid; NaN if that is not known"},
+                     write_smi_exporter_xids<&XidTotal::last_seconds>});
 }
 
 }  // namespace gpusonde::metrics

@@ -43,6 +43,10 @@ void Lines::close(double value) {
   } else {
     text_ += "} ";
   }
+  if (std::isnan(value)) {
+    text_ += "NaN\n";
+    return;
+  }
   std::array<char, 32> digits{};
   const bool is_whole = std::abs(value) < 1e18 && value == std::trunc(value);
   // Fourteen digits drop the noise that a change of unit adds.

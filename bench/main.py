@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import default_collectors
+import embedded
 import limits
 import one_check
 import real_fleet
@@ -24,6 +25,7 @@ PARTS = {
     "starts": slow_starts.run,
     "fleet": real_fleet.run,
     "scale": simulated_fleet.run,
+    "embedded": embedded.run,
     "serve": serving.run_at_scale,
     "defaults": default_collectors.run,
     "clients": default_collectors.run_with_clients,

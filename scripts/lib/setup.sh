@@ -8,7 +8,7 @@ build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libev-dev libfmt-dev
   libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs libutf8proc-dev libdeflate-dev
   libjemalloc-dev)
 package_packages=(dpkg-dev file help2man)
-test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl
+test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl git
   chromium chromium-driver python3 systemd man-db "${package_packages[@]}")
 # Unpacked into build/servers and never installed, since installing would start services.
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish

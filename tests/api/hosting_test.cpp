@@ -337,8 +337,13 @@ TEST_F(Vault, AnEncryptedKeyLogsInAndItsPassphraseIsGoneAfterTheOpen) {
 }
 
 TEST_F(Vault, APlainKeyLeavesNoText) {
-  EXPECT_THAT(run(workspace.read("id"), "", ""), HasSubstr(R"("status":"ok")"));
-  EXPECT_FALSE(has("opened", split(workspace.read("id"), "\n").at(4)));
+  for (const std::string type : {"ed25519", "ecdsa", "rsa"}) {
+    workspace.make_key(type, {"-t", type});
+    workspace.write(".ssh/authorized_keys", workspace.read(type + ".pub"));
+    EXPECT_THAT(run(workspace.read(type), "", ""), HasSubstr(R"("status":"ok")"));
+    const Words lines = split(workspace.read(type), "\n");
+    EXPECT_FALSE(has("opened", lines.at(lines.size() - 3))) << type;
+  }
 }
 
 TEST_F(Vault, APasswordLogsInAndIsGoneAfterTheClose) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <deque>
 #include <utility>
 
 #include "base/account.hpp"
@@ -55,14 +56,28 @@ int give_passphrase(const char* /*prompt*/, char* buffer, size_t size, int /*ech
   return 0;
 }
 
+// libssh frees two copies of an OpenSSH key's base64 without wiping them. Blocks of their sizes are
+// taken back from the allocator, which hands out first what was last freed, and are wiped.
+void wipe_freed_copies(size_t text_bytes) {
+  constexpr size_t kLongestKey = 16384;
+  constexpr size_t kFrameBytes = 100;
+  const size_t longest = std::min(text_bytes, kLongestKey);
+  const std::string blank(longest, '\0');
+  std::deque<Secret> blocks;
+  for (size_t less = 0; less < std::min(longest, kFrameBytes + longest / 32); less += 2)
+    blocks.emplace_back(std::string_view(blank).substr(less));
+}
+
 // Returns whether the key asked for a passphrase.
 bool import_key(std::string_view saved, const Secret* passphrase, Identity& identity) {
   Secret text(saved);
   text.trim_lines();
   PassphraseRequest request{passphrase == nullptr ? nullptr : passphrase->c_str()};
   ssh_key key = nullptr;
-  if (ssh_pki_import_privkey_base64(text.c_str(), nullptr, give_passphrase, &request, &key) ==
-      SSH_OK) {
+  const int status =
+      ssh_pki_import_privkey_base64(text.c_str(), nullptr, give_passphrase, &request, &key);
+  wipe_freed_copies(std::strlen(text.c_str()));
+  if (status == SSH_OK) {
     identity.key = own(key);
     ssh_key public_key = nullptr;
     ssh_pki_export_privkey_to_pubkey(key, &public_key);

@@ -69,6 +69,14 @@ class Package(Installation):
         self.assertEqual(self.shell(f"systemd-analyze verify --man=no {file} 2>&1"), "")
         self.shell(f"systemd-analyze security --offline=true --threshold=20 {file}")
 
+        drop_in = (self.root / "usr/share/gpusonde/local.conf").read_text()
+        os.chmod(self.rig.write("gpusonde.service.d/local.conf", drop_in), 0o644)
+        self.assertEqual(self.shell(f"systemd-analyze verify --man=no {file} 2>&1"), "")
+        opened = self.shell(f"systemd-analyze security --offline=true {file}")
+        for words in ("has access to hardware devices", "may read from or write to the kernel log"):
+            self.assertRegex(opened, words.replace("has ", "potentially has "))
+        self.assertIn("no device ACL", opened)
+
     def has_a_man_page_for_each_command(self):
         commands = re.findall(r"^  ([a-z-]+)  ", self.shell("gpusonde --help"), re.M)
         pages = {page.name for page in self.root.glob("usr/share/man/man1/*")}

@@ -33,7 +33,10 @@ Enum word_in(const Json& object, const char* key, const std::array<std::string_v
 }  // namespace
 
 Json to_json(const Device& device) {
-  Json object{{"id", device.id()}, {"kind", name_of(device.subject.kind)}};
+  constexpr size_t kOwnFields = 12;
+  Json object = json_object(kOwnFields + kDeviceNames.size() + kDeviceNumbers.size());
+  object["id"] = device.id();
+  object["kind"] = name_of(device.subject.kind);
   add_text(object, "parent", device.subject.parent);
   add_text(object, "vendor", device.vendor);
   add_text(object, "selector", device.selector);

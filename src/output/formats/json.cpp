@@ -8,6 +8,8 @@
 namespace gpusonde {
 namespace {
 
+constexpr size_t kMostFields = 16;  // Of a result or a collection.
+
 void add_remarks(Json& object, const std::vector<std::string>& problems,
                  const std::vector<std::string>& notes) {
   if (!problems.empty()) object["problems"] = problems;
@@ -15,7 +17,8 @@ void add_remarks(Json& object, const std::vector<std::string>& problems,
 }
 
 Json to_json(const Collection& collection, bool has_records) {
-  Json object{{"outcome", name_of(collection.outcome())}};
+  Json object = json_object(kMostFields);
+  object["outcome"] = name_of(collection.outcome());
   if (collection.failure) {
     object["reason"] = collection.failure->reason_name();
     object["message"] = collection.failure->message();
@@ -25,10 +28,11 @@ Json to_json(const Collection& collection, bool has_records) {
   if (!collection.doubted.empty()) object["doubted"] = collection.doubted;
   Json::object_t instances;
   Json::object_t unreadable;
+  instances.reserve(collection.records.size());
   for (const Record& record : collection.records) {
     if (!has_records) break;
-    Json cells = Json::object();
-    Json failed = Json::array();
+    Json cells = json_object(collection.manifest->column_count());
+    Json failed;
     for (size_t i = 0; i < collection.manifest->column_count(); ++i) {
       const std::string& output = collection.manifest->column(i).name;
       add_cell(cells, output, record.column(i));
@@ -92,10 +96,12 @@ std::string format_json(const Result& result, const std::vector<std::string>& wi
             {"time", format_time(result.time)},
             {"duration_seconds", std::round(result.duration.count() * 1000) / 1000},
             {"status", name_of(result.status)},
-            {"collectors", Json::object()},
+            {"collectors", nullptr},
             {"alerts", Json::array()},
             {"pending", Json::array()},
             {"devices", Json::array()}};
+  root.get_ref<Json::object_t&>().reserve(kMostFields);
+  root["collectors"] = json_object(result.collections.size());
   for (const Collection& collection : result.collections) {
     const std::string& name = collection.manifest->name;
     root["collectors"][name] = to_json(

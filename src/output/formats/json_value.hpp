@@ -19,6 +19,13 @@ inline Json json_number(double value) {
   return is_whole ? Json(static_cast<int64_t>(value)) : Json(value);
 }
 
+// An object that outgrows its room copies every member, with all that is in it.
+inline Json json_object(size_t room) {
+  Json object = Json::object();
+  object.get_ref<Json::object_t&>().reserve(room);
+  return object;
+}
+
 inline std::string json_text(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }

@@ -108,8 +108,9 @@ std::optional<std::string> parse_arguments(Command& command, const std::string& 
   parser.allow_extras();
   std::vector<CLI::Option*> options;
   for (const Flag& flag : flags) {
-    CLI::Option* option =
-        flag.value.empty() ? parser.add_flag(flag.names) : parser.add_option(flag.names);
+    // CLI11 2.4 takes the positional "host" for a second --host.
+    const std::string names = is_positional(flag) ? upper_case(flag.names) : flag.names;
+    CLI::Option* option = flag.value.empty() ? parser.add_flag(names) : parser.add_option(names);
     option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
     if (is_positional(flag)) option->expected(1, -1)->allow_extra_args();
     options.push_back(option);

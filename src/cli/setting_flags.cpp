@@ -184,7 +184,7 @@ std::string SettingFlags::ignore_note(const Results& results) const {
   if (names.empty()) return {};
   for (std::string& name : names) name = in_quotes(name);
   return "--ignore has " + shortened(joined(names, ", "), 300) +
-         ", but no such GPU was seen. Correct it, or take it out.";
+         ", but no such GPU was seen. Unless its host is down, correct it or take it out.";
 }
 
 void SettingFlags::check_config(const std::vector<const Manifest*>& manifests) const {

@@ -1,6 +1,7 @@
 // The host column of a table: CSV and its kin, or the aligned columns that sinfo and kubectl print.
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "config/host_file.hpp"
 #include "config/host_words.hpp"
@@ -11,6 +12,7 @@ namespace {
 constexpr size_t kMostLinesAboveHeader = 20;
 constexpr size_t kLongestHeader = 65536;
 constexpr size_t kMostColumns = 16384;  // As in Excel.
+constexpr std::string_view kTotals = "total total: sum";
 
 struct CellRow {
   std::vector<std::string> cells;  // Without the empty ones at the end.
@@ -18,6 +20,7 @@ struct CellRow {
   size_t separators = 0;
   size_t next_line = 0;
   bool is_quote_open = false;
+  bool has_stray_quote = false;
 };
 
 struct TableHeader {
@@ -56,6 +59,11 @@ CellRow separated_row(const HostFile& file, size_t index, char separator) {
         row.cells.emplace_back();
         may_open_quote = true;
       } else {
+        // Two stray quotes would swallow the rows between them.
+        const bool follows_lines =
+            may_open_quote && row.cells.back().find('\n') != std::string::npos;
+        row.has_stray_quote =
+            row.has_stray_quote || (follows_lines && !row.is_quote_open && c != ' ');
         row.cells.back() += c;
         may_open_quote = may_open_quote && c == ' ';
       }
@@ -85,10 +93,13 @@ bool lists_like_hosts(const CellRow& row) {
 bool is_header(const TableHeader& header, std::string_view line, bool is_at_top) {
   if (header.separator == ';' || header.separator == '|') return true;
   const std::string& title = header.host_title();
-  const bool is_plural = is_one_of(title, "hosts nodes servers machines");  // As in "GPU Servers".
-  const bool is_one_title = is_plural || is_like_sentence(line) || host_title_rank(line);
+  const bool is_one_title =
+      is_plural_of_hosts(title) || is_like_sentence(line) || host_title_rank(line);
   if (header.separator == ' ' && is_one_title) return false;
   const std::vector<std::string>& cells = header.row.cells;
+  if (!is_surely_host_title(title, true) && !is_capitalised(title) &&
+      std::any_of(cells.begin(), cells.end(), is_numbered_host))
+    return false;
   const auto is_another = [&](const std::string& one) {
     const bool is_no_host = header.separator != ' ' && !one.empty() && !is_like_host_list(one);
     return one != title && (is_other_title(one) || is_surely_host_title(one, false) || is_no_host);
@@ -139,10 +150,18 @@ bool starts_with_host(std::string_view line) {
 std::optional<TableHeader> find_header(const HostFile& file) {
   size_t index = file.next_content(0);
   bool is_at_top = true;
+  std::optional<size_t> first_name;  // Of a line that is more like hosts than like a title.
   for (size_t above = 0; above <= kMostLinesAboveHeader && index < file.lines.size(); ++above) {
     if (file.lines[index].size() > kLongestHeader || starts_with_host(file.content(index))) break;
-    if (auto header = header_at(file, index, is_at_top)) return header;
-    is_at_top = is_at_top && is_like_sentence(file.content(index));
+    const std::string_view line = file.content(index);
+    if (auto header = header_at(file, index, is_at_top)) {
+      if (!first_name) return header;
+      file.refuse(*first_name,
+                  in_quotes(file.content(*first_name)) +
+                      " stands above a table. Put # before a title, and a host into the table.");
+    }
+    if (!first_name && is_made_of(line, "._-,") && lower_case(line) == line) first_name = index;
+    is_at_top = is_at_top && is_like_sentence(line);
     index = file.next_content(index + 1);
   }
   return std::nullopt;
@@ -150,10 +169,16 @@ std::optional<TableHeader> find_header(const HostFile& file) {
 
 // A cell may be empty or hold spaces, as sinfo's REASON does. Then its place in the line tells.
 std::string aligned_host_cell(const TableHeader& header, const CellRow& row) {
-  if (row.cells.size() == header.row.cells.size()) return row.cells[header.host_column];
   const size_t offset = header.row.offsets[header.host_column];
-  if (const auto under = std::ranges::find(row.offsets, offset); under != row.offsets.end())
-    return row.cells[static_cast<size_t>(under - row.offsets.begin())];
+  const auto under =
+      static_cast<size_t>(std::ranges::find(row.offsets, offset) - row.offsets.begin());
+  const bool is_full = row.cells.size() == header.row.cells.size();
+  if (is_full && under < row.cells.size() && under != header.host_column) {
+    throw UserError("The host may be " + in_quotes(row.cells[under]) + " or " +
+                    in_quotes(row.cells[header.host_column]) +
+                    ". Separate the columns with commas.");
+  }
+  if (is_full || under < row.cells.size()) return row.cells[is_full ? header.host_column : under];
   const bool lacks_only_host = row.cells.size() + 1 == header.row.cells.size() &&
                                row.offsets.back() + row.cells.back().size() < offset;
   if (lacks_only_host && row.cells.size() > 1) return {};
@@ -162,7 +187,8 @@ std::string aligned_host_cell(const TableHeader& header, const CellRow& row) {
 }
 
 std::string host_cell(const TableHeader& header, const CellRow& row) {
-  if (row.is_quote_open) throw UserError("A quote is not closed. Close it, or remove it.");
+  if (row.is_quote_open || row.has_stray_quote)
+    throw UserError("A quote is not closed. Close it, or remove it.");
   if (header.separator == ' ') return aligned_host_cell(header, row);
   const bool is_too_long =
       row.separators > header.row.separators && row.cells.size() > header.row.cells.size();
@@ -172,6 +198,10 @@ std::string host_cell(const TableHeader& header, const CellRow& row) {
         "cell that holds " +
         in_quotes({&header.separator, 1}) + ", or give each column a title.");
   }
+  const auto titles_before = std::span(header.row.cells).first(header.host_column);
+  if (header.separator == '\t' && row.separators < header.row.separators &&
+      std::ranges::count(titles_before, "") > 0)
+    throw UserError("Tabs only align this row, so its host is unclear. Put one between columns.");
   if (row.separators < header.host_column) {
     throw UserError("The row ends before the column " + in_quotes(header.host_title()) +
                     ". Complete it, or put # before it.");
@@ -183,9 +213,16 @@ std::string host_cell(const TableHeader& header, const CellRow& row) {
 
 void add_row(const HostFile& file, size_t index, const TableHeader& header, const CellRow& row) {
   const std::string cell = host_cell(header, row);
+  for (size_t i = 0; cell.empty() && header.separator != ' ' && i < row.cells.size(); ++i) {
+    if (i >= header.row.cells.size() || row.cells[i].empty() || is_one_of(row.cells[i], kTotals) ||
+        !host_title_rank(header.row.cells[i]))
+      continue;
+    throw UserError(in_quotes(row.cells[i]) + " has nothing in the column " +
+                    in_quotes(header.host_title()) +
+                    ". Fill that in, or put '# ' before the line.");
+  }
   const bool is_empty_or_rule = cell.find_first_not_of("-=:") == std::string::npos;
-  if (is_empty_or_rule || cell == header.host_title() || is_one_of(cell, "total total: sum"))
-    return;
+  if (is_empty_or_rule || cell == header.host_title() || is_one_of(cell, kTotals)) return;
   const std::vector<std::string> words = split(cell, ", \t\n");
   const bool is_list = words.size() == 1 || cell.find('[') != std::string::npos ||
                        std::all_of(words.begin(), words.end(), is_numbered_host);
@@ -197,19 +234,33 @@ void add_row(const HostFile& file, size_t index, const TableHeader& header, cons
   file.add(joined(split(cell, "\n"), ","), file.origin(index));
 }
 
+// Passes over comments. "#101,gpu1" and Excel's "#N/A,gpu1" may as well be rows.
+size_t next_row(const HostFile& file, size_t index, const TableHeader& header) {
+  const size_t next = file.next_content(index);
+  for (; index < next && header.host_column > 0 && header.separator != ' '; ++index) {
+    const std::string_view line = file.lines[index];
+    if (line.starts_with('#') && !line.starts_with("# ") &&
+        row_at(file, index, header.separator).separators == header.row.separators)
+      file.refuse(
+          index,
+          "This may be a row or a comment. Quote its first cell, or put a space after the #.");
+  }
+  return next;
+}
+
 }  // namespace
 
 bool read_host_table(const HostFile& file) {
   const std::optional<TableHeader> header = find_header(file);
   if (!header) return false;
-  for (size_t index = file.next_content(header->row.next_line); index < file.lines.size();) {
+  for (size_t index = next_row(file, header->row.next_line, *header); index < file.lines.size();) {
     const CellRow row = row_at(file, index, header->separator);
     try {
       add_row(file, index, *header, row);
     } catch (const UserError& error) {
       file.refuse(index, error.what());
     }
-    index = file.next_content(row.next_line);
+    index = next_row(file, row.next_line, *header);
   }
   return true;
 }

@@ -13,13 +13,16 @@ constexpr size_t kLongestTitle = 200;
 // Best first. sinfo's NODES is a count, beside NODELIST.
 constexpr std::string_view kHostTitles =
     "hostname host-name hostnames host fqdn dnsname nodelist nodename servername machinename "
-    "computername hosts node server machine computer name nodes servers machines ipaddress ip "
+    "computername hosts node server machine computer workstation device system name nodes servers "
+    "machines workstations ipaddress ip "
     "address";
-constexpr std::string_view kTitlesThatNameHostsToo = "node server machine computer";
+constexpr std::string_view kTitlesThatNameHostsToo =
+    "node server machine computer workstation device system";
 constexpr std::string_view kOtherTitles =
-    "address age cluster comment comments count cpus description gpus gres id inventory ip "
+    "address age cluster comment comments count cpus description gpu gputype gpus gres id "
+    "inventory ip "
     "ipaddress list location memory model note notes os owner partition port rack reason role "
-    "roles room serial site state status type user version";
+    "roles room serial site state status team type user version";
 
 std::optional<size_t> position_among(std::string_view word, std::string_view words) {
   const std::string wanted = lower_case(word);
@@ -52,6 +55,10 @@ std::optional<size_t> host_title_rank(std::string_view word) {
 bool is_surely_host_title(std::string_view word, bool is_at_top) {
   return host_title_rank(word) && !is_one_of(word, kTitlesThatNameHostsToo) &&
          (is_at_top || is_capitalised(word));
+}
+
+bool is_plural_of_hosts(std::string_view word) {
+  return is_one_of(word, "hosts nodes servers machines workstations");
 }
 
 bool is_other_title(std::string_view word) {

@@ -14,6 +14,8 @@ std::optional<size_t> host_title_rank(std::string_view word);
 bool is_surely_host_title(std::string_view word, bool is_at_top);
 // "rack", "GPUs", "STATUS"
 bool is_other_title(std::string_view word);
+// As at the end of the title "GPU Servers".
+bool is_plural_of_hosts(std::string_view word);
 
 bool is_capitalised(std::string_view word);
 // "Our lab", but not "Host Rack" or aligned columns.

@@ -63,23 +63,31 @@ void check_for_cells(const LineWords& words) {
   }
 }
 
-bool has_titles(std::string_view line, const LineWords& words, bool is_first_line) {
+bool has_titles(std::string_view line, const LineWords& words, bool is_first_line,
+                bool is_last_line) {
   const bool has_host = std::ranges::any_of(words, is_numbered_host);
   const auto is_sure = [&](std::string_view word) {
     return is_surely_host_title(word, is_first_line && !has_host);
   };
   if (std::ranges::any_of(words, is_sure)) return true;
-  if (!is_first_line || has_host || words.empty()) return false;
+  // "H100 servers", "Rack B"
+  if (words.size() > 1 && is_capitalised(line) && line.find(',') == std::string_view::npos &&
+      (is_plural_of_hosts(words.back()) || (is_other_title(words.front()) && !has_host)))
+    return true;
+  if (!is_first_line || is_last_line || has_host || words.empty()) return false;
   const auto titles = std::ranges::count_if(words, [](std::string_view word) {
     return is_other_title(word) || (host_title_rank(word) && is_capitalised(word));
   });
   return is_like_sentence(line) || titles >= (is_capitalised(words.front()) ? 1 : 2);
 }
 
-// "A3", "H100", "rack7"
-bool is_rack_or_model(std::string_view word) {
-  return (is_capitalised(word) && parse_integer(word.substr(1))) ||
-         (is_numbered_host(word) && is_one_of(stem_of(word), "rack rack- room row"));
+// "A3", "H100"
+bool is_code(std::string_view word) {
+  return is_capitalised(word) && parse_integer(word.substr(1));
+}
+
+bool is_rack(std::string_view word) {
+  return is_numbered_host(word) && is_one_of(stem_of(word), "rack rack- room row");
 }
 
 // Each line has an address beside a name, as in /etc/hosts.
@@ -115,14 +123,20 @@ std::optional<std::string_view> titled_column(const std::vector<LineWords>& rows
 std::optional<std::string_view> describing_column(const std::vector<LineWords>& rows) {
   std::set<std::string> first_stems;
   for (const LineWords& row : rows) first_stems.insert(stem_of(row.front()));
-  std::map<std::string_view, std::string_view> first_words;
+  // By a column and a word in it.
+  std::map<std::pair<size_t, std::string_view>, std::string_view> first_words;
   std::optional<std::string_view> found;
+  const auto describes = [&](std::string_view word) {
+    return is_rack(word) || (rows.size() > 1 && is_code(word));
+  };
   for (const LineWords& row : rows) {
-    for (auto word = row.begin() + 1; word != row.end(); ++word) {
-      if (first_stems.contains(stem_of(*word))) return std::nullopt;
-      const bool is_shared = first_words.emplace(*word, row.front()).first->second != row.front();
-      const bool is_code = is_rack_or_model(*word) && !is_rack_or_model(row.front());
-      if (!found && (is_shared || is_code)) found = *word;
+    for (size_t column = 1; column < row.size(); ++column) {
+      const std::string_view word = row[column];
+      if (first_stems.contains(stem_of(word))) return std::nullopt;
+      if (word.find_first_of("[@") != std::string_view::npos) continue;
+      const bool is_shared =
+          first_words.try_emplace({column, word}, row.front()).first->second != row.front();
+      if (!found && (is_shared || (describes(word) && !describes(row.front())))) found = word;
     }
   }
   return found;
@@ -169,7 +183,7 @@ class PlainReader {
     } catch (const UserError& error) {
       file_.refuse(index, error.what() + way_to_plain_list(line));
     }
-    if (has_titles(line, words, is_first)) {
+    if (has_titles(line, words, is_first, file_.next_content(index + 1) == file_.lines.size())) {
       file_.refuse(index, in_quotes(line) +
                               " looks like a title. Put # before it. In a table, name the column "
                               "with the hosts 'host'.");

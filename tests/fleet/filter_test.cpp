@@ -30,6 +30,14 @@ TEST_F(FleetFilters, AUserNameLeavesThatUsersCardsAndTheHostsThatFailed) {
   EXPECT_THAT(lab.run("who", {"--user-name", ""}).err, HasSubstr("needs the name"));
 }
 
+TEST(UserName, DoesNotHideASickCardWhoseHoldersAreUnknown) {
+  const Workspace workspace;
+  const Simulation lab(workspace, {"--hosts", "1", "--fault", "sim00001=xid"});
+  const Words flags{"--user-name", "user1", "--collector", "gpus,xid,health"};
+  EXPECT_EQ(lab.run("status", flags).code, 2);
+  EXPECT_EQ(lab.run("who", flags + Words{"--format", "json"}).json().at(0)["user"], "?");
+}
+
 TEST_F(FleetFilters, TheLoginFlagHintsAtTheFilterOnStderr) {
   const Ended hinted = lab.run("who", {"--user", "bob", "--format", "json"});
   EXPECT_THAT(hinted.err, HasSubstr("--user-name"));
@@ -45,8 +53,8 @@ TEST_F(FleetFilters, AnIgnoredCardIsNotedOnceAndOnlyIfNoHostHasIt) {
   for (const char* command : {"status", "collect"}) {
     const Ended ended = lab.run(command, {"--ignore", card + ",deadbeef"});
     EXPECT_EQ(ended.err,
-              "gpusonde: --ignore has 'deadbeef', but no such GPU was seen. Correct it, or take it "
-              "out.\n");
+              "gpusonde: --ignore has 'deadbeef', but no such GPU was seen. Unless its host is "
+              "down, correct it or take it out.\n");
     EXPECT_THAT(ended.out, Not(HasSubstr("deadbeef")));
   }
   EXPECT_EQ(lab.run("status", {"--ignore", "deadbeef"}).code, plain.code);

@@ -35,7 +35,9 @@ TEST(HostTable, IsReadByItsHostColumn) {
        "Name;IP;HOSTNAME\nAda's desk;10.0.0.1;gpu1\n;;gpu2\n",
        "Our lab\nhost,shelf\ngpu1,left\ngpu2,right\n", "server,owner\ngpu1,ada\ngpu2,bob\n",
        "host,gpu0,rack\ngpu[1:2],A100,A3\n", "Host,gpu0\ngpu[1:2],A100\n",
-       "host rack\ngpu1 A3\ngpu2\n", "| rack | host |\n|---|---|\n| A3 | gpu1 |\n| A3 | gpu2 |\n"});
+       "node,gpu\ngpu1,A100\ngpu2,H100\n", "Name,Workstation\nalice,gpu1\nbob,gpu2\n",
+       "Workstation\ngpu1\ngpu2\n", "host rack\ngpu1 A3\ngpu2\n",
+       "| rack | host |\n|---|---|\n| A3 | gpu1 |\n| A3 | gpu2 |\n"});
 }
 
 TEST(HostTable, AsASpreadsheetSavesIt) {
@@ -110,6 +112,14 @@ TEST(HostTable, ThatIsUnclearIsRefusedWithItsLineAndTheFix) {
            {"note,host\nfan,gpu1\ngpu2\n", 3, "Complete it"},
            {"name,rack\nAda Lovelace,A3\n", 2, "'hostname'"},
            {"node,rack\n1,A3\n", 2, "'hostname'"},
+           {"Owner      Host   Notes\nAda Byron  gpu01\n", 2, "'gpu01' or 'Byron'"},
+           {"Model\t\tHost\tRack\nA100-SXM4\tgpu2\tB\n", 2, "Put one between"},
+           {"Node,FQDN\ngpu1,gpu1.lab\ngpu2,\n", 3, "Fill that in"},
+           {"Asset,Host\n#101,gpu1\n", 2, "a space after"},
+           {"host,note\ngpu1,\"27 inch\ngpu2,x\ngpu3,\"y\n", 2, "Close it"},
+           {"gpu-a.lab\nServer,Owner\ngpu3,x\n", 1, "above a table"},
+           {"H100 servers\ngpu1\n", 1, "Put #"},
+           {"gpu1\nRack B\ngpu2\n", 2, "Put #"},
            {"RACK  HOST\nfar left gpu1\n", 2, "Align"}}) {
     EXPECT_THAT(hosts_or_error(one.text),
                 testing::AllOf(StartsWith("At line " + std::to_string(one.line) + " of 'f': "),
@@ -124,11 +134,15 @@ TEST(HostTable, IsNotSeenInAPlainList) {
         "alpha\nhost\nname\n", "host,gpu1,gpu2\n", "101 102\n103\n", "10.0.0.1 gpu1\n",
         "10.0.0.1\t10.0.0.2\n10.0.0.3\tgpu1\n", "gpu1,cpu1\ngpu2,cpu2\n", "Alice Bob\nCarol\n",
         "ws01 login\nws02 storage\n", "A1 B1\nA2 B2\n", "inventory\ndown\n",
-        "server status\ngpu1 gpu2\n", "gpu1 10.0.0.5\n10.0.0.6 gpu2\n", "node-s\nnode-n\n"}) {
+        "server status\ngpu1 gpu2\n", "gpu1 10.0.0.5\n10.0.0.6 gpu2\n", "node-s\nnode-n\n",
+        "Zeus hera apollo\n", "head N1 N2 N3\n", "cluster,node,gpu1\nws1,ws2,ws3\n"}) {
     EXPECT_EQ(hosts_or_error(text), joined(split(text, ", \t\n"), " "));
   }
   EXPECT_EQ(hosts_or_error("alpha # old; host\nserver,beta # left, rack\nx\n"),
             "alpha server beta x");
+  EXPECT_EQ(hosts_or_error("login1 gpu[1-2]\nlogin2 gpu[1-2]\n"), "login1 gpu1 gpu2 login2");
+  EXPECT_EQ(hosts_or_error("head gpu1 gpu2\nlogin gpu2 gpu3\n"), "head gpu1 gpu2 login gpu3");
+  EXPECT_EQ(hosts_or_error("head,rack[1-2]n1\n"), "head rack1n1 rack2n1");
   EXPECT_EQ(hosts_or_error("gpu1 gpu2 login\ngpu3 gpu4 login\n"), "gpu1 gpu2 login gpu3 gpu4");
 }
 

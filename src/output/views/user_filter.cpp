@@ -18,7 +18,9 @@ bool are_processes_known(const Result& result) {
 
 void keep_cards_of(const std::string& user, std::vector<Device>& cards) {
   std::erase_if(cards, [&](const Device& card) {
-    return std::ranges::find(card.holders, user, &Holder::user) == card.holders.end();
+    const auto may_be_theirs = [&](const Holder& one) { return may_be_user(one.user, user); };
+    const bool has_unknown_holders = card.presence != Presence::kListed && card.holders.empty();
+    return !has_unknown_holders && std::ranges::none_of(card.holders, may_be_theirs);
   });
 }
 

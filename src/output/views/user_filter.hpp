@@ -8,7 +8,12 @@
 
 namespace gpusonde::views {
 
-// Keeps those on which the user has a process, or had one when the card was lost.
+// A hidden process may be anyone's.
+inline bool may_be_user(const std::string& owner, const std::string& user) {
+  return owner == user || owner == "?";
+}
+
+// Keeps those on which the user may have a process, or may have had one when the card was lost.
 void keep_cards_of(const std::string& user, std::vector<Device>& cards);
 
 // Copies that have only the user's cards. A host with none is left out, unless its processes are

@@ -63,15 +63,19 @@ std::vector<Holdings> holdings_in(const Results& results) {
   return all;
 }
 
+// An empty name stands for all.
+std::vector<Holdings> holdings_of(const Results& results, const std::string& user) {
+  std::vector<Holdings> all = holdings_in(results);
+  std::erase_if(all,
+                [&](const Holdings& one) { return !user.empty() && !may_be_user(one.user, user); });
+  return all;
+}
+
 }  // namespace
 
 std::string who_table(const Results& results, const Style& style, const std::string& user) {
-  std::vector<Holdings> all = holdings_in(results);
-  if (all.empty()) return "No process holds a GPU.\n";
-  // Hidden processes may be the user's, so their row stays.
-  if (!user.empty())
-    std::erase_if(all, [&](const Holdings& one) { return one.user != user && one.user != "?"; });
-  if (all.empty()) return holds_nothing_line(user);
+  const std::vector<Holdings> all = holdings_of(results, user);
+  if (all.empty()) return user.empty() ? "No process holds a GPU.\n" : holds_nothing_line(user);
   Grid grid("lrrrrll");
   grid.add({"USER", "GPUS", "IDLE", "MEM GiB", "OLDEST", "HOSTS", "PROGRAMS"});
   for (const Holdings& one : all) {
@@ -96,8 +100,7 @@ std::string who_table(const Results& results, const Style& style, const std::str
 
 std::string who_json(const Results& results, const std::string& user) {
   Json users = Json::array();
-  for (const Holdings& one : holdings_in(results)) {
-    if (!user.empty() && one.user != user) continue;
+  for (const Holdings& one : holdings_of(results, user)) {
     users.push_back({{"user", one.user},
                      {"gpus", one.gpus},
                      {"idle_gpus", one.idle_gpus},

@@ -77,8 +77,10 @@ static void run_command(void* user, gpusonde_command* command, const char* line,
     ssh_channel_free(channel);
   } else {
     ssh_channel_request_send_signal(channel, "KILL");
-    give_up(target, command,
-            now() < deadline ? GPUSONDE_COMMAND_UNREACHABLE : GPUSONDE_COMMAND_TIMED_OUT,
+    /* A cut network looks like a hang, except that the server opens no further channel. */
+    const int has_hung =
+        now() >= deadline && ssh_channel_open_session(ssh_channel_new(target->session)) == SSH_OK;
+    give_up(target, command, has_hung ? GPUSONDE_COMMAND_TIMED_OUT : GPUSONDE_COMMAND_UNREACHABLE,
             ssh_get_error(target->session));
   }
 }

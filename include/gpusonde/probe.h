@@ -67,7 +67,8 @@ GPUSONDE_API void gpusonde_free(char* text);
 /* Runs `line` on the target as `ssh HOST LINE` would, for at most `timeout_seconds`. End each
  * command exactly once, with gpusonde_command_exit() or gpusonde_command_fail(): before returning,
  * or later from any thread. Until then it stays valid, even if the probe is closed. The callback
- * must call no other function of this library than those for commands. */
+ * must call no other function of this library than those for commands. With
+ * gpusonde_probe_start() it must not wait, or the other probes' hosts will seem slow. */
 typedef void gpusonde_run_command(void* user, gpusonde_command* command, const char* line,
                                   double timeout_seconds);
 
@@ -82,7 +83,9 @@ GPUSONDE_API void gpusonde_command_exit(gpusonde_command* command, int exit_code
 
 typedef enum gpusonde_command_failure {
   GPUSONDE_COMMAND_UNREACHABLE = 0, /* There is no session, or it was lost. */
-  GPUSONDE_COMMAND_TIMED_OUT = 1,   /* The target started it, and it did not end in time. */
+  /* It has had all its time, on a target that still answers. That counts towards a fault. Say so
+   * promptly: the run ends 2 s later, or after a quarter more of the time if that is less. */
+  GPUSONDE_COMMAND_TIMED_OUT = 1,
   GPUSONDE_COMMAND_NOT_ALLOWED = 2, /* The host's own policy forbids this command. */
   GPUSONDE_COMMAND_NO_LOGIN = 3     /* The host key or the credentials were refused. */
 } gpusonde_command_failure;
@@ -99,7 +102,7 @@ typedef struct gpusonde_probe_options {
   gpusonde_run_command* run_command;
   void* user; /* For run_command. */
   /* For the library's own SSH client, in place of files. It wipes its copies of the first two
-   * before the open returns, and the opened key and the password when the probe is closed. */
+   * before the open returns, and the key that it made of them and the password at the close. */
   const char* private_key; /* The text of a key file. */
   const char* passphrase;
   const char* password;

@@ -16,11 +16,21 @@ Doorbell::Doorbell(int inner)
   }
 }
 
+void Doorbell::ring_at_once(Deadline handled) {
+  forget_before(handled);
+  ring_at(Deadline(std::chrono::nanoseconds(1)));  // Zero would stop the clock.
+}
+
 void Doorbell::ring_for_next(Deadline handled) {
+  forget_before(handled);
+  ring_at(moments_.empty() ? Deadline::max() : moments_.top());
+}
+
+void Doorbell::forget_before(Deadline handled) {
   while (!moments_.empty() && moments_.top() < handled) moments_.pop();
-  Deadline next = moments_.empty() ? Deadline::max() : moments_.top();
-  // Zero would stop the clock.
-  if (handled == Deadline()) next = Deadline(std::chrono::nanoseconds(1));
+}
+
+void Doorbell::ring_at(Deadline next) {
   if (std::exchange(rings_at_, next) == next) return;
   itimerspec setting{};
   if (next != Deadline::max()) {

@@ -18,10 +18,14 @@ class Doorbell {
   int descriptor() const { return outer_.get(); }
 
   void expect(Deadline moment) { moments_.push(moment); }
-  // Rings at the first expected moment after `handled`, or at once if that is Deadline().
+  // Both forget the moments before `handled`, which a poll has seen or is about to.
+  void ring_at_once(Deadline handled);
   void ring_for_next(Deadline handled);
 
  private:
+  void forget_before(Deadline handled);
+  void ring_at(Deadline next);
+
   Descriptor outer_;
   Descriptor clock_;
   Deadline rings_at_ = Deadline::max();

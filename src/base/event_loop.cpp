@@ -155,11 +155,12 @@ void EventLoop::run_once() {
   // The kernel learns of new waits only in a poll.
   const Deadline polled = now();
   parts_->poll(false);
-  parts_->doorbell.value().ring_for_next(parts_->ready.empty() ? polled : Deadline());
+  Doorbell& doorbell = parts_->doorbell.value();
+  parts_->ready.empty() ? doorbell.ring_for_next(polled) : doorbell.ring_at_once(polled);
 }
 
 void EventLoop::ask_for_turn() {
-  if (parts_->doorbell) parts_->doorbell->ring_for_next(Deadline());
+  if (parts_->doorbell) parts_->doorbell->ring_at_once(now());
 }
 
 void EventLoop::run_aside(Task work, Task done) {

@@ -13,9 +13,10 @@
 namespace gpusonde {
 namespace {
 
-// Every Linux has this file. A reading without it was stopped by a wrapper, or by a shell that
-// gives up on a pattern without a match, and would otherwise pass for "there are no such files".
-constexpr std::string_view kWitness = "/proc/sys/kernel/ostype";
+// Every Linux has this file. A reading without it was stopped by a wrapper or a shell, or its
+// patterns were not expanded, and it would otherwise pass for "there are no such files".
+constexpr std::string_view kWitnessPattern = "/proc/sys/kernel/ostyp[e]";
+constexpr std::string_view kWitness = "/proc/sys/kernel/ostype:";
 // The shells' code for "found, but may not be run".
 constexpr int kNotAllowed = 126;
 
@@ -64,7 +65,7 @@ class PlainCommand::Filter {
 
 std::string plain_line(const Template& pattern, const std::vector<std::string>& arguments) {
   const std::string words = fill_template(pattern, arguments);
-  return pattern.reads_files ? fmt::format("grep -aH ^ {} {}", words, kWitness) : words;
+  return pattern.reads_files ? fmt::format("grep -aH ^ {} {}", words, kWitnessPattern) : words;
 }
 
 PlainCommand::PlainCommand(const Request& request)
@@ -118,8 +119,10 @@ Reply PlainCommand::reply(int exit_code) {
   if (!open_line_.empty() && filter_) open_line_ += '\n';
   if (!open_line_.empty()) end_line();
   std::string out = fmt::format("{}", fmt::join(lines_, ""));
-  if (exit_code == kNotAllowed || (reads_files_ && !has_witness_ && exit_code <= 128))
-    return refusal(errors_.empty() ? out : errors_);
+  const std::string& words = errors_.empty() ? out : errors_;
+  if (exit_code == kNotAllowed) return refusal(words);
+  if (reads_files_ && !has_witness_ && exit_code <= 128)
+    return {Reply::Status::kDone, kUnread, "", refusal(words).err};
   return {Reply::Status::kDone, exit_code, std::move(out), std::move(errors_)};
 }
 

@@ -17,6 +17,9 @@ std::string plain_line(const Template& pattern, const std::vector<std::string>& 
 // It keeps nothing of the request's, so it may be handed to another thread.
 class PlainCommand {
  public:
+  // In place of grep's exit code, which is at most 2, for a reading that grep has not made.
+  static constexpr int kUnread = 125;
+
   explicit PlainCommand(const Request& request);
 
   const std::string& line() const { return line_; }

@@ -13,9 +13,6 @@
 namespace gpusonde {
 namespace {
 
-// As the runner gives it for a target that does not tell.
-constexpr const char* kUnknownBoot = "-";
-
 std::string_view line_of_file(std::string_view reading, const std::string& path) {
   const size_t at = reading.find(path + ":");
   if (at == std::string_view::npos) return {};
@@ -45,7 +42,14 @@ class PlainTransport final : public Transport {
     take(needs_boot(manifests_) ? std::vector<Request>{{&boot_template(), ""}}
                                 : std::vector<Request>());
     is_unproven_ = shell_->is_connected();
-    is_unproven_ ? timer_.soon([this] { advance(); }) : connect();
+    if (!is_unproven_) return connect();
+    // A kept connection may have died unnoticed, so some time is saved for a new login.
+    proof_due_ = deadline_in(patience_.timeout() / 3);
+    const auto lingers = [](const auto& one) { return one.second.command->lingers(); };
+    if (std::none_of(left_behind_.begin(), left_behind_.end(), lingers))
+      return timer_.soon([this] { advance(); });
+    shell_->ping();
+    timer_.soon([this] { await_proof(); });
   }
 
   void exchange(std::vector<Request> requests, std::function<void(Answers)> done) override {
@@ -77,6 +81,7 @@ class PlainTransport final : public Transport {
     std::unique_ptr<RunningCommand> command;
     Deadline at;
     Seconds limit{};
+    std::optional<Deadline> pinged_at = {};
 
     Seconds age() const { return now() - at; }
   };
@@ -105,6 +110,17 @@ class PlainTransport final : public Transport {
     shell_->connect([this](std::optional<Problem> failure) {
       failure ? abort(std::move(*failure)) : advance();
     });
+  }
+
+  // On a dead connection, every command seems to linger.
+  void await_proof() {
+    is_unproven_ = !shell_->has_answered_ping();
+    if (!is_unproven_) return advance();
+    if (now() < proof_due_ && shell_->is_connected())
+      return timer_.at(deadline_in(kTimeBetweenLooks), [this] { await_proof(); });
+    is_unproven_ = false;
+    disconnect();
+    connect();
   }
 
   void advance() {
@@ -160,21 +176,36 @@ class PlainTransport final : public Transport {
     loop_.trace(host_, "request " + command.line());
     const Seconds limit = std::min(patience_.limit_for(request(), time_left()), time_left());
     running_ = {nullptr, now(), limit};
-    running_.command = shell_->start(std::move(command), limit,
+    running_.command = shell_->start(std::move(command), limit, deadline_,
                                      [this](CommandEnd end) { on_end(std::move(end)); });
-    // A kept connection may have died unnoticed, so some time is saved for a new login.
-    const Seconds first_look = is_unproven_ ? std::min(limit, patience_.timeout() / 3) : limit;
-    timer_.at(deadline_in(first_look), [this] { look_at_running(); });
+    const Deadline ping_at = deadline_in(limit - time_for_ping());
+    look_at(is_unproven_ ? std::min(proof_due_, ping_at) : ping_at);
   }
 
+  Seconds time_for_ping() const { return Patience::time_for_ping(patience_.timeout()); }
+
+  void look_at(Deadline moment) {
+    timer_.at(moment, [this] { look_at_running(); });
+  }
+
+  // A late command has hung only if its host has answered a ping meanwhile.
   void look_at_running() {
-    const bool has_begun = running_.command->has_begun();
-    is_unproven_ = is_unproven_ && !has_begun;
-    if (has_begun && running_.age() >= running_.limit)
-      return on_end(unfinished(Reply::Status::kHung, ""));
-    if (!has_begun && (is_unproven_ || time_left() <= Seconds())) return on_end(silence());
-    timer_.at(has_begun ? deadline_in(running_.limit - running_.age()) : deadline_,
-              [this] { look_at_running(); });
+    if (!running_.command->has_begun()) {
+      const Deadline due = is_unproven_ ? std::min(proof_due_, deadline_) : deadline_;
+      if (now() >= due) return on_end(silence());
+      return look_at(std::min(due, deadline_in(kTimeBetweenLooks)));
+    }
+    is_unproven_ = false;
+    const Seconds left = running_.limit - running_.age();
+    if (left > time_for_ping()) return look_at(deadline_in(left - time_for_ping()));
+    if (!running_.pinged_at) {
+      running_.pinged_at = now();
+      shell_->ping();
+    }
+    if (left > Seconds()) return look_at(deadline_in(left));
+    const bool is_silent =
+        !shell_->has_answered_ping() && now() - *running_.pinged_at > time_for_ping() / 2;
+    on_end(is_silent ? CommandEnd(silence()) : unfinished(Reply::Status::kHung, ""));
   }
 
   void on_end(CommandEnd end) {
@@ -233,10 +264,9 @@ class PlainTransport final : public Transport {
 
   void read_boot(const Reply& reply, Greeting& greeting) {
     const std::vector<std::string>& paths = boot_template().words;
-    if (reply.status == Reply::Status::kRefused) {
-      boot_refusal_ = reply;
+    if (reply.status == Reply::Status::kRefused || reply.exit_code == PlainCommand::kUnread) {
+      boot_refusal_ = unfinished(Reply::Status::kRefused, reply.err);
     } else if (reply.status != Reply::Status::kDone || reply.exit_code > 128) {
-      // To go on with an unknown boot would pass for a reboot, which ends alerts.
       greeting.failure = too_slow(patience_, requests_.front());
     } else if (const std::string_view id = line_of_file(reply.out, paths[0]); !id.empty()) {
       greeting.boot_id = printable(id, 64);
@@ -259,6 +289,7 @@ class PlainTransport final : public Transport {
   // Of the run.
   Deadline deadline_;
   bool is_unproven_ = false;  // The connection is from an earlier run, and has not answered yet.
+  Deadline proof_due_;
   std::function<void(Greeting)> greeted_;
   std::optional<Problem> failure_;
   std::optional<Reply> boot_refusal_;

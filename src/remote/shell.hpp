@@ -36,10 +36,14 @@ class Shell {
   // Whether it has a connection of its own that a new login could replace.
   virtual bool is_connected() const { return false; }
   virtual void disconnect() = 0;
+  // `limit` and the run's `deadline` are for a shell that ends late commands itself.
   virtual std::unique_ptr<RunningCommand> start(PlainCommand command, Seconds limit,
+                                                Deadline deadline,
                                                 std::function<void(CommandEnd)> done) = 0;
   // As for a Link.
   virtual std::string activity() const = 0;
+  virtual void ping() {}
+  virtual bool has_answered_ping() const { return true; }
   virtual void explain(Problem& /*timeout*/) const {}
 };
 

@@ -54,6 +54,9 @@ struct Pace {
   Seconds slowest{};
 };
 
+// The boot id of a target that does not tell, as the runner gives it.
+inline constexpr const char* kUnknownBoot = "-";
+
 struct Greeting {
   Time time;
   std::string boot_id;

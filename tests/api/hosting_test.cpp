@@ -289,6 +289,13 @@ TEST_F(Hosting, MisuseIsAnErrorThatSaysWhatToDo) {
   EXPECT_THAT(error_of({{"host", "a"}, {"plugins", "x.so"}}), HasSubstr("of its context"));
   EXPECT_THAT(error_of({{"protocol:local", true}}), HasSubstr("neither local"));
 
+  gpusonde_probe_options options{};
+  options.size = sizeof options;
+  options.private_key = "";
+  char* error = nullptr;
+  EXPECT_EQ(gpusonde_probe_open_with(R"({"host": "a"})", &options, &error), nullptr);
+  EXPECT_THAT(taken(error), HasSubstr("is empty"));
+
   const ProbeHandle other = open_on_session();
   session = [&](gpusonde_command* command, const std::string& line) {
     EXPECT_THAT(run(other).dump(), HasSubstr("gpusonde_probe_start"));

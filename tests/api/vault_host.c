@@ -40,9 +40,9 @@ int main(int argc, char** argv) {
     close(file);
   }
   const gpusonde_probe_options options = {.size = sizeof options,
-                                          .private_key = secrets[0],
+                                          .private_key = *secrets[0] ? secrets[0] : NULL,
                                           .passphrase = secrets[1],
-                                          .password = secrets[2]};
+                                          .password = *secrets[2] ? secrets[2] : NULL};
   char* error = NULL;
   gpusonde_probe* probe = gpusonde_probe_open_with(argv[1], &options, &error);
   explicit_bzero(secrets, sizeof secrets);

@@ -14,7 +14,7 @@ Stage::Stage(std::string version) : version_(std::move(version)) {
                                   workspace.path("bin/nvidia-smi"));
   workspace.write("bin/grep", R"(#!/bin/sh
 case $3 in /proc/sys/kernel/random/*) PATH=/usr/bin:/bin exec grep "$@" ;; esac
-case $* in *ostype) echo /proc/sys/kernel/ostype:Linux ;; esac
+case $* in *ostyp*) echo /proc/sys/kernel/ostype:Linux ;; esac
 case $3 in
   /sys/bus/pci/devices/*) exec cat "${0%/*}/bus" ;;
   /proc/[0-9]*/comm) exec cat "${0%/*}/daemons" ;;

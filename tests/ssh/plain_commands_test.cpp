@@ -55,7 +55,8 @@ TEST(PlainCommands, PassAnAllowListOfTheTwoOnBothServers) {
 TEST(PlainCommands, WhatAWrapperRefusesIsNotCheckedHoweverItEnds) {
   const Workspace workspace;
   const SshServer server(workspace);
-  for (const char* otherwise : {"exit 126", "exit 1", "echo Denied", "exit 0"}) {
+  for (const char* otherwise :
+       {"exit 126", "exit 1", "echo \"No: $SSH_ORIGINAL_COMMAND\"", "exit 0"}) {
     install_wrapper(workspace, kTwoCommands + " | dmesg", otherwise);
     const nlohmann::json result =
         server.check(kPlainCommands + Words{"--collector", "default", "--runs", "1"}).json();
@@ -87,15 +88,33 @@ TEST(PlainCommands, AreAllListedAndWorkInRestrictedBash) {
   EXPECT_EQ(readings, 2);
 }
 
-TEST(PlainCommands, AShellThatGivesUpOnAPatternIsNoProofOfAbsence) {
+TEST(PlainCommands, AShellThatGivesUpOnAPatternIsNoProofOfAbsenceAndHidesNoCard) {
+  if (std::filesystem::exists("/sys/class/infiniband")) GTEST_SKIP() << "This machine has ports.";
   const Workspace workspace;
-  const SshServer server(workspace, {.shell = unpacked("tcsh")});
+  const SshServer server(workspace, {.shell = unpacked("zsh")});
   use_real_grep(workspace);
-  const nlohmann::json result = server.check(kPlainCommands + Words{"--collector", "rdma"}).json();
-  EXPECT_EQ(result["collectors"]["gpus"]["outcome"], "ok");
-  if (!std::filesystem::exists("/sys/class/infiniband")) {
-    EXPECT_THAT(result["collectors"]["rdma"].value("message", ""), HasSubstr("No match"));
-  }
+  nlohmann::json result = server.check(kPlainCommands + Words{"--collector", "rdma"}).json();
+  EXPECT_EQ(result["collectors"]["rdma"]["outcome"], "failed");
+
+  install_wrapper(workspace, "nvidia-smi* | *boot_id*", "echo 'no matches found' >&2; exit 1");
+  result = server.check(kPlainCommands + Words{"--collector", "health"}).json();
+  EXPECT_EQ(result["collectors"]["health"]["instances"].size(), 2);
+  EXPECT_THAT(result["collectors"]["health"]["notes"].dump(),
+              HasSubstr("PCI bus could not be read"));
+}
+
+TEST(PlainCommands, ABootIdThatCannotBeReadOnceIsNoReboot) {
+  const Workspace workspace;
+  const SshServer server(workspace);
+  use_real_grep(workspace);
+  const Words flags = kPlainCommands + Words{"--collector", "xid"};
+  workspace.write("bin/dmesg", "#!/bin/sh\necho '[ 5.0] NVRM: Xid (PCI:0000:04:00): 79, lost'\n");
+  ASSERT_EQ(server.check(flags).code, 2);
+  workspace.write("bin/dmesg", "#!/bin/sh\n");
+  workspace.write("bin/grep", "#!/bin/sh\nexit 1\n");
+  EXPECT_EQ(server.check(flags).json()["alerts"][0]["stale"], true);
+  use_real_grep(workspace);
+  EXPECT_EQ(server.check(flags).code, 2);
 }
 
 TEST(PlainCommands, AnXidIsFoundInALogThatIsLongerThanAReplyMayBe) {
@@ -159,6 +178,24 @@ TEST_F(KeptPlainCommands, AHangIsAFaultAndNoSecondProgramIsStartedWhileItLasts) 
   workspace.write("bin/go", "");
   EXPECT_TRUE(eventually([&] { return reason() == "ok"; }));
   EXPECT_EQ(server.count_in_log("Accepted publickey"), 1);
+}
+
+TEST_F(KeptPlainCommands, AHangEndsWithAPowerCycle) {
+  install_wrapper(workspace, kTwoCommands, "exit 126");
+  workspace.on_query("while [ -d $here ]; do sleep 0.1; done");
+  ASSERT_EQ(reason(), "hung");
+  workspace.on_query(":");
+  relay.set(Relay::Mode::kForgetting);
+  EXPECT_EQ(reason(), "ok");
+}
+
+TEST_F(KeptPlainCommands, ANetworkThatIsCutDuringAQueryIsNoHang) {
+  workspace.on_query("echo 1 >$here/begun; while [ -d $here ]; do sleep 0.1; done");
+  const std::jthread cutter([&] {
+    eventually([&] { return workspace.has("bin/begun"); });
+    relay.set(Relay::Mode::kFrozen);
+  });
+  EXPECT_EQ(reason(), "timeout");
 }
 
 TEST_F(KeptPlainCommands, ADeadConnectionIsReplacedWithinTheRunAndASilentHostIsNoFault) {

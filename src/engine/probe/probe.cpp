@@ -116,6 +116,9 @@ void Probe::on_greeting(Greeting greeting) {
       add_failed(run_->result, plan, *run_->greeting.failure);
     return finish();
   }
+  // Otherwise one failed reading would pass for a reboot, which ends alerts.
+  if (run_->greeting.boot_id == kUnknownBoot && !run_->state->boot_id.empty())
+    run_->greeting.boot_id = run_->state->boot_id;
   keep_what_is_not_due();
   advance();
 }
@@ -315,6 +318,7 @@ void Probe::finish() {
   learn_pace(state);
   judge_ended(run_->result, state);
   state.stuck = transport_->stuck();
+  if (!run_->greeting.failure) state.boot_id = run_->greeting.boot_id;
   // Only now, since a run that begins again on a new connection must find the same collectors due.
   for (size_t i = 0; i < last_started_.size(); ++i) {
     if (!run_->result.collections[i].is_kept) last_started_[i] = run_->started;

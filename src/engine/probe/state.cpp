@@ -166,7 +166,7 @@ bool has_major_change(const ProbeState& state, const ProbeState& next, const Res
             one.second.memo == other.second.memo);
   };
   return state.stuck != next.stuck || state.indexed_cards != next.indexed_cards ||
-         state.devices != next.devices ||
+         state.devices != next.devices || state.boot_id != next.boot_id ||
          state.slowest_start_seconds != next.slowest_start_seconds ||
          !std::equal(state.collectors.begin(), state.collectors.end(), next.collectors.begin(),
                      next.collectors.end(), is_alike);
@@ -200,6 +200,7 @@ std::string state_to_json(const ProbeState& state) {
         {"uptime", process.found_at_uptime},
         {"due", process.due_at_uptime}};
   }
+  if (!state.boot_id.empty()) root["boot_id"] = state.boot_id;
   if (state.slowest_start_seconds > 0) root["slowest_start"] = state.slowest_start_seconds;
   return root.dump(1, ' ', false, json::error_handler_t::replace) + "\n";
 }
@@ -228,6 +229,7 @@ ProbeState state_from_json(std::string_view text) {
     const json other_domains = root.value("stuck_in", json::object());
     for (const auto& [domain, process] : other_domains.get_ref<const json::object_t&>())
       state.stuck[domain] = read_stuck(process);
+    if (root.contains("boot_id")) state.boot_id = read_text(root, "boot_id");
     if (root.contains("slowest_start"))
       state.slowest_start_seconds = read_count(root, "slowest_start");
     return state;

@@ -27,6 +27,7 @@ struct ProbeState {
   StuckProcesses stuck;
   IndexedCards indexed_cards = {};
   DeviceMemory devices = {};
+  std::string boot_id = {};           // The last that the target has told.
   int64_t slowest_start_seconds = 0;  // Of the last run's programs that may hang.
 
   bool operator==(const ProbeState&) const = default;

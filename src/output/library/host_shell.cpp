@@ -64,7 +64,7 @@ class HostShell final : public Shell {
   }
   void disconnect() override { timer_.cancel(); }
 
-  std::unique_ptr<RunningCommand> start(PlainCommand plain, Seconds limit,
+  std::unique_ptr<RunningCommand> start(PlainCommand plain, Seconds limit, Deadline deadline,
                                         std::function<void(CommandEnd)> done) override {
     auto awaited = std::make_shared<gpusonde_command::Awaited>();
     awaited->done = std::move(done);
@@ -72,7 +72,8 @@ class HostShell final : public Shell {
     // The host may end the command, and with it the line, before the callback returns.
     const std::string line = plain.line();
     // The host's word that the time is up has to come before the run's deadline.
-    const Seconds timeout = limit - std::min(limit / 20, Seconds(0.2));
+    const Seconds left = deadline - now();
+    const Seconds timeout = std::min(limit, left - std::min(left / 5, Seconds(2)));
     run_(user_, new gpusonde_command{std::move(plain), awaited, is_cancelled_, loop_.poster()},
          line.c_str(), timeout.count());
     return command;

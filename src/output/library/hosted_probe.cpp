@@ -19,6 +19,11 @@ HostedProbe::HostedProbe(std::shared_ptr<Context> context, const SettingsTree& s
     : context_(std::move(context)) {
   Engine& engine = context_->engine();
   const SettingsTree tree = context_->settings_with(settings);
+  // As from a failed look into a vault. Other credentials must not quietly take its place.
+  for (const char* secret : {options.private_key, options.password}) {
+    if (secret != nullptr && abi::view(secret).empty())
+      throw UserError("The private key or the password is empty. Give NULL if there is none.");
+  }
   if (options.run_command == nullptr) {
     probe_ = engine.open(engine.compile(tree),
                          {abi::view(options.private_key), abi::view(options.passphrase),

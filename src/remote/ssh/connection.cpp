@@ -1,6 +1,7 @@
 #include "remote/ssh/connection.hpp"
 
 #include <fmt/format.h>
+#include <libssh/server.h>
 
 #include <algorithm>
 #include <utility>
@@ -97,6 +98,7 @@ void Connection::authenticate() {
   if (progress == Authenticator::Progress::kWaiting) return;
   if (progress == Authenticator::Progress::kAccepted) {
     authenticator_.reset();
+    ssh_set_counters(session_->get(), nullptr, &traffic_);
     client_.loop().trace(target().name, "logged in as " + target().user);
     return finish(std::nullopt);
   }
@@ -123,6 +125,19 @@ void Connection::finish(std::optional<Problem> failure) {
     session_.reset();
   }
   std::exchange(done_, nullptr)(std::move(failure));
+}
+
+void Connection::ping() {
+  const bool is_first = !std::exchange(packets_at_ping_, traffic_.in_packets);
+  if (done_ || !session_) return;  // A login that ends later is the answer.
+  // libssh sends no request in the call that collects the answer to the one before.
+  if (!is_first) ssh_send_keepalive(session_->get());
+  ssh_send_keepalive(session_->get());
+  session_->wake();
+}
+
+bool Connection::has_answered_ping() const {
+  return packets_at_ping_ && traffic_.in_packets > *packets_at_ping_;
 }
 
 std::string Connection::activity() const {

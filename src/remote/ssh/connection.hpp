@@ -25,6 +25,10 @@ class Connection {
   Session& session() { return *session_; }
   const SshTarget& target() const { return destination_->target; }
 
+  // As for a Link.
+  void ping();
+  bool has_answered_ping() const;
+
   // What the login is waiting for.
   std::string activity() const;
   // Names a jump host or a directive of the ssh configuration, if that may be the cause.
@@ -46,6 +50,8 @@ class Connection {
   std::function<void(std::optional<Problem>)> done_;
   std::vector<std::string> key_types_;  // Those that the server has not shown yet.
   std::optional<Problem> first_refusal_;
+  ssh_counter_struct traffic_{};  // From the login on. The session writes to it until it ends.
+  std::optional<uint64_t> packets_at_ping_;
   std::unique_ptr<Dial> dial_;
   std::unique_ptr<Session> session_;
   std::unique_ptr<Authenticator> authenticator_;

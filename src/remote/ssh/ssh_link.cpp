@@ -1,7 +1,5 @@
 #include "remote/ssh/ssh_link.hpp"
 
-#include <libssh/server.h>
-
 #include <utility>
 
 #include "remote/ssh/channel.hpp"
@@ -31,19 +29,8 @@ class SshLink final : public Link {
     return "waiting for the login shell on " + connection_.target().place();
   }
 
-  void ping() override {
-    const bool is_first = !std::exchange(packets_at_ping_, traffic_.in_packets);
-    if (!channel_) return;  // A login that ends later is the answer.
-    // libssh sends no request in the call that collects the answer to the one before.
-    if (!is_first) ssh_send_keepalive(session().get());
-    ssh_send_keepalive(session().get());
-    session().wake();
-  }
-
-  bool has_answered_ping() const override {
-    return packets_at_ping_ && traffic_.in_packets > *packets_at_ping_;
-  }
-
+  void ping() override { connection_.ping(); }
+  bool has_answered_ping() const override { return connection_.has_answered_ping(); }
   void explain(Problem& timeout) const override { connection_.explain(timeout); }
 
  private:
@@ -51,7 +38,6 @@ class SshLink final : public Link {
 
   void on_login(std::optional<Problem> failure) {
     if (failure) return listener_.on_end(std::move(failure));
-    ssh_set_counters(session().get(), nullptr, &traffic_);
     channel_.emplace(session().get(), [this](std::string_view bytes, bool is_stderr) {
       has_news_ = true;
       listener_.on_bytes(bytes, is_stderr);
@@ -84,8 +70,6 @@ class SshLink final : public Link {
   std::string command_;
   bool is_refused_ = false;
   bool has_news_ = false;
-  ssh_counter_struct traffic_{};  // The session writes to it until it ends.
-  std::optional<uint64_t> packets_at_ping_;
   Connection connection_;
   std::optional<Channel> channel_;
 };

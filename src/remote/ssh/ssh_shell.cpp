@@ -101,6 +101,7 @@ class SshShell final : public Shell {
   }
 
   std::unique_ptr<RunningCommand> start(PlainCommand plain, Seconds /*limit*/,
+                                        Deadline /*deadline*/,
                                         std::function<void(CommandEnd)> done) override {
     auto command =
         std::make_unique<SshCommand>(client_.loop(), commands_, std::move(plain), std::move(done));
@@ -110,7 +111,14 @@ class SshShell final : public Shell {
 
   std::string activity() const override {
     if (connection_ && !is_logged_in_) return connection_->activity();
-    return "waiting for " + destination_->target.place() + " to start a command";
+    return "waiting for " + destination_->target.place() + ", which has stopped answering";
+  }
+
+  void ping() override {
+    if (is_logged_in_) connection_->ping();
+  }
+  bool has_answered_ping() const override {
+    return is_logged_in_ && connection_->has_answered_ping();
   }
 
   void explain(Problem& timeout) const override {

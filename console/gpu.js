@@ -2,6 +2,7 @@
 import { alertCards, eventTable } from "./alerts.js";
 import { get } from "./api.js";
 import { Charts } from "./charts.js";
+import { vendorFacts } from "./compat.js";
 import { card, html, update } from "./dom.js";
 import { processCard } from "./host.js";
 import { hostLink } from "./place.js";
@@ -19,7 +20,6 @@ import {
 /** @type {(host: import("./api.js").HostDetail, gpu: import("./api.js").Gpu) => HTMLElement} */
 function facts(host, gpu) {
   const device = host.result.devices.find((one) => one.id === gpu.uuid);
-  const health = host.result.collectors.health?.instances[gpu.uuid] ?? {};
   /** @type {[string, string | number | undefined][]} */
   const all = [
     ["Load", amount(gpu.utilization_percent, " %")],
@@ -29,16 +29,8 @@ function facts(host, gpu) {
         `${gibibytes(gpu.memory_used_mib)} of ${gibibytes(gpu.memory_total_mib)}`,
     ],
     ["Temperature", amount(gpu.temperature_celsius, " °C")],
-    ["Distance to slowdown", amount(health["thermal-margin"], " °C")],
     ["Power", amount(gpu.power_watts, " W")],
-    ["Power limit", amount(health["power-limit"], " W")],
-    [
-      "PCIe",
-      health["pcie-width"] &&
-        `generation ${health["pcie-generation"] ?? "?"}, ${health["pcie-width"]} lanes`,
-    ],
-    ["Uncorrected ECC errors", host.result.collectors.gpus?.instances[gpu.uuid]?.["ecc-errors"]],
-    ["Rows remapped for them", health["remapped-rows-uncorrectable"]],
+    ...vendorFacts(host, gpu.uuid),
     ["PCI address", device?.address],
     ["Serial number", device?.serial],
     ["VBIOS", device?.firmware],

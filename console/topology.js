@@ -1,4 +1,5 @@
 // Draws a host's NVLinks: switches above, cards below, and arcs between cards.
+import { linksOf, linkStates } from "./compat.js";
 import { html, svg } from "./dom.js";
 import { gpuLink } from "./place.js";
 import { gpuName } from "./words.js";
@@ -18,10 +19,8 @@ const box = (x, y, name, detail) => [
 
 /** @type {(host: import("./api.js").HostDetail) => HTMLElement | undefined} */
 export function topology(host) {
-  const states = host.result.collectors.nvlink?.instances ?? {};
-  const links = host.gpus.map(
-    (gpu) => host.inventory.gpus?.find((one) => one.uuid === gpu.uuid)?.nvlinks ?? [],
-  );
+  const states = host.gpus.map((gpu) => linkStates(host, gpu.uuid));
+  const links = host.gpus.map((gpu) => linksOf(host, gpu.uuid));
   if (links.flat().length === 0) return undefined;
   const switches = [
     ...new Set(
@@ -36,8 +35,8 @@ export function topology(host) {
   const paths = host.gpus.flatMap((gpu, position) =>
     [...new Set(links[position].map((link) => link.remote_address))].map((address) => {
       const bundle = links[position].filter((link) => link.remote_address === address);
-      const down = bundle.filter((link) => states[`${gpu.uuid}/${link.link}`]?.state === "down");
-      const isKnown = bundle.every((link) => states[`${gpu.uuid}/${link.link}`]);
+      const down = bundle.filter((link) => states[position].get(link.link) === false);
+      const isKnown = bundle.every((link) => states[position].has(link.link));
       const count = isKnown
         ? `${bundle.length - down.length} of ${bundle.length} links up`
         : "not known";
@@ -64,11 +63,9 @@ export function topology(host) {
     }),
   );
   const cards = host.gpus.map((gpu, position) => {
-    const own = Object.values(states).filter((link) => link.gpu === gpu.uuid);
+    const own = [...states[position].values()];
     const detail =
-      own.length > 0
-        ? `${own.filter((link) => link.state !== "down").length}/${own.length} links up`
-        : "not known";
+      own.length > 0 ? `${own.filter(Boolean).length}/${own.length} links up` : "not known";
     return svg(
       "a",
       { href: gpuLink(gpu.uuid), class: `${gpu.state} ${gpu.level ?? ""}` },

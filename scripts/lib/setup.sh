@@ -9,11 +9,13 @@ build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libev-dev libfmt-dev
   libjemalloc-dev)
 package_packages=(dpkg-dev file help2man)
 test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps curl openssl git
-  chromium chromium-driver python3 systemd man-db "${package_packages[@]}")
+  ca-certificates chromium chromium-driver python3 systemd man-db "${package_packages[@]}")
 # Unpacked into build/servers and never installed, since installing would start services.
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish
   fish-common prometheus prometheus-alertmanager prometheus-node-exporter icinga2-bin
   icinga2-common nagios4-core collectd-core collectd-dev influxdb)
+# Debian 12 has it inside the package prometheus.
+test_servers_of_some_systems=(promtool)
 # The names that hold a version are found through those that do not.
 slow_test_servers() {
   echo zabbix-server-pgsql zabbix-frontend-php
@@ -44,13 +46,18 @@ is_installed() {
   [ "$(dpkg-query -W -f '${db:Status-Status}\n' "$1" 2>/dev/null | head -n 1)" = installed ]
 }
 
+# Prints nothing if this system has no such package.
+version_on_offer() {
+  LC_ALL=C apt-cache policy "$1" | awk '$1 == "Candidate:" && $2 != "(none)" && !seen++ { print $2 }'
+}
+
 # Ends the script unless this system has each package, and in a version that will do.
 require_available() {
   local package version oldest flaws=
   for package in "$@"; do
-    version=$(LC_ALL=C apt-cache policy "$package" | awk '$1 == "Candidate:" { print $2; exit }')
+    version=$(version_on_offer "$package")
     oldest=${oldest_versions[$package]:-}
-    if [ "${version:-(none)}" = "(none)" ]; then
+    if [ -z "$version" ]; then
       flaws+=" It has no package $package."
     elif dpkg --compare-versions "$version" lt-nl "${oldest:-0~}"; then
       flaws+=" It has $package ${version#*:}, and ${oldest#*:} is needed."

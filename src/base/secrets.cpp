@@ -27,7 +27,7 @@ void Secret::trim_lines() {
   size_t length = 0;
   for (const std::string_view line : lines_of(text_)) {
     const std::string_view words = trimmed(line);
-    if (words.empty()) continue;
+    if (words.empty() && length == 0) continue;
     std::memmove(&text_[length], words.data(), words.size());
     length += words.size();
     if (length < text_.size()) text_[length++] = '\n';

@@ -14,7 +14,7 @@ class Secret {
   ~Secret();
 
   const char* c_str() const { return text_.c_str(); }
-  // Drops empty lines, and the space around the others, as a key needs after it has been pasted.
+  // Drops the space before the text and around each line, as a key needs after it has been pasted.
   void trim_lines();
 
  private:

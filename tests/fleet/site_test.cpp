@@ -227,7 +227,8 @@ TEST_F(Site, ASecondFactorIsAskedOnceAndAWrongOneIsSentOnce) {
       {.config =
            "KbdInteractiveAuthentication yes\nAuthenticationMethods publickey,keyboard-interactive",
        .uses_pam = true,
-       .name = "guarded"});
+       .name = "guarded",
+       .stands_for_many = true});
   add("ws*", guarded);
   EXPECT_EQ(outcome_of(check("ws01")), "misconfigured/login-refused");
   for (const auto& [answer, code] : {std::pair(std::string("wrong"), 3), std::pair(kPassword, 0)}) {

@@ -58,6 +58,7 @@ class Package(Installation):
         )
         uncommented = re.sub(r"^# (?=\[|\S+ = )", "", self.config_file.read_text(), flags=re.M)
         uncommented = re.sub(r"^(jump|identity|token-file|listen) .*", "", uncommented, flags=re.M)
+        self.rig.write("hosts.csv", "host,rack\ngpu201,a\n")
         self.shell(f"gpusonde config check {self.rig.write('all.toml', uncommented)}")
 
     def has_a_hardened_unit(self):

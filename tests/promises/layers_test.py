@@ -67,6 +67,11 @@ class Layers(unittest.TestCase):
                 self.assertNotIn('"GPU-"', text, name)
                 self.assertNotIn("collections.front()", text, name)
 
+    def test_nor_does_the_console(self):
+        for path in (ROOT / "console").glob("*.js"):
+            if path.name != "compat.js":
+                self.assertNotRegex(path.read_text(), r"collectors(\.\w|\[\")", path.name)
+
 
 if __name__ == "__main__":
     unittest.main()

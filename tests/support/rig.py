@@ -57,9 +57,10 @@ def eventually(look: Callable[[], T], seconds: float = 60) -> T:
 
 
 def unpacked(path: str) -> str:
-    if not (SERVERS / path).exists():
-        raise RuntimeError(f"{path} is not in build/servers. Run scripts/test.")
-    return str(SERVERS / path)
+    for file in (SERVERS / path, SERVERS / "usr" / path):  # Debian 13 has moved /bin.
+        if file.exists():
+            return str(file)
+    raise RuntimeError(f"{path} is not in build/servers. Run scripts/test.")
 
 
 class Rig:

@@ -105,6 +105,7 @@ Words SshServer::sshd_command() const {
       options_.is_openssh_10 ? kOpenSsh10 + "/libexec/" : kServers + "/usr/lib/openssh/";
   if (std::filesystem::exists(helpers + "sshd-session")) {
     config += "SshdSessionPath " + helpers + "sshd-session\n";
+    if (options_.stands_for_many) config += "PerSourcePenalties no\n";
   }
   if (std::filesystem::exists(helpers + "sshd-auth"))
     config += "SshdAuthPath " + helpers + "sshd-auth\n";

@@ -32,6 +32,9 @@ export function linkStates(host, uuid) {
   );
 }
 
-/** @type {(host: HostDetail, uuid: string) => NonNullable<NonNullable<HostDetail["inventory"]["gpus"]>[number]["nvlinks"]>} */
+/** @param {HostDetail} host */
+export const processesOf = (host) => host.result.collectors.processes;
+
+/** @type {(host: HostDetail, uuid: string) => import("./api.js").Link[]} */
 export const linksOf = (host, uuid) =>
   host.inventory.gpus?.find((one) => one.uuid === uuid)?.nvlinks ?? [];

@@ -2,6 +2,7 @@
 import { alertCards, eventTable } from "./alerts.js";
 import { get } from "./api.js";
 import { Charts } from "./charts.js";
+import { processesOf } from "./compat.js";
 import { card, html, table, update } from "./dom.js";
 import { gpuLink } from "./place.js";
 import { topology } from "./topology.js";
@@ -45,7 +46,7 @@ const otherHolders = (host, listed) =>
 
 /** @type {(host: HostDetail, uuid?: string) => HTMLElement} */
 export function processCard(host, uuid = undefined) {
-  const collector = host.result.collectors.processes;
+  const collector = processesOf(host);
   const listed = Object.values(collector?.instances ?? {});
   const processes = [...listed, ...otherHolders(host, listed)].filter(
     (one) => !uuid || one.gpu === uuid,

@@ -30,7 +30,8 @@ std::string plain_lines(const Manifests& manifests) {
     std::vector<std::string> placeholders;
     for (const ArgumentType type : argument_types(*pattern))
       placeholders.push_back("{" + std::string(name_of(type)) + "}");
-    const std::string line = plain_line(*pattern, placeholders) + "\n";
+    const std::string line = plain_line(*pattern, placeholders) +
+                             (pattern->sensitive ? "  # only when asked for\n" : "\n");
     if (("\n" + text).find("\n" + line) == std::string::npos) text += line;
   }
   return text;

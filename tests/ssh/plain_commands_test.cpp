@@ -99,7 +99,7 @@ TEST(PlainCommands, AShellThatGivesUpOnAPatternIsNoProofOfAbsenceAndHidesNoCard)
   install_wrapper(workspace, "nvidia-smi* | *boot_id*", "echo 'no matches found' >&2; exit 1");
   result = server.check(kPlainCommands + Words{"--collector", "health"}).json();
   EXPECT_EQ(result["collectors"]["health"]["instances"].size(), 2);
-  EXPECT_THAT(result["collectors"]["health"]["notes"].dump(),
+  EXPECT_THAT(result["collectors"]["health"]["problems"].dump(),
               HasSubstr("PCI bus could not be read"));
 }
 

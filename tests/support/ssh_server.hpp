@@ -28,7 +28,7 @@ struct ServerOptions {
   Words host_key_types = {"ed25519"};
   std::string address = "127.0.0.1";
   bool uses_pam = false;
-  std::string name = "server";  // Of its folder in the workspace.
+  std::string name = "server";   // Of its folder in the workspace.
   bool stands_for_many = false;  // So the failed logins of all must not add up to a penalty.
   bool is_openssh_10 = false;
 };

@@ -185,13 +185,6 @@ void collect(const Step& step) {
   const auto manager = look_for_manager(step, cards.empty() ? 0 : smi::count_switches(bus));
   if (!smi::is_whole_reading(*files)) {
     step.report({kBusCount, "", GPUSONDE_LEVEL_UNKNOWN});
-    if (!cards.empty()) {
-      step.remark(
-          GPUSONDE_REMARK_NOTE,
-          "The PCI bus could not be read, so the number of cards and the fabric manager are "
-          "not checked. " +
-              excerpt(files->err));
-    }
   } else if (!judge_bus_count(step, bus, *table, cards, memo)) {
     return;
   }

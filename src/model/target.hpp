@@ -15,6 +15,7 @@ struct SshTarget {
   // From gpusonde's settings. What they leave empty or zero, the ssh configuration may give.
   std::string address;
   uint16_t port = 0;
+  bool uses_plain_commands = false;
   AddressFamily family = AddressFamily::kAny;
   std::string user;
   std::string config_file;  // As for ssh -F.
@@ -31,7 +32,6 @@ struct SshTarget {
   bool was_told_to_trust_first = false;  // By a setting, which holds for jump hosts too.
   std::string first_seen_file;
   std::string key_types_file;
-  bool uses_plain_commands = false;
 
   // In order of preference; empty for the defaults.
   std::vector<std::string> key_exchange;

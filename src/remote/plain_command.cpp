@@ -24,7 +24,7 @@ constexpr int kNotAllowed = 126;
 class InCLocale {
  public:
   InCLocale() {
-    static const auto plain = newlocale(LC_ALL_MASK, "C", nullptr);
+    static auto* const plain = newlocale(LC_ALL_MASK, "C", nullptr);
     before_ = uselocale(plain);
   }
   InCLocale(const InCLocale&) = delete;

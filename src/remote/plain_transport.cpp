@@ -215,7 +215,7 @@ class PlainTransport final : public Transport {
       disconnect();
       return connect();
     }
-    Reply& reply = std::get<Reply>(end);
+    auto& reply = std::get<Reply>(end);
     Started ended = std::exchange(running_, {});
     run_bytes_ += reply.out.size() + reply.err.size();
     if (reply.status == Reply::Status::kDone) patience_.note_done(request(), ended.age());

@@ -18,6 +18,8 @@ namespace {
 using Json = nlohmann::json;
 using ProbeHandle = std::unique_ptr<gpusonde_probe, void (*)(gpusonde_probe*)>;
 
+const std::string kPrograms = BINARY_DIR "/bin/";
+
 std::string taken(char* text) {
   const std::unique_ptr<char, void (*)(char*)> owner(text, gpusonde_free);
   return text == nullptr ? "" : text;
@@ -106,7 +108,7 @@ TEST_F(Hosting, TheExampleWithItsOwnSessionRaisesHotOnTheThirdRunWithTwoCommands
           "User monitor\nPort {}\nIdentityFile {}\nIdentitiesOnly yes\nUserKnownHostsFile {}\n",
           server.port(), workspace.path("id"),
           workspace.write("known", server.known_hosts_name() + " " + server.public_key())));
-  const Ended ended = workspace.run({BINARY_DIR "/bin/own_session", "127.0.0.1", "3", "0", config});
+  const Ended ended = workspace.run({kPrograms + "own_session", "127.0.0.1", "3", "0", config});
   const Words results = split(ended.out, "\n");
   ASSERT_EQ(results.size(), 3) << ended.out;
   EXPECT_EQ(Json::parse(results[0])["status"], "ok") << ended.out;
@@ -314,7 +316,7 @@ class Vault : public testing::Test {
     Json settings = Json::parse(server.settings_json());
     settings["protocol"]["ssh"].erase("identity");
     return workspace
-        .run({"env", "-C", workspace.path(), BINARY_DIR "/bin/vault_host", settings.dump(),
+        .run({"env", "-C", workspace.path(), kPrograms + "vault_host", settings.dump(),
               workspace.write("1", key), workspace.write("2", passphrase),
               workspace.write("3", password)})
         .out;

@@ -15,7 +15,10 @@ class Gate {
 
   // The task runs as soon as there is room, which may be now.
   void enter(const void* owner, Task task) {
-    if (free_ == 0) return waiting_.push_back({owner, std::move(task)});
+    if (free_ == 0) {
+      waiting_.emplace_back(owner, std::move(task));
+      return;
+    }
     --free_;
     task();
   }

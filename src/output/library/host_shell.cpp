@@ -31,7 +31,7 @@ void gpusonde_command::fail(gpusonde_command_failure why, std::string_view messa
                     "Check that the host is up and can be reached."});
 }
 
-void gpusonde_command::end(gpusonde::CommandEnd how) {
+void gpusonde_command::end(gpusonde::CommandEnd how) const {
   post([waiter = awaited, how = std::move(how)]() mutable {
     if (waiter->is_wanted) std::exchange(waiter->done, nullptr)(std::move(how));
   });

@@ -28,7 +28,7 @@ struct gpusonde_command {
   bool has_flooded = false;
 
  private:
-  void end(gpusonde::CommandEnd how);
+  void end(gpusonde::CommandEnd how) const;
 };
 
 namespace gpusonde::library {

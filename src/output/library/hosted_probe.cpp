@@ -49,7 +49,7 @@ HostedProbe::~HostedProbe() {
 std::string HostedProbe::run() {
   EventLoop& loop = context_->engine().loop();
   const Deadline deadline = deadline_in(probe_->settings().timeout);
-  // Shared, since the callback of another probe may close this one, which ends the wait.
+  // A copy, since the callback of another probe may close this one, which ends the wait.
   const std::shared_ptr<Context> context = context_;
   std::string result;
   std::string error;
@@ -133,14 +133,18 @@ HostedProbe::Done HostedProbe::drop_run() {
   return run_ ? std::move(std::exchange(run_, nullptr)->done) : nullptr;
 }
 
-const ProbeState& HostedProbe::state() const {
+void HostedProbe::require_state_in_memory() const {
   if (uses_state_file_)
     throw UserError("This probe keeps its state in a file. Use 'gpusonde forget' on that.");
+}
+
+const ProbeState& HostedProbe::state() const {
+  require_state_in_memory();
   return *state_;
 }
 
 void HostedProbe::replace_state(ProbeState state) {
-  this->state();
+  require_state_in_memory();
   if (run_) throw UserError("The state cannot change during a run. Wait for it, or cancel it.");
   state_ = std::make_shared<const ProbeState>(std::move(state));
 }

@@ -44,6 +44,7 @@ class HostedProbe {
   void prepare(Done done, Deadline lock_deadline);
   void begin(Deadline deadline);
   void finish(Result&& result, ProbeState&& state);
+  void require_state_in_memory() const;
   // Returns its callback.
   Done drop_run();
 

@@ -5,6 +5,9 @@
 
 namespace gpusonde {
 
+inline constexpr int kKilled = 137;  // The exit code of a request that has had its limit.
+inline constexpr Seconds kTimeBetweenLooks{0.25};  // At a process that was left behind.
+
 class Patience {
  public:
   // `timeout` is a run's whole time, of which a deadline may leave less.

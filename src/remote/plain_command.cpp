@@ -115,6 +115,7 @@ Reply PlainCommand::reply(int exit_code) {
                                                                 : limits::kReplyBytes) /
                             limits::kMebibyte)};
   }
+  if (exit_code < 0 || exit_code > 255) exit_code = 255;
   // grep ends the last line.
   if (!open_line_.empty() && filter_) open_line_ += '\n';
   if (!open_line_.empty()) end_line();

@@ -26,6 +26,7 @@ class PlainCommand {
 
   // Returns false once the output has passed the limits.
   bool add_output(std::string_view bytes, bool is_stderr);
+  bool is_too_long() const { return is_too_long_; }
   Reply reply(int exit_code);
   Reply refusal(std::string_view words) const;
 

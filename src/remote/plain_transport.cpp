@@ -275,9 +275,6 @@ class PlainTransport final : public Transport {
     }
   }
 
-  static constexpr int kKilled = 137;
-  static constexpr Seconds kTimeBetweenLooks{0.25};
-
   EventLoop& loop_;
   std::string host_;
   std::unique_ptr<Shell> shell_;

@@ -402,8 +402,6 @@ class RunnerTransport final : public Transport, LinkListener {
   }
 
   static constexpr size_t kFrameBytes = 128;
-  static constexpr int kKilled = 137;
-  static constexpr Seconds kTimeBetweenLooks{0.25};
 
   EventLoop& loop_;
   std::string host_;

@@ -6,17 +6,16 @@
 #include "remote/run_problems.hpp"
 
 bool gpusonde_command::add_output(std::string_view bytes, bool is_stderr) {
-  has_flooded = !plain.add_output(bytes, is_stderr);
-  return !has_flooded && awaited->is_wanted && !*is_cancelled;
+  return plain.add_output(bytes, is_stderr) && awaited->is_wanted && !*is_cancelled;
 }
 
 void gpusonde_command::exit(int exit_code) {
-  end(plain.reply(exit_code >= 0 && exit_code < 255 ? exit_code : 255));
+  end(plain.reply(exit_code));
 }
 
 void gpusonde_command::fail(gpusonde_command_failure why, std::string_view message) {
   using namespace gpusonde;
-  if (has_flooded) return exit(255);
+  if (plain.is_too_long()) return exit(255);
   if (why == GPUSONDE_COMMAND_TIMED_OUT) return end(unfinished(Reply::Status::kHung, ""));
   if (why == GPUSONDE_COMMAND_NOT_ALLOWED) return end(plain.refusal(message));
   std::string words = printable(trimmed(message), 400);

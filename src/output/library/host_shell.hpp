@@ -25,7 +25,6 @@ struct gpusonde_command {
   std::shared_ptr<Awaited> awaited;
   std::shared_ptr<const std::atomic<bool>> is_cancelled;
   std::function<void(gpusonde::Task)> post;
-  bool has_flooded = false;
 
  private:
   void end(gpusonde::CommandEnd how) const;

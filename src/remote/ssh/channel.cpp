@@ -28,7 +28,7 @@ Channel::Channel(ssh_session session, Receiver receiver)
     static_cast<Channel*>(self)->receiver_({}, false);
   };
   callbacks_.channel_exit_status_function = [](ssh_session, ssh_channel, int status, void* self) {
-    static_cast<Channel*>(self)->exit_code_ = status >= 0 && status < 255 ? status : 255;
+    static_cast<Channel*>(self)->exit_code_ = status;
   };
   callbacks_.channel_exit_signal_function = [](ssh_session, ssh_channel, const char* name, int,
                                                const char*, const char*, void* self) {

@@ -69,15 +69,12 @@ void wipe_freed_copies(size_t text_bytes) {
 }
 
 // Returns whether the key asked for a passphrase.
-bool import_key(std::string_view saved, const Secret* passphrase, Identity& identity) {
-  Secret text(saved);
+bool import_key(Secret& text, const Secret* passphrase, Identity& identity) {
   text.trim_lines();
   PassphraseRequest request{passphrase == nullptr ? nullptr : passphrase->c_str()};
   ssh_key key = nullptr;
-  const int status =
-      ssh_pki_import_privkey_base64(text.c_str(), nullptr, give_passphrase, &request, &key);
-  wipe_freed_copies(std::strlen(text.c_str()));
-  if (status == SSH_OK) {
+  if (ssh_pki_import_privkey_base64(text.c_str(), nullptr, give_passphrase, &request, &key) ==
+      SSH_OK) {
     identity.key = own(key);
     ssh_key public_key = nullptr;
     ssh_pki_export_privkey_to_pubkey(key, &public_key);
@@ -138,7 +135,8 @@ Identity& Keyring::load(const std::string& path, const SshTarget& target,
   const auto passphrase = find_passphrase(target, given);
   Identity& identity = identities_[{path, ""}];
   identity.path = path;
-  const bool is_encrypted = import_key(text, passphrase.get(), identity);
+  Secret key_text(text);
+  const bool is_encrypted = import_key(key_text, passphrase.get(), identity);
   if (identity.key) return identity;
 
   identity.public_key = read_public_key(path + ".pub");
@@ -172,7 +170,9 @@ std::shared_ptr<Identity> Keyring::open_given_key(const SshTarget& target,
   const auto passphrase = find_passphrase(target, given);
   auto identity = std::make_shared<Identity>();
   identity->path = "given in memory";
-  const bool is_encrypted = import_key(given.key, passphrase.get(), *identity);
+  Secret text(given.key);
+  const bool is_encrypted = import_key(text, passphrase.get(), *identity);
+  wipe_freed_copies(std::strlen(text.c_str()));
   if (!identity->key && is_encrypted) {
     throw UserError(passphrase ? "The passphrase does not open the key that was given."
                                : "The key that was given is encrypted. Give its passphrase too.");
@@ -225,7 +225,7 @@ std::vector<Identity*> Keyring::with_certificates(Identity& plain, const SshTarg
 void Keyring::unlock(Identity& identity) {
   Identity& plain = identities_.at({identity.path, ""});
   if (!plain.encrypted_text.empty() && prompter_.ask) {
-    const std::string text = std::exchange(plain.encrypted_text, {});
+    Secret text(std::exchange(plain.encrypted_text, {}));
     const auto typed = prompter_.ask("Passphrase for " + in_quotes(plain.path) + ": ", false);
     if (typed && !typed->empty()) {
       const Secret passphrase(*typed);

@@ -35,12 +35,12 @@ class SshCommand final : public RunningCommand {
   }
 
   void advance(Connection& connection) {
-    if (!done_ && has_flooded_) detach({});
+    if (!done_ && command_.is_too_long()) detach({});
     if (!done_) return;
     connection_ = &connection;
     if (!channel_) {
       channel_.emplace(connection.session().get(), [this](std::string_view bytes, bool is_stderr) {
-        has_flooded_ = !command_.add_output(bytes, is_stderr);
+        command_.add_output(bytes, is_stderr);
       });
     }
     if (!channel_->has_started()) {
@@ -50,7 +50,7 @@ class SshCommand final : public RunningCommand {
       }
       if (channel_->has_started()) ssh_channel_send_eof(channel_->get());
     }
-    if (has_flooded_ || channel_->is_closed()) end(command_.reply(channel_->exit_code()));
+    if (command_.is_too_long() || channel_->is_closed()) end(command_.reply(channel_->exit_code()));
   }
 
   // Before the connection goes.
@@ -74,7 +74,6 @@ class SshCommand final : public RunningCommand {
   Connection* connection_ = nullptr;  // While there is a channel.
   std::optional<Channel> channel_;
   bool has_begun_ = false;
-  bool has_flooded_ = false;
 };
 
 class SshShell final : public Shell {

@@ -77,6 +77,10 @@ void leave_testing(Node& node, const char* step, const std::string& why, Time no
   node.add_step(now, step, kByServer, why);
 }
 
+bool is_due_out(const Node& node, const Health& health) {
+  return !node.is_out() && (!health.fault.empty() || !node.owed_repair.empty());
+}
+
 std::string host_awaited(const Health& health) {
   if (health.has_fault()) return "the end of its alert";
   if (!health.is_judged) return "a run that checks it whole";
@@ -109,7 +113,7 @@ Health health_of(const Result& result, const SchedulerSettings& settings) {
 bool advance(Node& node, const Situation& situation, const std::function<bool()>& breaker_admits) {
   const auto& [settings, health, standing, now] = situation;
   bool has_changed = false;
-  if (!node.is_out() && (!health.fault.empty() || !node.owed_repair.empty()) && breaker_admits()) {
+  if (is_due_out(node, health) && breaker_admits()) {
     take_out(node, situation);
     has_changed = true;
   }
@@ -133,8 +137,7 @@ bool advance(Node& node, const Situation& situation, const std::function<bool()>
 
 std::string awaited_by(const Node& node, const Situation& situation) {
   const auto& [settings, health, standing, now] = situation;
-  if (!node.is_out() && (!health.fault.empty() || !node.owed_repair.empty()))
-    return "a reset of the breaker";
+  if (is_due_out(node, health)) return "a reset of the breaker";
   if (node.is_test_wanted && node.state == NodeState::kInService)
     return "a time without jobs or alerts, for its retest";
   if (!node.is_out())

@@ -6,6 +6,7 @@ import sys
 import default_collectors
 import drain
 import embedded
+import granting
 import limits
 import one_check
 import real_fleet
@@ -32,6 +33,7 @@ PARTS = {
     "clients": default_collectors.run_with_clients,
     "history": serving.run_with_history,
     "drain": drain.run,
+    "grant": granting.run,
     "limits": limits.run,
 }
 

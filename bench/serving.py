@@ -11,9 +11,10 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from measuring import GPUS, MeasuringRig, report
+from node_server import DIRECT
 from rig import GPUSONDE, free_port
 from simulated_fleet import simulator
 
@@ -36,6 +37,12 @@ class Server:
         """If `packed`, it asks for gzip as Prometheus and browsers do, and gives that."""
         with self._open(path, packed) as answer:
             return answer.read()
+
+    def post(self, path: str, body: dict[str, object], token: str) -> Any:
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        request = urllib.request.Request(f"http://127.0.0.1:{self._port}{path}", json.dumps(body).encode(), headers)
+        with DIRECT.open(request) as answer:
+            return json.load(answer)
 
     def size_of(self, path: str) -> int:
         with self._open(path, False) as answer:

@@ -2,7 +2,8 @@
 import { change, csvButton, get } from "./api.js";
 import { ask, card, html, table, update } from "./dom.js";
 import { gpuLink, hostLink, option } from "./place.js";
-import { age, deviceOf, moment, withShortUuids } from "./words.js";
+import { may } from "./session.js";
+import { age, deviceOf, moment, withLocalTimes, withShortUuids } from "./words.js";
 
 /** @typedef {import("./api.js").Alert} Alert */
 /** @typedef {import("./api.js").Row} Row */
@@ -83,13 +84,15 @@ export function alertCards(alerts) {
         html(
           "span",
           { class: "row push" },
-          alert.forgettable &&
+          may("admin") &&
+            alert.forgettable &&
             html(
               "button",
               { "aria-label": `Forget ${about}`, click: () => void forget(alert) },
               "Forget",
             ),
-          !alert.silenced_until &&
+          may("admin") &&
+            !alert.silenced_until &&
             html(
               "button",
               { "aria-label": `Silence ${about}`, click: () => void silence(alert) },
@@ -108,7 +111,7 @@ export function alertCards(alerts) {
         "article",
         { class: `card alert ${alert.level} ${alert.silenced_until ? "hushed" : ""}` },
         head,
-        html("p", {}, `${alert.message.replace(/\.$/, "")}.`, others),
+        html("p", {}, `${withLocalTimes(alert.message).replace(/\.$/, "")}.`, others),
         html("p", {}, html("b", {}, "What to do: "), alert.action),
       );
     });
@@ -119,13 +122,18 @@ export const eventTable = (events) =>
   table(
     [
       ["Time", (event) => moment(String(event.time))],
-      ["Host", (event) => html("a", { href: hostLink(String(event.host)) }, event.host)],
+      [
+        "Host",
+        (event) =>
+          event.host !== "gpusonde" &&
+          html("a", { href: hostLink(String(event.host)) }, event.host),
+      ],
       ["Event", (event) => event.name],
       [
         "State",
         (event) => event.state && html("span", { class: `tag ${event.state}` }, event.state),
       ],
-      ["Message", (event) => withShortUuids(String(event.message)), "prose"],
+      ["Message", (event) => withLocalTimes(withShortUuids(String(event.message))), "prose"],
     ],
     events.slice(0, 50),
     "Nothing has happened in that time.",
@@ -143,6 +151,7 @@ const silenceTable = (silences) =>
       [
         "",
         (one) =>
+          may("admin") &&
           html(
             "button",
             {

@@ -1,10 +1,12 @@
 // Talks to the server. docs/openapi.json has these shapes in full.
 import { ask, html } from "./dom.js";
+import { withLocalTimes } from "./words.js";
 
 /**
  * @typedef {{uuid: string, state: string, model: string, users: string[], index?: number, watch?: string,
  *   level?: string, utilization_percent?: number, memory_used_mib?: number, memory_total_mib?: number,
- *   temperature_celsius?: number, power_watts?: number, why?: string, presence?: string}} Gpu
+ *   temperature_celsius?: number, power_watts?: number, why?: string, presence?: string,
+ *   reservations?: {user: string, state: string, from: string, until: string}[]}} Gpu
  * @typedef {{host: string, state: string, status: string, message?: string, time?: string,
  *   interval_seconds: number, labels: Record<string, string>, gpus: Gpu[]}} Host
  * @typedef {{hosts: Host[], has_history: boolean, problems: string[], version: string, only_changes: boolean,
@@ -21,10 +23,11 @@ import { ask, html } from "./dom.js";
  */
 
 export class Refusal extends Error {
-  /** @param {string} message @param {number} status */
-  constructor(message, status) {
+  /** @param {string} message @param {number} status @param {string} [earliest] */
+  constructor(message, status, earliest) {
     super(message);
     this.status = status;
+    this.earliest = earliest;
   }
 }
 
@@ -43,11 +46,14 @@ async function send(url, token, options = undefined) {
   );
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
-  throw new Refusal(body.error ?? `The server answered ${response.status}.`, response.status);
+  const words = body.error ?? `The server answered ${response.status}.`;
+  throw new Refusal(words, response.status, body.earliest);
 }
 
-/** @type {(path: string, query?: Record<string, string>) => Promise<Response>} */
-export const request = (path, query) => send(address(path, query), localStorage.getItem("token"));
+export const savedToken = () => sessionStorage.getItem("token") ?? localStorage.getItem("token");
+
+/** @type {(path: string, query?: Record<string, string>, token?: string | null) => Promise<Response>} */
+export const request = (path, query, token = savedToken()) => send(address(path, query), token);
 
 /** @type {(path: string, query?: Record<string, string>) => Promise<any>} */
 export const get = async (path, query) => (await request(path, query)).json();
@@ -64,54 +70,27 @@ export async function getFleet(known) {
   return { ...fleet, hosts: known.hosts.map((host) => changed.get(host.host) ?? host) };
 }
 
-/** @type {(title: string, words: string) => Promise<string | null>} */
-async function askForToken(title, words) {
-  const field = html("input", {
-    name: "token",
-    type: "password",
-    required: true,
-    autocomplete: "off",
-  });
-  const form = await ask(title, "Continue", html("label", {}, words, field));
-  return form && String(form.get("token"));
-}
-
-/** A screen on a wall must come back by itself, so the token for reading is kept. */
-export async function signIn() {
-  const token = await askForToken("This server needs a token", "Token");
-  if (token !== null) localStorage.setItem("token", token);
-  return token !== null;
-}
+/** @type {(error: unknown) => string} */
+export const wordsOf = (error) =>
+  error instanceof Refusal ? withLocalTimes(error.message) : "The server does not answer.";
 
 /** @type {(error: unknown) => Promise<unknown>} */
-const showFailure = (error) =>
-  ask("That did not work", "OK", html("p", {}, error instanceof Error ? error.message : ""));
+const showFailure = (error) => ask("That did not work", "OK", html("p", {}, wordsOf(error)));
+
+/** @type {(method: string, path: string, body?: object) => Promise<any>} */
+export async function submit(method, path, body = undefined) {
+  const options = { method, body: body && JSON.stringify(body) };
+  const response = await send(address(path), savedToken(), options);
+  dispatchEvent(new Event("changed"));
+  return response.status === 204 ? undefined : response.json();
+}
 
 /**
- * Asks for the admin token until it is right, and keeps it only as long as the tab.
- * @type {(method: string, path: string, body?: object) => Promise<void>}
+ * As submit(), and shows a failure in a dialog.
+ * @type {(method: string, path: string, body?: object) => Promise<any>}
  */
-export async function change(method, path, body = undefined) {
-  for (;;) {
-    try {
-      await send(address(path), sessionStorage.getItem("admin"), {
-        method,
-        body: body && JSON.stringify(body),
-      });
-      dispatchEvent(new Event("changed"));
-      return;
-    } catch (error) {
-      if (!(error instanceof Refusal) || error.status !== 401)
-        return void (await showFailure(error));
-      const token = await askForToken(
-        "A change needs the admin token",
-        "By default it is in the file admin-token in the server's data folder.",
-      );
-      if (token === null) return;
-      sessionStorage.setItem("admin", token);
-    }
-  }
-}
+export const change = (method, path, body) =>
+  submit(method, path, body).catch((error) => void showFailure(error));
 
 /**
  * A plain link could not carry the token.

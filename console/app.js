@@ -1,11 +1,13 @@
 // The frame: which page is shown, and keeping it live.
 import { alertsPage } from "./alerts.js";
-import { Refusal, get, getFleet, signIn } from "./api.js";
+import { get, getFleet, wordsOf } from "./api.js";
 import { fleetPage } from "./fleet.js";
 import { gpuPage } from "./gpu.js";
 import { hostPage } from "./host.js";
 import { nodesPage } from "./nodes.js";
 import { linkWith, option, place } from "./place.js";
+import { reservationsPage } from "./reservations.js";
+import { identityWords, may, refreshMe, showAccount, signIn } from "./session.js";
 import { usagePage } from "./usage.js";
 import { duration } from "./words.js";
 
@@ -15,6 +17,7 @@ const STALE_MILLISECONDS = 15000;
 /** @type {Map<string, (name: string) => import("./place.js").Page>} */
 const pages = new Map([
   ["fleet", fleetPage],
+  ["reservations", reservationsPage],
   ["alerts", alertsPage],
   ["nodes", nodesPage],
   ["usage", usagePage],
@@ -34,15 +37,14 @@ let pageKey = "";
 let heardAt = Date.now();
 let serverFailure = "";
 let pageFailure = "";
-/** @type {Promise<boolean> | undefined} */
-let signingIn;
-let isPaused = false; // The reader has declined to give a token.
+let isLocked = false; // Reading needs a token, and there is none.
 
 function showFreshness() {
   const silence = Date.now() - heardAt;
   const isStale = serverFailure !== "" || silence > STALE_MILLISECONDS;
   document.body.classList.toggle("is-stale", isStale || pageFailure !== "");
   part("live").textContent = isStale ? "Stale" : live ? "Live" : "Connecting";
+  part("live").hidden = isLocked;
   const old = live ? ` What is shown is ${duration(silence / 1000)} old.` : "";
   const words = isStale
     ? (serverFailure || "The server does not answer.") + old
@@ -88,28 +90,38 @@ function navigate() {
   void showPage();
 }
 
+function showIdentity() {
+  part("account").textContent = identityWords();
+  const wasLocked = isLocked;
+  isLocked = !may("reader");
+  part("locked").hidden = !isLocked;
+  part("page").hidden = isLocked;
+  if (!isLocked) return;
+  live = undefined;
+  part("alert-count").hidden = true;
+  if (!wasLocked) void signIn();
+}
+
 async function refresh() {
   try {
-    const [fleet, alerts] = await Promise.all([getFleet(live?.fleet), get("alerts")]);
-    live = { fleet, alerts };
+    await refreshMe();
+    showIdentity();
+    if (!isLocked) {
+      const [fleet, alerts] = await Promise.all([getFleet(live?.fleet), get("alerts")]);
+      live = { fleet, alerts };
+    }
     heardAt = Date.now();
     serverFailure = "";
-    isPaused = false;
     await showPage();
   } catch (error) {
-    serverFailure = error instanceof Refusal ? error.message : "The server does not answer.";
-    showFreshness();
-    if (error instanceof Refusal && error.status === 401) {
-      signingIn ??= signIn().finally(() => (signingIn = undefined));
-      isPaused = !(await signingIn);
-      if (!isPaused) await refresh();
-    }
+    serverFailure = wordsOf(error);
   }
+  showFreshness();
 }
 
 async function poll() {
   const started = performance.now();
-  if (!document.hidden && !isPaused) await refresh();
+  if (!document.hidden) await refresh();
   // A large fleet is asked for less often, so that the page stays quick.
 
   setTimeout(poll, Math.min(8000, Math.max(POLL_MILLISECONDS, 6 * (performance.now() - started))));
@@ -131,8 +143,10 @@ part("theme").addEventListener("click", () => {
   setTheme(theme);
   void showPage();
 });
+part("account").addEventListener("click", () => void showAccount());
+part("unlock").addEventListener("click", () => void signIn());
 search.addEventListener("input", () => {
-  const isSearchable = ["fleet", "alerts", "nodes"].includes(place().page);
+  const isSearchable = ["fleet", "reservations", "alerts", "nodes"].includes(place().page);
   if (isSearchable) location.replace(linkWith({ q: search.value }));
   else location.hash = `#/?${new URLSearchParams({ q: search.value })}`;
 });

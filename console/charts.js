@@ -2,10 +2,10 @@
 import { csvButton, request } from "./api.js";
 import { html, update } from "./dom.js";
 import { choices, linkWith, option } from "./place.js";
-import { amount, duration, moment } from "./words.js";
+import { amount, duration, moment, utc } from "./words.js";
 
 /** @typedef {import("./api.js").Row} Row */
-/** @typedef {{key: string, title: string, factor?: number, range?: (number | null)[]}} Measure */
+/** @typedef {{key: string, title: string, factor?: number, range?: (number | null)[], colours?: string[]}} Measure */
 
 // Its own legend needs inline styles, which the page forbids.
 Dygraph.PLUGINS.splice(Dygraph.PLUGINS.indexOf(Dygraph.Plugins.Legend), 1);
@@ -44,14 +44,11 @@ const RANGES = [
 const rangeQuery = () =>
   option("to") ? { from: option("from"), to: option("to") } : { from: option("from", "1h") };
 
-/** @type {(milliseconds: number) => string} */
-const utc = (milliseconds) => new Date(milliseconds).toISOString().replace(/\.\d+/, "");
-
 /**
  * A time in which nobody looked is a gap in the line.
  * @type {(rows: Row[], lines: string[], lineOf: (row: Row) => string, measure: Measure, gapSeconds: number) => (Date | number | null)[][]}
  */
-function pointsOf(rows, lines, lineOf, measure, gapSeconds) {
+export function pointsOf(rows, lines, lineOf, measure, gapSeconds) {
   /** @type {Map<number, (number | null)[]>} */
   const byTime = new Map();
   for (const row of rows) {
@@ -73,7 +70,7 @@ function pointsOf(rows, lines, lineOf, measure, gapSeconds) {
     });
 }
 
-class Chart {
+export class Chart {
   /** @param {Measure} measure */
   constructor(measure) {
     this.measure = measure;
@@ -96,6 +93,9 @@ class Chart {
 
   /** @param {(Date | number | null)[][]} points @param {string[]} lines */
   draw(points, lines) {
+    const style = getComputedStyle(this.element);
+    const colours =
+      this.measure.colours?.map((name) => style.getPropertyValue(name).trim()) ?? COLOURS;
     /** @type {(point: (Date | number | null)[]) => void} */
     const read = ([time, ...values]) =>
       update(
@@ -105,19 +105,20 @@ class Chart {
           html(
             "span",
             {},
-            html("i", { class: "swatch", style: `background: ${COLOURS[n % COLOURS.length]}` }),
+            html("i", { class: "swatch", style: `background: ${colours[n % colours.length]}` }),
             `${line} `,
             html("b", {}, amount(values[n])),
           ),
         ),
       );
-    const line = getComputedStyle(this.element).getPropertyValue("--line");
+    const line = style.getPropertyValue("--line");
     const options = {
       file: points,
       // dygraphs writes its labels as markup, so it gets no name that a host has chosen.
       labels: ["time", ...lines.map((_, n) => String(n))],
-      colors: COLOURS,
+      colors: colours,
       strokeWidth: 1.5,
+      drawPoints: points.length === 1,
       dateWindow: null,
       valueRange: this.measure.range ?? null,
       gridLineColor: line,

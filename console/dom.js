@@ -75,6 +75,32 @@ function patch(old, next) {
   update(old, ...next.childNodes);
 }
 
+/**
+ * Each option is a value and its words.
+ * @type {(options: [string, string][], chosen?: string) => HTMLElement[]}
+ */
+export const optionsOf = (options, chosen) =>
+  options.map(([value, words]) => html("option", { value, selected: value === chosen }, words));
+
+/**
+ * A line to copy. The clipboard's own API needs HTTPS, which many labs lack.
+ * @type {(label: string, text: string) => HTMLElement}
+ */
+export function copyable(label, text) {
+  /** @param {Event} event */
+  function copy(event) {
+    const button = /** @type {HTMLElement} */ (event.currentTarget);
+    getSelection()?.selectAllChildren(/** @type {Node} */ (button.previousSibling));
+    if (document.execCommand("copy")) button.textContent = "Copied";
+  }
+  const button = html(
+    "button",
+    { type: "button", "aria-label": `Copy ${label}`, click: copy },
+    "Copy",
+  );
+  return html("div", { class: "copyable" }, html("code", {}, text), button);
+}
+
 /** @type {(title: string, ...children: Child[]) => HTMLElement} */
 export const card = (title, ...children) =>
   html("section", { class: "card" }, html("h2", {}, title), ...children);

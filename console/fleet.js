@@ -4,8 +4,10 @@ import { html, update } from "./dom.js";
 import { choices, gpuLink, hostLink, linkWith, option } from "./place.js";
 import {
   amount,
+  bookingsOf,
   gibibytes,
   gpuName,
+  reserversOf,
   shortModel,
   stateWord,
   usersOf,
@@ -22,7 +24,7 @@ const MOST_HEADLINES = 3;
 const SLICE_MILLISECONDS = 40;
 // A small cell has no room for a word, and colour must not be all that tells.
 /** @type {Record<string, string>} */
-const MARKS = { sick: "!", unknown: "?", idle: "z" };
+const MARKS = { sick: "!", unknown: "?", idle: "z", reserved: "r" };
 
 /** @type {(gpu: Gpu, colour: string) => number | undefined} */
 const valueOf = (gpu, colour) =>
@@ -47,7 +49,7 @@ function matches(host, gpu, look) {
     gpu?.uuid,
     gpu?.model,
     gpu && stateWord(gpu),
-    ...(gpu?.users ?? []),
+    ...(gpu ? [...gpu.users, ...reserversOf(gpu)] : []),
   ]
     .join(" ")
     .toLowerCase();
@@ -74,6 +76,7 @@ const describe = (gpu) =>
     gibibytes(gpu.memory_used_mib),
     amount(gpu.temperature_celsius, " °C"),
     ...gpu.users,
+    ...(gpu.reservations ? [`reserved: ${bookingsOf(gpu)}`] : []),
   ].join(", ");
 
 /** @type {(host: Host, gpu: Gpu, look: Look) => HTMLElement} */
@@ -96,11 +99,12 @@ function cell(host, gpu, look) {
     ? amount(valueOf(gpu, look.colour), look.colour === "temperature" ? "°" : "%")
     : stateWord(gpu);
   const title = describe(gpu);
+  const people = usersOf(gpu) || reserversOf(gpu).join(", ");
   return html(
     "a",
     { ...attributes, title, "aria-label": title },
     html("span", {}, main),
-    gpu.users.length > 0 && html("small", {}, usersOf(gpu)),
+    people && html("small", {}, people),
   );
 }
 
@@ -161,6 +165,7 @@ function counts({ counts: { gpus, hosts }, hosts: all }, show) {
     tile("free", gpus.free, "Free"),
     tile("busy", gpus.busy, "Busy"),
     tile("idle", gpus.idle, "Idle"),
+    ...(gpus.reserved > 0 ? [tile("reserved", gpus.reserved, "Reserved")] : []),
     tile("sick", gpus.sick, "Sick"),
     ...(gpus.unknown > 0 ? [tile("unknown", gpus.unknown, "Unknown")] : []),
     tile(
@@ -216,6 +221,7 @@ function legend(colour) {
       ["free", "free"],
       ["busy", "busy"],
       ["idle", "idle"],
+      ["reserved", "reserved"],
       ["sick warning", "warning"],
       ["sick", "critical"],
       ["unknown", "unknown"],
@@ -276,7 +282,7 @@ export function fleetPage() {
       words: option("q").toLowerCase().split(/\s+/).filter(Boolean),
       isDense: fleet.hosts.length > MOST_ROOMY_HOSTS,
     };
-    const shares = ["free", "busy", "idle", "sick", "unknown"]
+    const shares = ["free", "busy", "idle", "reserved", "sick", "unknown"]
       .filter((state) => fleet.counts.gpus[state] > 0)
       .map((state) => html("i", { class: state, style: `flex: ${fleet.counts.gpus[state]}` }));
     update(

@@ -9,6 +9,7 @@ import { hostLink } from "./place.js";
 import { topology } from "./topology.js";
 import {
   amount,
+  bookingsOf,
   deviceOf,
   gibibytes,
   gpuName,
@@ -30,6 +31,7 @@ function facts(host, gpu) {
     ],
     ["Temperature", amount(gpu.temperature_celsius, " °C")],
     ["Power", amount(gpu.power_watts, " W")],
+    ["Reserved", bookingsOf(gpu) || undefined],
     ...vendorFacts(host, gpu.uuid),
     ["PCI address", device?.address],
     ["Serial number", device?.serial],

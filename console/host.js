@@ -9,6 +9,7 @@ import { topology } from "./topology.js";
 import {
   age,
   amount,
+  bookingsOf,
   duration,
   gibibytes,
   gpuName,
@@ -97,6 +98,7 @@ const gpuTable = (host) =>
       ["Temperature", (gpu) => amount(gpu.temperature_celsius, " °C"), "number"],
       ["Power", (gpu) => amount(gpu.power_watts, " W"), "number"],
       ["Users", usersOf],
+      ["Reserved", bookingsOf],
     ],
     host.gpus,
     "No GPU is known now.",

@@ -2,6 +2,7 @@
 import { change, get } from "./api.js";
 import { ask, card, html, table, update } from "./dom.js";
 import { hostLink, option } from "./place.js";
+import { may } from "./session.js";
 import { age, duration, moment, withShortUuids } from "./words.js";
 
 /**
@@ -67,10 +68,12 @@ function nodeCard(node, acts) {
     html(
       "span",
       { class: "row push" },
-      acts &&
+      may("admin") &&
+        acts &&
         node.state !== "testing" &&
         orderButton("Retest", node, `Load the cards of ${node.host} once it is idle and well?`),
-      node.state !== "in-service" &&
+      may("admin") &&
+        node.state !== "in-service" &&
         orderButton("Release", node, `Put ${node.host} back in service without a test?`),
     ),
   );
@@ -114,7 +117,9 @@ function schedulerCard({ kind, act, problem, breaker }, inService, hosts) {
       "p",
       { class: "quiet" },
       `Scheduler: ${kind}. `,
-      act ? `The breaker allows ${most}.` : "scheduler:act is off, so nothing is drained or tested.",
+      act
+        ? `The breaker allows ${most}.`
+        : "scheduler:act is off, so nothing is drained or tested.",
     ),
     problem && html("p", {}, tag("error"), ` ${problem}`),
     breaker.tripped &&
@@ -122,7 +127,7 @@ function schedulerCard({ kind, act, problem, breaker }, inService, hosts) {
         "p",
         { class: "row" },
         html("b", {}, `The breaker has tripped at ${most}. Sick hosts stay in service.`),
-        html("button", { click: reset }, "Reset the breaker"),
+        may("admin") && html("button", { click: reset }, "Reset the breaker"),
       ),
   );
 }
@@ -141,7 +146,9 @@ export function nodesPage() {
     ]);
     update(
       tools,
-      scheduler.configured && html("button", { click: () => void quarantine() }, "Quarantine hosts"),
+      scheduler.configured &&
+        may("admin") &&
+        html("button", { click: () => void quarantine() }, "Quarantine hosts"),
     );
     if (!scheduler.configured)
       return update(body, hint("Add a [scheduler] to the configuration to take sick hosts out."));

@@ -26,6 +26,42 @@ export const age = (time) => duration((Date.now() - Date.parse(time)) / 1000);
 export const moment = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
+/** @type {(time: string | number) => string} */
+export const shortMoment = (time) =>
+  new Date(time).toLocaleString(undefined, {
+    month: "short",
+    day: "numeric",
+    hour: "numeric",
+    minute: "2-digit",
+  });
+
+/** @type {(text: string) => string} */
+export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, shortMoment);
+
+/** @type {(time: string | number) => string} */
+export const utc = (time) => new Date(time).toISOString().replace(/\.\d+/, "");
+
+/**
+ * As a field of the type datetime-local has it.
+ * @type {(time: string | number) => string}
+ */
+export const fieldTime = (time) =>
+  utc(new Date(time).getTime() - 60000 * new Date(time).getTimezoneOffset()).slice(0, 16);
+
+/** @type {(gpu: import("./api.js").Gpu) => string[]} */
+export const reserversOf = (gpu) =>
+  (gpu.reservations ?? []).filter((one) => one.state === "active").map((one) => one.user);
+
+/** @type {(gpu: import("./api.js").Gpu) => string} */
+export const bookingsOf = (gpu) =>
+  (gpu.reservations ?? [])
+    .map(({ user, state, from, until }) =>
+      state === "active"
+        ? `${user} until ${shortMoment(until)}`
+        : `${user} from ${shortMoment(from)}`,
+    )
+    .join(", ");
+
 /** @type {(model: string) => string} */
 export const shortModel = (model) => model.replace(/^NVIDIA /, "").replace(/^(GeForce|Tesla) /, "");
 

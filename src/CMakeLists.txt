@@ -6,7 +6,7 @@ target_include_directories(gpusonde_headers INTERFACE ${public_headers})
 target_compile_features(gpusonde_headers INTERFACE cxx_std_20)
 set_target_properties(gpusonde_headers PROPERTIES EXPORT_NAME headers)
 
-set(folders_with_json config probe diag nodes formats views compat notify http daemon cli served)
+set(folders_with_json config probe diag nodes formats views compat notify reservations http daemon cli served)
 
 # One target for each folder, which links only what that folder may use. The layers are in order.
 function(add_folder name folder)
@@ -82,7 +82,8 @@ add_folder(compat output/compat PUBLIC gpusonde_metrics gpusonde_views PRIVATE f
 add_folder(store server/store PUBLIC gpusonde_compat gpusonde_log PRIVATE SQLite::SQLite3 fmt::fmt)
 add_folder(notify server/notify PUBLIC gpusonde_store ${json} PRIVATE CURL::libcurl fmt::fmt)
 add_folder(nodes server/nodes PUBLIC gpusonde_notify gpusonde_poller gpusonde_diag)
-add_folder(http server/http PUBLIC gpusonde_nodes PRIVATE PkgConfig::microhttpd)
+add_folder(reservations server/reservations PUBLIC gpusonde_notify)
+add_folder(http server/http PUBLIC gpusonde_nodes gpusonde_reservations PRIVATE PkgConfig::microhttpd)
 add_folder(daemon server/daemon PUBLIC gpusonde_http gpusonde_poller PRIVATE fmt::fmt)
 
 add_folder(simulator ${PROJECT_SOURCE_DIR}/tools/simulator PUBLIC gpusonde_ssh gpusonde_active PRIVATE ssh fmt::fmt)

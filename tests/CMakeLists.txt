@@ -61,7 +61,7 @@ find_program(python_PROGRAM python3 PATHS /usr/bin NO_DEFAULT_PATH REQUIRED)
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.py)
 foreach(script IN LISTS scripts)
   string(REPLACE .py "" name ${script})
-  if(NOT GPUSONDE_SANITIZE OR name MATCHES "collectd|diag|life")
+  if(NOT GPUSONDE_SANITIZE OR name MATCHES "collectd|diag|life|granting|upkeep")
     add_test(NAME ${name} COMMAND ${python_PROGRAM} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script})
     set_tests_properties(${name} PROPERTIES TIMEOUT 900 COST 100 SKIP_RETURN_CODE 77 ENVIRONMENT
       "PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support;GPUSONDE_TREE=${PROJECT_BINARY_DIR}")

@@ -69,7 +69,7 @@ typedef enum gpusonde_role {
   GPUSONDE_ROLE_MEMORY_TEMPERATURE = 13, /* °C */
   GPUSONDE_ROLE_CLOCK = 14,              /* MHz */
   GPUSONDE_ROLE_FAN = 15,                /* % */
-  GPUSONDE_ROLE_ACCESS = 16,             /* The word "prohibited" if no job may start on it. */
+  GPUSONDE_ROLE_ACCESS = 16, /* "prohibited" if no job may start, "exclusive..." if one. */
   /* Of a process. */
   GPUSONDE_ROLE_USER = 17,
   GPUSONDE_ROLE_PROGRAM = 18,

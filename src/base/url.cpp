@@ -1,6 +1,9 @@
 #include "base/url.hpp"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 
@@ -18,6 +21,15 @@ bool is_loopback_name(std::string_view host) {
   const bool is_number = host.find_first_not_of("0123456789.") == std::string_view::npos;
   return (is_number && host.starts_with("127.")) || host == "::1" ||
          lower_case(host) == "localhost";
+}
+
+std::string plain_address(const std::string& text) {
+  in6_addr address{};
+  const std::string mapped = text.find(':') == std::string::npos ? "::ffff:" + text : text;
+  std::array<char, INET6_ADDRSTRLEN> spelt{};
+  if (inet_pton(AF_INET6, mapped.c_str(), &address) != 1) return {};
+  const std::string_view whole = inet_ntop(AF_INET6, &address, spelt.data(), spelt.size());
+  return std::string(IN6_IS_ADDR_V4MAPPED(&address) ? whole.substr(whole.rfind(':') + 1) : whole);
 }
 
 std::string url_encoded(std::string_view text) {

@@ -13,7 +13,7 @@ namespace gpusonde::cli {
 
 struct Flag {
   std::string names;  // "-p,--port"; without a dash, a positional argument.
-  std::string value;  // "PORT"; empty for a switch.
+  std::string value;  // "PORT"; empty for a switch; "-- WORDS..." for all that follows "--".
   std::string help;
   // Called with all the values given, in order. Flags are applied in the order of their list.
   std::function<void(const std::vector<std::string>&)> take;

@@ -37,7 +37,13 @@ std::jthread keep_announcing(const ServerFlags& server, const std::vector<std::s
       server.ask("/api/v1/tests", json_text({{"hosts", std::vector(some.begin(), some.end())}}));
     }
   };
-  announce();
+  try {
+    announce();
+  } catch (const ServerError& error) {
+    if (!server.is_usual()) throw;
+    print_note(error.what() + std::string(" The server may raise alerts for the tests' load."));
+    return {};
+  }
   return std::jthread([announce](const std::stop_token& stop) {
     std::mutex mutex;
     std::unique_lock lock(mutex);
@@ -135,6 +141,7 @@ class Diag final : public Command {
     std::vector<std::string> names;
     names.reserve(hosts.size());
     for (const diag::Candidate& host : hosts) names.push_back(host.name);
+    server_.take_usual();
     const std::jthread announcer = keep_announcing(server_, names);
 
     EventLoop& loop = engine.loop();

@@ -76,7 +76,7 @@ Poller& FleetCommand::open(Poller::Options options) {
   return *poller_;
 }
 
-void FleetCommand::ask_server() {
+void FleetCommand::start_asking_server() {
   style();
   for (const auto& [path, setting] : hosts_.settings.from_flags().entries()) {
     if (path != "host" && path != "plugins")
@@ -118,16 +118,38 @@ void FleetCommand::take_answer(const std::string& text) {
   std::erase_if(served_, [&](const Result& result) { return unseen.erase(result.host) == 0; });
   if (!unseen.empty())
     throw UserError("The server does not watch " +
-                    shortened(fold_hosts({unseen.begin(), unseen.end()}), 200) + ".");
+                    shortened(fold_hosts({unseen.begin(), unseen.end()}), 200) +
+                    (server_.is_usual() ? ". To log in there yourself, add --no-server." : "."));
 }
 
-bool FleetCommand::gather() {
-  if (server_.is_given()) {
-    ask_server();
+bool FleetCommand::has_server() {
+  if (!hosts_.settings.shapes_probes()) server_.take_usual();
+  return server_.is_given();
+}
+
+bool FleetCommand::gather(Poller::Options options) {
+  if (has_server()) {
+    start_asking_server();
     return true;
   }
-  open({});
+  open(options);
   return sweep();
+}
+
+bool FleetCommand::gather_again(Seconds pause) {
+  bool has_paused = false;
+  Timer timer(engine_->loop());
+  timer.at(deadline_in(pause), [&] { has_paused = true; });
+  engine_->loop().run_until([&] { return has_paused; });
+  if (poller_) return sweep();
+  try {
+    take_answer(question_for_server()());
+  } catch (const ServerError& error) {
+    if (!error.is_passing()) throw;
+    if (!std::exchange(served_, {}).empty())
+      print_note(error.what() + std::string(" Trying again."));
+  }
+  return true;
 }
 
 void FleetCommand::draw_progress() const {

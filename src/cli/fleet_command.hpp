@@ -34,18 +34,19 @@ class FleetCommand : public Command {
   Poller& open(Poller::Options options);
   // Runs every host once, with a progress bar if that takes long, or asks the server. Ctrl-C ends
   // it early, and then this returns false.
-  bool gather();
+  bool gather(Poller::Options options = {});
 
-  bool has_server() const { return server_.is_given(); }
+  // After gather(): waits, and gathers again. A server that is away for a while is waited for.
+  bool gather_again(Seconds pause);
+
+  bool has_server();
   // After gather(), in two halves. The first blocks, and any thread may call it.
   std::function<std::string()> question_for_server() const;
   void take_answer(const std::string& text);
 
   Results results() const;
   // Whether the hosts' states as nodes are in a server that is not asked.
-  bool misses_node_states() const {
-    return !server_.is_given() && hosts_.settings.config().scheduler;
-  }
+  bool misses_node_states() { return !has_server() && hosts_.settings.config().scheduler; }
   // Of the first host. A server does not tell its node-name.
   std::string node_name() const {
     return poller_ ? poller_->host(0).settings->node_name() : served_.at(0).host;
@@ -56,7 +57,7 @@ class FleetCommand : public Command {
 
  private:
   bool sweep();
-  void ask_server();
+  void start_asking_server();
   void draw_progress() const;
 
   HostFlags hosts_;

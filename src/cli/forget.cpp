@@ -41,7 +41,8 @@ class Forget final : public Command {
 
   int run() override {
     const SettingsTree tree = settings_.tree();
-    if (server_.is_given()) return ask_server(tree);
+    if (!settings_.shapes_probes()) server_.take_usual();
+    if (server_.is_given()) return forget_in_server(tree);
     Engine engine(tree);
     const ProbeSettings settings = engine.compile(tree);
     std::vector<std::string> paths{state_path(settings, StateOwner::kCheck),
@@ -87,7 +88,7 @@ class Forget final : public Command {
   }
 
  private:
-  int ask_server(const SettingsTree& tree) const {
+  int forget_in_server(const SettingsTree& tree) const {
     const Setting* host = tree.find("host");
     if (host == nullptr) throw UserError("Name the host with -H.");
     const std::string path = "/api/v1/hosts/" + url_encoded(host->value) + "/forget";

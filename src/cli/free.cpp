@@ -11,6 +11,8 @@
 namespace gpusonde::cli {
 namespace {
 
+constexpr Seconds kBetweenLooks{5};
+
 double mebibytes_in(const std::string& text) {
   if (const auto size = parse_mebibytes(text)) return *size;
   throw UserError("--min-memory needs a size such as 20G or 8000M, and not " + in_quotes(text) +
@@ -32,6 +34,7 @@ class Free final : public FleetCommand {
            "  ssh $host env $devices python train.py\n"
            "  gpus=$(gpusonde free --local --count 1 --format devices) &&\n"
            "      CUDA_VISIBLE_DEVICES=$gpus python train.py\n\n"
+           "It reserves nothing: for that, see 'gpusonde reserve'.\n"
            "Exits 0 if there is such a GPU, 1 if there is none, and 3 if that is not known.\n";
   }
 
@@ -41,19 +44,28 @@ class Free final : public FleetCommand {
       throw UserError(
           "With a [scheduler], only the server knows which hosts are in service. Add --server "
           "URL.");
-    const bool is_complete = gather();
-    const Results all = results();
-    if (all.size() > 1 && format_ == "devices")
+    bool is_complete = gather({.keeps_connections = waits_});
+    if (results().size() > 1 && format_ == "devices")
       throw UserError("--format devices does not name the host, so give only one.");
-    const views::Offers offers = views::find_free(all, wish_);
+    views::Offers offers = views::find_free(results(), wish_);
+    if (waits_ && offers.empty() && is_complete)
+      print_to_stderr(views::unchecked_line(results()) +
+                      "Waiting for such a GPU. Ctrl-C gives up.\n");
+    while (waits_ && offers.empty() && is_complete) {
+      is_complete = gather_again(kBetweenLooks);
+      offers = views::find_free(results(), wish_);
+    }
+    const Results all = results();
     const std::string unchecked = views::unchecked_line(all);
     if (format_ == "json") {
       print_to_stderr(views::caveats_of(offers));
       print(views::free_json(offers));
     } else {
-      print_to_stderr(
-          unchecked + views::caveats_of(offers) +
-          (offers.empty() ? views::out_of_service_line(all) + "There is no such free GPU.\n" : ""));
+      print_to_stderr(unchecked + views::caveats_of(offers) +
+                      (offers.empty()
+                           ? views::out_of_service_line(all) + views::reserved_line(all) +
+                                 "There is no such free GPU.\n"
+                           : ""));
       if (!offers.empty())
         print(format_ == "lines" ? views::free_lines(offers)
                                  : views::ids_of(offers.front()) + "\n");
@@ -70,10 +82,14 @@ class Free final : public FleetCommand {
         Flag{"--count", "N", "This many on one host",
              [this](const auto& values) { wish_.count = count_in(values.back()); }},
         text_flag("--model", "TEXT", "With this in the model's name", wish_.model),
+        switch_flag("--shared", "Also those that others are on, if they have memory to spare",
+                    wish_.can_share),
+        switch_flag("--wait", "Look every 5 s until there is one", waits_),
         text_flag("--format", "FORMAT", "lines (the default), devices or json", format_)};
   }
 
   views::Wish wish_;
+  bool waits_ = false;
   std::string format_ = "lines";
 };
 

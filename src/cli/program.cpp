@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "cli/command_line.hpp"
 #include "cli/output.hpp"
+#include "cli/server_flags.hpp"
 #include "remote/ssh/public_key.hpp"
 
 namespace gpusonde::cli {
@@ -22,25 +23,35 @@ struct Entry {
   std::string_view name;
   std::string_view summary;
   std::unique_ptr<Command> (*make)();  // Null if only the second program has it.
+  bool can_ask_server = false;
 };
 
 constexpr std::array kCommands{
     Entry{"check", "Check one host's GPUs, as a Nagios or Icinga plugin", make_check},
     Entry{"collect", "Check many hosts, for Checkmk, Telegraf or a textfile", make_collect},
-    Entry{"status", "Show which GPUs of many hosts are free, busy or sick", make_status},
-    Entry{"top", "Show the same, live", make_top},
-    Entry{"free", "Find free GPUs, ready for CUDA_VISIBLE_DEVICES", make_free},
-    Entry{"who", "Show what each user holds", make_who},
-    Entry{"inventory", "List the cards, slots, links and switches of many hosts", make_inventory},
-    Entry{"diag", "Prove idle hosts with tests that load their cards", make_diag},
+    Entry{"status", "Show which GPUs of many hosts are free, busy or sick", make_status, true},
+    Entry{"top", "Show the same, live", make_top, true},
+    Entry{"free", "Find free GPUs, ready for CUDA_VISIBLE_DEVICES", make_free, true},
+    Entry{"who", "Show what each user holds", make_who, true},
+    Entry{"reserve", "Reserve GPUs, now or for later", nullptr},
+    Entry{"run", "Reserve GPUs, run a command on them, and give them back", nullptr},
+    Entry{"reservations", "List reservations, or print the line to use one", nullptr},
+    Entry{"extend", "Make a reservation longer", nullptr},
+    Entry{"drop", "End a reservation", nullptr},
+    Entry{"login", "Keep a server and your token for later commands", nullptr},
+    Entry{"logout", "Forget that server and token", nullptr},
+    Entry{"user", "Add, list and remove a server's users and their tokens", nullptr},
+    Entry{"inventory", "List the cards, slots, links and switches of many hosts", make_inventory,
+          true},
+    Entry{"diag", "Prove idle hosts with tests that load their cards", make_diag, true},
     Entry{"serve", "Watch a fleet all day: metrics, history, alerts and a console", nullptr},
     Entry{"node", "List, quarantine, retest or release a server's nodes", nullptr},
     Entry{"history", "Print a server's samples and events", nullptr},
-    Entry{"usage", "Print GPU-hours and energy by user, job, host or card", nullptr},
+    Entry{"usage", "Print GPU-hours and energy by user, job, host, model or day", nullptr},
     Entry{"config", "Check a configuration file", nullptr},
     Entry{"notify-test", "Send a test alert to each receiver", nullptr},
     Entry{"doctor", "Try each step to one host, and name the fix", make_doctor},
-    Entry{"forget", "Accept that a card was removed, and drop held alerts", make_forget},
+    Entry{"forget", "Accept that a card was removed, and drop held alerts", make_forget, true},
     Entry{"describe", "List the collectors, outputs, watches and settings", make_describe},
     Entry{"commands", "List all that can be run or read on a target", make_commands},
     Entry{"authorized-key", "Print the line that locks a key to those commands",
@@ -100,7 +111,7 @@ bool needs_second_program(const Entry& entry, const std::vector<std::string>& ar
     return entry.name == "demo" ? word == "--serve"
                                 : word == "--server" || word.starts_with("--server=");
   };
-  return entry.make == nullptr ||
+  return entry.make == nullptr || (entry.can_ask_server && has_usual_server()) ||
          (entry.name != "check" && std::any_of(arguments.begin(), arguments.end(), is_its_flag));
 }
 

@@ -1,22 +1,45 @@
 #include "cli/server_flags.hpp"
 
 #include "base/account.hpp"
-#include "base/error.hpp"
 #include "base/secrets.hpp"
 #include "base/text.hpp"
+#include "cli/saved_login.hpp"
 
 namespace gpusonde::cli {
 namespace {
 
-AskServer client = nullptr;
+AskServer server_client = nullptr;
+
+std::string server_in_environment() {
+  return std::string(trimmed(environment_variable("GPUSONDE_SERVER")));
+}
 
 }  // namespace
 
-void set_server_client(AskServer ask) {
-  client = ask;
+void set_server_client(AskServer client) {
+  server_client = client;
 }
 
-void ServerFlags::add(std::vector<Flag>& flags, const char* help) {
+std::string ask_server(const ServerQuestion& question) {
+  if (server_client == nullptr) throw UserError(kNeedsServerUrl);
+  if (printable(question.token, question.token.size()) != question.token)
+    throw UserError("A token must be one line.");
+  return server_client(question);
+}
+
+std::string base_url(std::string typed) {
+  if (typed.find("://") == std::string::npos) typed.insert(0, "http://");
+  typed.erase(std::min(typed.find('#'), typed.size()));
+  while (typed.ends_with('/')) typed.pop_back();
+  if (typed.find("://") == std::string::npos) throw UserError(kNeedsServerUrl);
+  return typed;
+}
+
+bool has_usual_server() {
+  return !server_in_environment().empty() || SavedLogin::exists();
+}
+
+void ServerFlags::add_url_and_token(std::vector<Flag>& flags, const char* help) {
   flags.push_back({"--server", "URL", help, [this](const auto& values) {
                      if (values.size() > 1)
                        throw UserError("--server takes one URL. Ask each shard by itself.");
@@ -26,18 +49,48 @@ void ServerFlags::add(std::vector<Flag>& flags, const char* help) {
       text_flag("--token-file", "FILE", "Holds its token; or set GPUSONDE_TOKEN", token_file_));
 }
 
-std::string ServerFlags::ask(const std::string& path,
-                             const std::optional<std::string>& json) const {
-  std::string base = url_.value_or("");
-  if (base.find("://") == std::string::npos) base.insert(0, "http://");
-  base = base.substr(0, base.find('#'));
-  while (base.ends_with('/')) base.pop_back();
-  if (base.find("://") == std::string::npos || client == nullptr) throw UserError(kNeedsServerUrl);
-  const std::string token = token_file_.empty()
-                                ? std::string(trimmed(environment_variable("GPUSONDE_TOKEN")))
-                                : read_secret(token_file_, "the token");
-  if (printable(token, token.size()) != token) throw UserError("GPUSONDE_TOKEN must be one line.");
-  return client(base + path, token, json);
+void ServerFlags::add(std::vector<Flag>& flags, const char* help) {
+  add_url_and_token(flags, help);
+  flags.push_back(
+      {"--no-server", "", "Ignore GPUSONDE_SERVER and 'gpusonde login'", [this](const auto&) {
+         if (url_) throw UserError("Give either --server or --no-server.");
+         is_refused_ = true;
+       }});
+}
+
+void ServerFlags::add_required(std::vector<Flag>& flags) {
+  add_url_and_token(flags, "The 'gpusonde serve' (GPUSONDE_SERVER, or that of 'gpusonde login')");
+}
+
+void ServerFlags::take_usual() {
+  if (url_ || is_refused_) return;
+  if (const std::string named = server_in_environment(); !named.empty()) {
+    url_ = named;
+  } else if (const auto saved = SavedLogin::load()) {
+    url_ = saved->server;
+  }
+  is_usual_ = url_.has_value();
+}
+
+void ServerFlags::require() {
+  take_usual();
+  if (!url_)
+    throw UserError(
+        "This needs a 'gpusonde serve'. Run 'gpusonde login URL', or give --server URL.");
+}
+
+// A saved token goes to no other server than its own.
+std::string ServerFlags::token() const {
+  if (!token_file_.empty()) return read_secret(token_file_, "the token");
+  std::string token(trimmed(environment_variable("GPUSONDE_TOKEN")));
+  const auto saved = token.empty() ? SavedLogin::load() : std::nullopt;
+  return saved && saved->server == base_url(url()) ? saved->token : token;
+}
+
+ServerQuestion ServerFlags::question(const std::string& path,
+                                     const std::optional<std::string>& json,
+                                     const char* method) const {
+  return {base_url(url()) + path, token(), json, method};
 }
 
 }  // namespace gpusonde::cli

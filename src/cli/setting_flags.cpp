@@ -147,6 +147,12 @@ void SettingFlags::use_config(const std::string& path) {
   config_path_ = path;
 }
 
+bool SettingFlags::shapes_probes() const {
+  return has_config() || std::ranges::any_of(tree_.entries(), [](const auto& entry) {
+           return entry.first != "host" && entry.first != "plugins";
+         });
+}
+
 void SettingFlags::reread_config() {
   if (has_config()) config_ = read_config(config_path_);
 }

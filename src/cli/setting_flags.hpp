@@ -38,6 +38,8 @@ class SettingFlags {
   // The note on an --ignore that matches nothing, or an empty one. The `ignore` of a configuration
   // file gets none, since it may be meant for hosts that this command does not look at.
   std::string ignore_note(const Results& results) const;
+  // Whether any flag or file says how to log in or what to look at, which a server would ignore.
+  bool shapes_probes() const;
   bool has_config() const { return !config_path_.empty(); }
 
   // Both throw UserError, and then keep the file that they had.

@@ -64,7 +64,28 @@ Seconds retention_in(const Value& value) {
   return value.duration();
 }
 
-constexpr std::array<TableRow<ServerSettings>, 19> kServer{{
+size_t quota_in(const Value& value) {
+  return static_cast<size_t>(value.integer(0, 1'000'000));
+}
+
+Seconds span_or_never(const Value& value) {
+  return value.text() == "never" ? Seconds() : value.span();
+}
+
+void set_proxy_addresses(const Value& value, ServerSettings& settings) {
+  for (const std::string& typed : value.list()) {
+    settings.proxy_addresses.push_back(plain_address(typed));
+    if (settings.proxy_addresses.back().empty()) value.refuse("IP addresses such as 192.0.2.7");
+  }
+}
+
+void set_proxy_header(const Value& value, ServerSettings& settings) {
+  settings.proxy_header = lower_case(value.text());
+  if (!is_made_of(settings.proxy_header, "-_"))
+    value.refuse("a header's name, such as Remote-User");
+}
+
+constexpr std::array<TableRow<ServerSettings>, 29> kServer{{
     {"server:listen", "127.0.0.1:9840", "The address and port", set_listen},
     {"server:data-dir", "$STATE_DIRECTORY, or ~/.local/state/gpusonde/server",
      "Where state and history are kept",
@@ -108,6 +129,35 @@ constexpr std::array<TableRow<ServerSettings>, 19> kServer{{
      [](const Value& v, ServerSettings& s) { s.history.hours = retention_in(v); }},
     {"server:history:max-size", "8G", "Beyond this the oldest and finest data goes first",
      [](const Value& v, ServerSettings& s) { s.history.max_bytes = size_in(v); }},
+    {"server:proxy:addresses", "", "The addresses of a proxy that signs people in",
+     set_proxy_addresses},
+    {"server:proxy:header", "", "The header in which that proxy names the user", set_proxy_header},
+    {"server:reservations:max-gpus-per-user", "0",
+     "What one user may have reserved at one time; 0 is no limit",
+     [](const Value& v, ServerSettings& s) { s.reservations.most_per_user = quota_in(v); }},
+    {"server:reservations:max-gpus-per-user-per-host", "0", "Likewise, on one host",
+     [](const Value& v, ServerSettings& s) {
+       s.reservations.most_per_user_and_host = quota_in(v);
+     }},
+    {"server:reservations:max-users-per-gpu", "2", "How many may share a card",
+     [](const Value& v, ServerSettings& s) {
+       s.reservations.most_sharers = static_cast<size_t>(v.integer(1, 1000));
+     }},
+    {"server:reservations:max-duration", "7d", "The longest reservation, with its extensions",
+     [](const Value& v, ServerSettings& s) { s.reservations.longest = v.span(); }},
+    {"server:reservations:placement", "pack",
+     "pack keeps whole hosts free, and spread takes the emptiest",
+     [](const Value& v, ServerSettings& s) {
+       s.reservations.packs = v.choice({"pack", "spread"}) == 0;
+     }},
+    {"server:reservations:unused-after", "1h",
+     "Warn of a reservation that has been unused this long, or never",
+     [](const Value& v, ServerSettings& s) { s.reservations.unused_after = span_or_never(v); }},
+    {"server:reservations:unused-grace", "30m", "Release it this long after the warning, or never",
+     [](const Value& v, ServerSettings& s) { s.reservations.unused_grace = span_or_never(v); }},
+    {"server:reservations:neutral-users", "root",
+     "Accounts whose processes count as the owner's, as those of Docker do",
+     [](const Value& v, ServerSettings& s) { s.reservations.neutral_users = v.list(); }},
 }};
 
 }  // namespace
@@ -128,6 +178,12 @@ ServerSettings compile_server_settings(const SettingsTree& tree) {
         tree.find(settings.key_file.empty() ? "server:tls:certificate" : "server:tls:key");
     throw UserError("TLS (from " + given->origin +
                     ") needs both server:tls:certificate and server:tls:key.");
+  }
+  if (settings.proxy_addresses.empty() != settings.proxy_header.empty()) {
+    const Setting* given =
+        tree.find(settings.proxy_header.empty() ? "server:proxy:addresses" : "server:proxy:header");
+    throw UserError("A proxy (from " + given->origin +
+                    ") needs both server:proxy:addresses and server:proxy:header.");
   }
   return settings;
 }

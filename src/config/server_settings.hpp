@@ -25,6 +25,17 @@ struct HistorySettings {
   int64_t max_bytes = int64_t{8} << 30U;
 };
 
+struct ReservationSettings {
+  size_t most_per_user = 0;  // Both are 0 for no limit.
+  size_t most_per_user_and_host = 0;
+  size_t most_sharers = 2;
+  Seconds longest{7 * 86400};
+  bool packs = true;
+  Seconds unused_after{3600};  // 0 for never.
+  Seconds unused_grace{1800};
+  std::vector<std::string> neutral_users{"root"};  // Patterns.
+};
+
 struct ServerSettings {
   std::string address = "127.0.0.1";
   uint16_t port = 9840;  // 0 takes any.
@@ -44,6 +55,9 @@ struct ServerSettings {
   bool logs_json = false;
   bool logs_debug = false;
   HistorySettings history;
+  ReservationSettings reservations;
+  std::vector<std::string> proxy_addresses;
+  std::string proxy_header;
 
   bool is_on_loopback() const;
 };

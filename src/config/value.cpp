@@ -7,10 +7,20 @@
 #include <cmath>
 
 #include "base/account.hpp"
+#include "base/clock_time.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace gpusonde {
+
+namespace {
+
+// A bare number could be a year, a day or seconds since 1970.
+bool has_unit_of_time(const std::string& words) {
+  return !words.empty() && std::string_view("SMHD").find(words.back()) != std::string_view::npos;
+}
+
+}  // namespace
 
 std::string Value::text() const {
   std::string value(trimmed(setting_.value));
@@ -74,16 +84,34 @@ Seconds Value::duration() const {
 }
 
 Time Value::moment(Time now) const {
+  if (const auto time = parse_clock_time(setting_.value, now, {false, false})) return *time;
   const std::string words = upper_case(trimmed(setting_.value));
-  for (const char* rest : {"", "Z", ":00Z", "T00:00:00Z"}) {
-    if (const auto time = parse_time(words + rest)) return *time;
-  }
   if (words == "NOW") return now;
-  // A bare number could be a year, a day or seconds since 1970.
-  if (words.empty() || std::string_view("SMHD").find(words.back()) == std::string_view::npos) {
-    refuse("a time in UTC such as 2026-12-25 or 2026-12-25T03:00:00Z, or an age such as 7d");
+  if (!has_unit_of_time(words)) {
+    refuse(
+        "a time in UTC such as 2026-12-25 or 2026-12-25T03:00:00Z, one with a zone such as "
+        "2026-12-25T03:00+01:00, a local one such as 20:00, or an age such as 7d");
   }
   return now - std::chrono::duration_cast<std::chrono::seconds>(duration());
+}
+
+Time Value::coming_moment(Time now, bool has_local_dates) const {
+  if (const auto time = parse_clock_time(setting_.value, now, {true, has_local_dates}))
+    return *time;
+  const std::string words = upper_case(trimmed(setting_.value));
+  if (words == "NOW") return now;
+  if (!words.starts_with('+') || !has_unit_of_time(words)) {
+    refuse(
+        "a time such as 20:00, 'tomorrow 9:00', '2026-12-25 20:00', '20:00 UTC' or 20:00+01:00, "
+        "or one from now such as +2h");
+  }
+  return now + Value(path_, {words.substr(1), setting_.origin}).span();
+}
+
+std::chrono::seconds Value::span() const {
+  if (!has_unit_of_time(upper_case(trimmed(setting_.value))) || duration() < Seconds(1))
+    refuse("a time with its unit, such as 90m, 2h or 1d");
+  return std::chrono::ceil<std::chrono::seconds>(duration());
 }
 
 size_t Value::choice(const std::vector<std::string>& choices) const {

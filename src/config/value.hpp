@@ -26,8 +26,12 @@ class Value {
   int64_t integer(int64_t least, int64_t most) const;
   // "30", "30s", "500ms", "5m", "1h"
   Seconds duration() const;
-  // "2026-12-25", "2026-12-25T03:00:00Z", or a duration before `now`.
+  // Whole seconds, and with a unit, since people who type "2" mean hours.
+  std::chrono::seconds span() const;
+  // As parse_clock_time() takes it, or a duration before `now`.
   Time moment(Time now) const;
+  // Likewise, or "+" and a duration after `now`.
+  Time coming_moment(Time now, bool has_local_dates = false) const;
   // The position of the value among the choices.
   size_t choice(const std::vector<std::string>& choices) const;
 

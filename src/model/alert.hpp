@@ -21,7 +21,7 @@ inline constexpr const char* kJumpHost = "jump-host";
 inline constexpr const char* kUsersFact = "users";
 
 // Each source replaces only its own alerts on a host.
-enum class AlertSource { kProbe, kServer, kNodes };
+enum class AlertSource { kProbe, kServer, kNodes, kReservations };
 
 struct AlertName {
   std::string collector;

@@ -39,6 +39,14 @@ std::string Device::users() const {
   return joined(names, ",");
 }
 
+std::vector<std::string> Device::reservers() const {
+  std::vector<std::string> names;
+  for (const Booking& booking : bookings) {
+    if (booking.has_begun) names.push_back(booking.user);
+  }
+  return names;
+}
+
 std::string short_model(std::string_view name) {
   for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla "}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "model/level.hpp"
 #include "model/manifest.hpp"
 #include "model/subject.hpp"
@@ -22,6 +23,19 @@ struct Holder {
   std::optional<double> age_seconds;
 
   bool operator==(const Holder&) const = default;
+};
+
+// A reservation of one device, as a server tells of it.
+struct Booking {
+  std::string id;
+  std::string user;
+  std::string device;
+  Time from;
+  Time until;
+  bool is_shared = false;
+  bool has_begun = false;
+
+  bool operator==(const Booking&) const = default;
 };
 
 // What is remembered of a device between runs, so that it keeps this when it is lost.
@@ -49,6 +63,7 @@ enum class DeviceState {
   kIdle,  // Held by a process, and doing nothing.
   kSick,
   kUnknown,
+  kReserved,  // It would be free.
 };
 
 // Why a device has its state.
@@ -66,15 +81,16 @@ enum class StateCause {
   kNoReadings,
   kNotChecked,
   kHoldersUnknown,
+  kReserved,
 };
 
 inline constexpr std::array<std::string_view, 3> kPresenceNames{"listed", "gone", "unseen"};
-inline constexpr std::array<std::string_view, 5> kDeviceStateNames{"free", "busy", "idle", "sick",
-                                                                   "unknown"};
-inline constexpr std::array<std::string_view, 13> kStateCauseNames{
-    "checked",     "alert",          "process",        "load",          "unseen",
-    "partitioned", "out-of-service", "host-alert",     "pending-alert", "prohibited",
-    "no-readings", "not-checked",    "holders-unknown"};
+inline constexpr std::array<std::string_view, 6> kDeviceStateNames{"free", "busy",    "idle",
+                                                                   "sick", "unknown", "reserved"};
+inline constexpr std::array<std::string_view, 14> kStateCauseNames{
+    "checked",     "alert",          "process",         "load",          "unseen",
+    "partitioned", "out-of-service", "host-alert",      "pending-alert", "prohibited",
+    "no-readings", "not-checked",    "holders-unknown", "reserved"};
 
 std::string_view name_of(Presence presence);
 std::string_view name_of(DeviceState state);
@@ -101,13 +117,18 @@ struct Device : KnownDevice {
   StateCause why = StateCause::kNotChecked;
   bool has_partitions = false;  // Totals then count those in its place.
   Level level = Level::kOk;
-  std::string watch;  // Its gravest alert's.
+  std::string watch;     // Its gravest alert's.
+  bool is_well = false;  // Every check found it so, whoever is on it.
+  bool takes_one_process = false;
+  std::vector<Booking> bookings;  // Those that have begun, and the next.
 
   const std::string& id() const { return subject.id; }
   bool is_idle() const;
-  // "free", "busy", "idle", "unknown", "partitioned", "withheld", or the alert's watch.
+  // "free", "busy", "idle", "reserved", "unknown", "partitioned", "withheld", or the alert's watch.
   std::string state_word() const;
   std::string users() const;
+  // Those whose reservations have begun.
+  std::vector<std::string> reservers() const;
 };
 
 struct DeviceName {

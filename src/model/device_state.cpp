@@ -99,6 +99,7 @@ class DeviceJudge {
       raise(device, Level::kUnknown, "");
     const CellView access = record.cell(Role::kAccess);
     if (text_in(access) == "prohibited") doubt(device, StateCause::kProhibited);
+    if (text_in(access).starts_with("exclusive")) device.takes_one_process = true;
     if (is_unreadable(access)) doubt(device, StateCause::kNotChecked);
   }
 
@@ -140,20 +141,25 @@ class DeviceJudge {
       device.state = state;
       device.why = why;
     };
+    const bool has_readings =
+        device.utilization && device.memory_used_mib && device.memory_total_mib;
+    device.is_well = device.why == StateCause::kChecked && device.level == Level::kOk &&
+                     device.presence == Presence::kListed && has_readings && !device.has_partitions;
     if (device.level >= Level::kWarning) return set(DeviceState::kSick, StateCause::kAlert);
     if (device.presence != Presence::kListed)
       return set(DeviceState::kUnknown, StateCause::kUnseen);
     if (!device.holders.empty())
       return set(device.is_idle() ? DeviceState::kIdle : DeviceState::kBusy, StateCause::kProcess);
     if (device.has_partitions) return set(DeviceState::kUnknown, StateCause::kPartitioned);
-    if (!device.utilization || !device.memory_used_mib || !device.memory_total_mib)
-      return set(DeviceState::kUnknown, StateCause::kNoReadings);
+    if (!has_readings) return set(DeviceState::kUnknown, StateCause::kNoReadings);
     if (is_under_load(device)) {
-      device.holders.push_back({"?", "", "", *device.memory_used_mib, {}});
+      device.holders.push_back({"?", "", "", device.memory_used_mib.value_or(0), {}});
       return set(DeviceState::kBusy, StateCause::kLoad);
     }
     if (device.level != Level::kOk) doubt(device, StateCause::kNotChecked);
-    device.state = device.why == StateCause::kChecked ? DeviceState::kFree : DeviceState::kUnknown;
+    if (device.is_well && !device.reservers().empty())
+      return set(DeviceState::kReserved, StateCause::kReserved);
+    device.state = device.is_well ? DeviceState::kFree : DeviceState::kUnknown;
   }
 
   const Result& result_;

@@ -47,6 +47,9 @@ class DeviceList {
     for (const KnownDevice& known : result.unlisted) add_unlisted(known);
     for (const Alert& alert : result.alerts) add_subject_of(alert);
     for (const Collection& collection : result.collections) add_details(collection);
+    for (const Booking& booking : result.bookings) {
+      if (Device* device = find(booking.device)) device->bookings.push_back(booking);
+    }
     for (Device& device : devices) {
       if (Device* card = find(device.subject.parent)) card->has_partitions = true;
       if (result.partly_left_out.contains(device.id())) device.has_partitions = true;

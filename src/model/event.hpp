@@ -10,6 +10,11 @@ namespace gpusonde {
 inline constexpr const char* kAlertEventKind = "alert";
 inline constexpr const char* kNodeEventKind = "node";
 inline constexpr const char* kDeviceEventKind = "inventory";
+inline constexpr const char* kReservationEventKind = "reservation";
+inline constexpr const char* kChangeEventKind = "change";  // Of a user, a silence, or by `forget`.
+
+// In place of a host, for the events and alerts of the server itself.
+inline constexpr const char* kServerHost = "gpusonde";
 
 struct Event {
   Time time;

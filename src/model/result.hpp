@@ -92,6 +92,7 @@ struct Result {
   std::optional<std::vector<Device>> served_devices;  // As the server that sent it judged them.
   std::string out_of_service;  // The node's state and its reason, if a server keeps it out.
   std::map<std::string, std::string> pod_names;  // NAMESPACE/NAME by UID, if a server knows them.
+  std::vector<Booking> bookings;
 
   bool was_reached() const { return !login; }
   // Why the host's devices could not be listed. Null if those of any vendor were.

@@ -26,7 +26,10 @@ TEST_F(Api, EveryPathOfTheOpenApiFileAnswers) {
       path.replace(open, path.find('}') + 1 - open,
                    path.starts_with("/api/v1/gpus") ? uuid(0) : "ws01");
     if (methods.contains("get")) {
-      EXPECT_EQ(served.get(path).status, 200) << path;
+      const int found = path.starts_with("/api/v1/reservations/") ? 404 : 200;
+      EXPECT_EQ(served.get(path).status,
+                methods["get"].value("security", nlohmann::json()).empty() ? found : 401)
+          << path;
     }
     if (methods.contains("post")) {
       EXPECT_EQ(served.get(path, {"-X", "POST"}).status, 401) << path;

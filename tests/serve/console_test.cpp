@@ -3,89 +3,10 @@
 
 #include <csignal>
 
+#include "support/browser.hpp"
 #include "support/other_vendor.hpp"
-#include "support/served.hpp"
 
 namespace gpusonde::test {
-namespace {
-
-// Through WebDriver. It can resolve no name, so it reaches nothing but loopback.
-class Browser {
- public:
-  explicit Browser(const Workspace& workspace)
-      : port_(free_port()),
-        driver_(
-            {"/usr/bin/chromedriver", "--port=" + port_},
-            {{"HOME", workspace.path()}, {"PATH", "/usr/bin:/bin"}, {"TMPDIR", workspace.path()}}) {
-    eventually([&] { return fetch("http://127.0.0.1:" + port_ + "/status").status == 200; });
-    Words flags{"--headless",
-                "--disable-gpu",
-                "--disable-dev-shm-usage",
-                "--disable-background-networking",
-                "--no-proxy-server",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                "--no-sandbox"};
-    const nlohmann::json wishes{{"goog:chromeOptions", {{"args", flags}}},
-                                {"goog:loggingPrefs", {{"browser", "SEVERE"}}}};
-    session_ =
-        "/" +
-        post("", {{"capabilities", {{"alwaysMatch", wishes}}}}).at("sessionId").get<std::string>();
-  }
-  Browser(const Browser&) = delete;
-  ~Browser() { fetch("http://127.0.0.1:" + port_ + "/session" + session_, {"-X", "DELETE"}); }
-
-  nlohmann::json post(const std::string& path, const nlohmann::json& body) const {
-    const Fetched answer =
-        fetch("http://127.0.0.1:" + port_ + "/session" + session_ + path, with_json(body));
-    if (answer.status != 200) throw std::runtime_error(path + ": " + answer.body);
-    return answer.json()["value"];
-  }
-
-  void open(const std::string& url) const { post("/url", {{"url", url}}); }
-  nlohmann::json evaluate(const std::string& expression) const {
-    return post("/execute/sync",
-                {{"script", "return " + expression}, {"args", nlohmann::json::array()}});
-  }
-  bool finds(const std::string& selector) const {
-    return eventually(
-        [&] { return evaluate("!!document.querySelector(`" + selector + "`)") == true; });
-  }
-  bool shows(const std::string& words) const {
-    std::string text;
-    if (eventually([&] {
-          return (text = evaluate("document.body.innerText")).find(words) != std::string::npos;
-        }))
-      return true;
-    ADD_FAILURE() << text;
-    return false;
-  }
-  // To whatever has the focus. "\n" is Enter.
-  void type(const std::string& keys) const {
-    nlohmann::json presses;
-    for (const char key : keys) {
-      for (const char* way : {"keyDown", "keyUp"})
-        presses.push_back({{"type", way}, {"value", key == '\n' ? "\uE007" : std::string(1, key)}});
-    }
-    post("/actions", {{"actions", nlohmann::json::array(
-                                      {{{"type", "key"}, {"id", "keys"}, {"actions", presses}}})}});
-  }
-  void press(const std::string& label) const {
-    evaluate("[...document.querySelectorAll('button')].findLast((one) => one.textContent == '" +
-             label + "').focus()");
-    type("\n");
-  }
-  nlohmann::json errors() const { return post("/se/log", {{"type", "browser"}}); }
-
- private:
-  std::string port_;
-  Process driver_;
-  std::string session_;
-};
-
-class Console : public ServeTest {
- protected:
-  const Browser browser{workspace};
-};
 
 TEST_F(Console, ShowsAnotherVendorsCardsAndFollowsThemByChangesAlone) {
   install_acme(workspace);
@@ -113,12 +34,13 @@ TEST_F(Console, QuarantinesAndReleasesANodeAndKeepsItsReasonText) {
   const Served served(workspace, config("[scheduler]\nkind = 'none'\n"));
   browser.open(served.url("/#/nodes"));
   ASSERT_TRUE(browser.shows("1 of 1 in service"));
+  EXPECT_EQ(browser.evaluate("document.querySelectorAll('main button:not(#unlock)').length"), 0);
+  browser.sign_in(served.admin_token());
+  ASSERT_TRUE(browser.shows("Quarantine hosts"));
   browser.press("Quarantine hosts");
   browser.type("ws01");
   browser.evaluate("document.querySelector('[name=reason]').focus()");
   browser.type("<img> cables\n");
-  ASSERT_TRUE(browser.shows("needs the admin token"));
-  browser.type(served.admin_token() + "\n");
   EXPECT_TRUE(browser.shows("0 of 1 in service") && browser.shows("<img> cables"));
   EXPECT_EQ(browser.evaluate("document.querySelectorAll('main img').length"), 0);
   browser.open(served.url("/#/host/ws01"));
@@ -144,12 +66,12 @@ TEST_F(Console, AHostileProcessNameStaysTextOnEveryPageAndEachFitsAPhone) {
   put("bin/ps", "#!/bin/sh\necho '4194000 100 <b>user -'\n");
   const Served served(workspace, config());
   ASSERT_TRUE(eventually([&] { return !served.api("usage").empty(); }));
-  browser.post(
-      "/goog/cdp/execute",
-      {{"cmd", "Emulation.setDeviceMetricsOverride"},
-       {"params", {{"width", 375}, {"height", 700}, {"deviceScaleFactor", 1}, {"mobile", false}}}});
-  const std::vector<std::pair<std::string, std::string>> pages{
-      {"", "ws01"}, {"host/ws01", name}, {"usage", "<b>user"}, {"gpu/" + uuid(0), name}};
+  browser.shrink_to_phone();
+  const std::vector<std::pair<std::string, std::string>> pages{{"", "ws01"},
+                                                               {"host/ws01", name},
+                                                               {"usage", "<b>user"},
+                                                               {"reservations", "Timeline"},
+                                                               {"gpu/" + uuid(0), name}};
   for (const auto& [page, words] : pages) {
     browser.open(served.url("/#/" + page));
     EXPECT_TRUE(browser.shows(words)) << page;
@@ -177,16 +99,16 @@ TEST_F(Console, FollowsTheFleetByKeyboardAndSaysWhenItIsStale) {
   EXPECT_TRUE(browser.finds("a.gpu.sick.critical"));
   browser.open(served.url("/#/alerts"));
   ASSERT_TRUE(browser.shows(served.api("alerts")[0]["action"]));
+  EXPECT_EQ(browser.evaluate("document.querySelectorAll('.alerts button').length"), 0);
+  browser.sign_in(served.admin_token());
+  ASSERT_TRUE(browser.finds(".alerts button"));
   browser.press("Silence");
   ASSERT_TRUE(browser.finds("dialog[open] select"));
   browser.press("Silence");
-  ASSERT_TRUE(browser.finds("dialog[open] input[type=password]"));
-  browser.type(served.admin_token() + "\n");
   EXPECT_TRUE(eventually([&] { return served.api("silences").size() == 1; }));
 
   served.process.signal(SIGTERM);
   EXPECT_TRUE(browser.shows("The server does not answer"));
 }
 
-}  // namespace
 }  // namespace gpusonde::test

@@ -24,7 +24,7 @@ class History : public testing::Test {
     result.host = name;
     database.transact([&] {
       for (result.time = from; result.time < from + length; result.time += 1min)
-        recorder.add(result, Seconds(60));
+        recorder.add(result, Seconds(60), Seconds(120));
     });
   }
 
@@ -63,7 +63,9 @@ TEST_F(History, HoursAndEnergyGoToTheHolder) {
   record(kStart, 120min, row_with(0, "90, 20000, 40960, 60, 300, Not Active, 0"));
   record(kStart + 2h, 60min, row_with(0, "0, 20000, 40960, 40, 100, Not Active, 0"));
   EXPECT_EQ(ask({"usage"}),
-            R"([{"user": "=cmd", "gpu_hours": 3, "idle_hours": 1, "energy_kwh": 0.7}])"_json);
+            R"([{"user": "=cmd", "gpu_hours": 3, "idle_hours": 1, "energy_kwh": 0.7,
+                 "reserved_hours": 0, "reserved_unused_hours": 0, "capacity_hours": 3,
+                 "used_percent": 100, "reserved_percent": 0}])"_json);
   for (const char* filter : {"--user", "--user-name"}) {
     EXPECT_THAT(ask({"usage", filter, "=cmd"}), SizeIs(1));
     EXPECT_THAT(ask({"usage", filter, "ada"}), SizeIs(0));
@@ -80,7 +82,7 @@ TEST_F(History, AKeptReadingCountsForEnergy) {
   Result result = host.run(row_with(0, "90, 20000, 40960, 60, 300, Not Active, 0"));
   result.time = kStart;
   result.collections[0].is_kept = true;
-  recorder.add(result, Seconds(3600));
+  recorder.add(result, Seconds(3600), Seconds(120));
   EXPECT_EQ(ask({"usage", "--by", "gpu"})[0]["energy_kwh"], 0.3);
 }
 

@@ -10,6 +10,14 @@ namespace gpusonde::cli {
 std::unique_ptr<Command> make_serve();
 std::unique_ptr<Command> make_served_demo();
 std::unique_ptr<Command> make_node();
+std::unique_ptr<Command> make_login();
+std::unique_ptr<Command> make_logout();
+std::unique_ptr<Command> make_user();
+std::unique_ptr<Command> make_reserve();
+std::unique_ptr<Command> make_run();
+std::unique_ptr<Command> make_reservations();
+std::unique_ptr<Command> make_extend();
+std::unique_ptr<Command> make_drop();
 std::unique_ptr<Command> make_config();
 std::unique_ptr<Command> make_notify_test();
 std::unique_ptr<Command> make_history();

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "base/clock_time.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
+#include "cli/served/server_answer.hpp"
 #include "cli/server_flags.hpp"
 #include "config/config_file.hpp"
 #include "config/value.hpp"
@@ -47,7 +49,7 @@ void add_served_rows(const std::string& text, Sheet& sheet) {
     return row.is_object() && std::ranges::all_of(row.get_ref<const Json::object_t&>(), is_plain);
   };
   if (!rows.is_array() || !std::all_of(rows.begin(), rows.end(), is_row))
-    throw UserError("The server's answer cannot be used. Check the URL.");
+    throw UserError(kUnusableAnswer);
   const std::vector<std::string> names = field_names(rows);
   sheet.begin(names);
   for (const Json& row : rows) {
@@ -79,7 +81,8 @@ class HistoryCommand : public Command {
     own.insert(
         own.begin(),
         {question("from", "TIME",
-                  "In UTC, as 2026-12-25 or 2026-12-25T03:00, or an age such as 7d (" + from + ")"),
+                  "2026-12-25T03:00 (UTC, or add +01:00), a local 20:00, or an age such as 7d (" +
+                      from + ")"),
          question("to", "TIME", "Likewise (now)"), question("host", "HOST", "Only this host"),
          question("gpu", "UUID", "Only this card, in any host"),
          question("user", "NAME", of_user, "user-name")});
@@ -106,7 +109,7 @@ class HistoryCommand : public Command {
   }
 
   template <typename Ask>
-  int print_answer(const char* route, Seconds span, Ask ask) const {
+  int print_answer(const char* route, Seconds span, Ask ask) {
     check_format(format_, {"table", "csv", "json"});
     const store::Question asked = store::Question::of(words_, span);
     const Sheet::Format format = format_ == "csv" ? Sheet::Format::kCsv : Sheet::Format::kJson;
@@ -116,27 +119,39 @@ class HistoryCommand : public Command {
       store::Database history = store::open_history(data_folder(), Access::kRead);
       ask(history, asked, sheet);
     } else if (format_ == "csv") {
-      const std::string text = ask_server(route, "csv");
+      const std::string text = fetch(route, "csv");
       for (const std::string_view line : lines_of(text))
         print(printable(line, 4 * line.size()) + "\n");
       return 0;
     } else {
-      add_served_rows(ask_server(route, "json"), sheet);
+      add_served_rows(fetch(route, "json"), sheet);
     }
     sheet.end();
     return 0;
   }
 
-  bool has_server() const { return server_.is_given(); }
+  bool has_server() {
+    if (data_dir_.empty() && config_file_.empty()) server_.take_usual();
+    return server_.is_given();
+  }
+  bool names_server() const { return server_.is_given(); }
+  bool prints_table() const { return format_ == "table"; }
+  std::map<std::string, std::string>& words() { return words_; }
   bool has_question() const { return !words_.empty(); }
   bool asks(const std::string& key) const { return words_.contains(key); }
 
  private:
-  std::string ask_server(const char* route, const char* format) const {
+  std::string fetch(const char* route, const char* format) const {
     if (!data_dir_.empty() || !config_file_.empty())
       throw UserError("With --server, leave out --data-dir and --config.");
     std::string path = fmt::format("/api/v1/{}?format={}", route, format);
-    for (const auto& [key, value] : words_) path += "&" + key + "=" + url_encoded(value);
+    for (const auto& [key, typed] : words_) {
+      // "20:00" is by this machine's clock, and not by the server's.
+      const auto time = key == "from" || key == "to"
+                            ? parse_clock_time(typed, wall_time(), {false, false})
+                            : std::nullopt;
+      path += "&" + key + "=" + url_encoded(time ? format_time(*time) : typed);
+    }
     return server_.ask(path);
   }
 
@@ -153,9 +168,10 @@ class History final : public HistoryCommand {
     return with_common(
         "1h; 7d for events", "Only the hosts and hours in which this user held a GPU",
         {question("step", "STEP", "run, 5m or 1h (by the length of the range)"),
-         switch_flag("--events", "Alerts, Xids and changes of cards, in place of samples",
+         switch_flag("--events", "Alerts, Xids, reservations and changes, in place of samples",
                      wants_events_),
-         question("kind", "KIND", "Only these events: alert, xid, inventory or node"),
+         question("kind", "KIND",
+                  "Only these events: alert, xid, inventory, node, reservation or change"),
          {"--prune-before", "TIME", "Delete all that is older, for good",
           [this](const auto& values) { prune_before_ = values.back(); }}});
   }
@@ -176,7 +192,7 @@ class History final : public HistoryCommand {
 
  private:
   int prune(const Setting& setting) const {
-    if (has_server())
+    if (names_server())
       throw UserError(
           "--prune-before works on the data folder of a stopped server, and not with --server.");
     if (has_question() || wants_events_)
@@ -206,17 +222,29 @@ class Usage final : public HistoryCommand {
   std::vector<Flag> flags() override {
     return with_common(
         "7d", "Only this user",
-        {question("by", "WHAT", "user (the default), job, host, or gpu for its energy"),
+        {question("by", "WHAT",
+                  "user (the default), job, host, model, day, month, total, or gpu for its energy"),
          question("user", "NAME", "The same as --user-name")});
   }
 
   std::string examples() const override {
     return "  gpusonde usage --from 30d\n"
            "  gpusonde usage --by job --user-name ada --format csv\n\n"
-           "idle_hours are those of the GPU-hours in which the card did nothing.\n";
+           "idle_hours are those of the GPU-hours in which the card did nothing, and\n"
+           "reserved_unused_hours those of the reserved ones in which it had no process.\n"
+           "The percentages are of capacity_hours. Days and months are those of UTC.\n";
   }
 
-  int run() override { return print_answer("usage", kWeek, store::ask_usage); }
+  int run() override {
+    const store::Question asked = store::Question::of(words(), kWeek);
+    print_answer("usage", kWeek, store::ask_usage);
+    if (!prints_table() || asked.by == "gpu") return 0;
+    const auto [from, to] = store::hours_of(asked);
+    print("\nFrom " + format_local_time(from) + " to " + format_local_time(to) + ".\n");
+    if (asked.by == "total") return 0;
+    words()["by"] = "total";
+    return print_answer("usage", kWeek, store::ask_usage);
+  }
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "base/error.hpp"
+#include "base/clock_time.hpp"
 #include "base/limits.hpp"
 #include "cli/program.hpp"
 #include "cli/served/commands.hpp"
@@ -10,21 +10,24 @@
 namespace gpusonde::cli {
 namespace {
 
-std::string ask_server(const std::string& url, const std::string& token,
-                       const std::optional<std::string>& json) {
-  if (!notify::is_http_url(url)) throw UserError(kNeedsServerUrl);
+std::string ask_over_http(const ServerQuestion& question) {
+  if (!notify::is_http_url(question.url)) throw UserError(kNeedsServerUrl);
   notify::HttpAnswer answer =
-      notify::send({url, token, json, Seconds(60), 1024 * limits::kMebibyte});
+      notify::send({question.url, question.token, question.json, question.timeout,
+                    1024 * limits::kMebibyte, nullptr, question.method});
   if (answer.is_success()) return std::move(answer.body);
   const Json body = Json::parse(answer.body.substr(0, 2000), nullptr, false);
-  std::string why = body.is_object() && body.contains("error") && body["error"].is_string()
-                        ? body["error"].get<std::string>()
-                        : answer.words() + ".";
-  if (answer.status == 401)
-    why = std::string("It needs its ") + (json ? "admin " : "") +
-          "token: use --token-file, or set GPUSONDE_TOKEN.";
+  const bool has_words = body.is_object() && body.contains("error") && body["error"].is_string();
+  std::string why =
+      has_words ? with_local_times(body["error"].get<std::string>()) : answer.words() + ".";
+  if (has_words && (answer.status == 403 || answer.status == 409))
+    throw ServerError(why, answer.status);
+  if (answer.status == 401) {
+    why = has_words ? why.substr(0, why.find_first_of(",.")) : "It needs a token";
+    why += ": run 'gpusonde login', use --token-file, or set GPUSONDE_TOKEN.";
+  }
   if (answer.status == 0) why += " Check the URL, and that 'gpusonde serve' runs there.";
-  throw UserError("Asking " + notify::origin_of(url) + " failed. " + why);
+  throw ServerError("Asking " + notify::origin_of(question.url) + " failed. " + why, answer.status);
 }
 
 }  // namespace
@@ -32,11 +35,19 @@ std::string ask_server(const std::string& url, const std::string& token,
 
 int main(int argc, char** argv) {
   using namespace gpusonde::cli;
-  set_server_client(ask_server);
+  set_server_client(ask_over_http);
   return run_program(argc, argv,
                      {{"serve", make_serve},
                       {"demo", make_served_demo},
                       {"node", make_node},
+                      {"login", make_login},
+                      {"logout", make_logout},
+                      {"user", make_user},
+                      {"reserve", make_reserve},
+                      {"run", make_run},
+                      {"reservations", make_reservations},
+                      {"extend", make_extend},
+                      {"drop", make_drop},
                       {"config", make_config},
                       {"notify-test", make_notify_test},
                       {"history", make_history},

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
+#include "cli/served/server_answer.hpp"
 #include "cli/server_flags.hpp"
 #include "cli/terminal.hpp"
 #include "output/formats/grid.hpp"
@@ -12,10 +13,6 @@
 
 namespace gpusonde::cli {
 namespace {
-
-std::string shown_field(const Json& object, const char* name) {
-  return printable(object.value(name, ""), 1000);
-}
 
 // Nodes in service that wait for nothing share a line.
 std::string nodes_text(const Json& nodes, const views::Style& style) {
@@ -52,14 +49,14 @@ std::string scheduler_text(const Json& scheduler) {
   return scheduler.contains("problem") ? text + shown_field(scheduler, "problem") + "\n" : text;
 }
 
-class NodeCommand final : public Command {
+class NodeCommand final : public AskingCommand {
  public:
   std::vector<Flag> flags() override {
     std::vector<Flag> flags{list_flag("words", "ACTION [HOSTS...]",
                                       "list, quarantine, retest, release or reset-breaker", words_),
                             text_flag("--reason", "TEXT", "Why; a quarantine needs one", reason_),
                             text_flag("--format", "FORMAT", "text (the default) or json", format_)};
-    server_.add(flags, "The 'gpusonde serve' that keeps the states");
+    server_.add_required(flags);
     return flags;
   }
 
@@ -68,29 +65,24 @@ class NodeCommand final : public Command {
            "  gpusonde node quarantine 'gpu[07-08]' --reason 'new cables' --server ...\n"
            "  gpusonde node retest gpu07 --server monitor:9840 --token-file admin-token\n\n"
            "A host that you quarantine stays out until you retest or release it. All but\n"
-           "list need the admin token.\n";
-  }
-
-  int run() override {
-    check_format(format_, {"text", "json"});
-    if (!server_.is_given())
-      throw UserError("Name the server that keeps the states, with --server URL.");
-    try {
-      const Json nodes = ask();
-      const Json scheduler = Json::parse(server_.ask("/api/v1/scheduler"));
-      if (!scheduler.value("configured", false))
-        throw UserError(
-            "This server keeps no states of nodes. Add a [scheduler] to its configuration.");
-      print(format_ == "json"
-                ? json_text(nodes) + "\n"
-                : nodes_text(nodes, style_for_stdout("auto")) + scheduler_text(scheduler));
-    } catch (const Json::exception&) {
-      throw UserError("The server's answer cannot be used. Check the URL.");
-    }
-    return 0;
+           "list need an admin.\n";
   }
 
  private:
+  int ask_and_print() override {
+    check_format(format_, {"text", "json"});
+    server_.require();
+    const Json nodes = ask();
+    const Json scheduler = Json::parse(server_.ask("/api/v1/scheduler"));
+    if (!scheduler.value("configured", false))
+      throw UserError(
+          "This server keeps no states of nodes. Add a [scheduler] to its configuration.");
+    print(format_ == "json"
+              ? json_text(nodes) + "\n"
+              : nodes_text(nodes, style_for_stdout("auto")) + scheduler_text(scheduler));
+    return 0;
+  }
+
   Json ask() const {
     const std::string action = words_.empty() ? "list" : words_.front();
     const std::vector<std::string> hosts(words_.begin() + (words_.empty() ? 0 : 1), words_.end());

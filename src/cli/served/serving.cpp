@@ -6,6 +6,7 @@
 #include "config/collector_choice.hpp"
 #include "engine/diag/surroundings.hpp"
 #include "server/nodes/overview.hpp"
+#include "server/reservations/manager.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -31,6 +32,7 @@ void check_watches(const ConfigFile& config, const std::vector<ProbeSettings>& p
   }
   known.insert({kUnreachableWatch, kUncheckedWatch});
   known.insert(nodes::kNodeWatches.begin(), nodes::kNodeWatches.end());
+  known.insert(reservations::kReservationWatches.begin(), reservations::kReservationWatches.end());
   for (const ReceiverSettings& receiver : config.receivers) {
     for (const std::string& name : receiver.watches) {
       const auto matches = [&](const std::string& one) { return matches_wildcard(name, one); };

@@ -184,6 +184,20 @@ std::string host_text(const Result& result, const Style& style) {
 
 }  // namespace
 
+std::map<std::string_view, uint64_t> linked_cards_of(const Result& result) {
+  std::map<std::string_view, uint64_t> links;
+  const Collection* inventory = result.find(kInventoryCollector);
+  if (inventory == nullptr) return links;
+  for (const Record& record : inventory->records) {
+    for (const auto& [peer, path] : pairs_in(record, "topology")) {
+      const int64_t index = parse_integer(peer).value_or(-1);
+      if (path.starts_with("NV") && index >= 0 && index < 64)
+        links[record.id()] |= uint64_t{1} << static_cast<unsigned>(index);
+    }
+  }
+  return links;
+}
+
 std::string inventory_problem(const Result& result) {
   // A card that `gpus` calls lost or gone is missing from the inventory.
   for (const Alert& alert : result.alerts) {

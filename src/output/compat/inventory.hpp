@@ -20,6 +20,9 @@ std::string inventory_csv_rows(const Result& result);
 std::string inventory_json(const Results& results);
 std::string host_inventory_json(const Result& result);
 
+// For each card with an NVLink to others, directly or through a switch: a bit for each one's index.
+std::map<std::string_view, uint64_t> linked_cards_of(const Result& result);
+
 // Empty if the host's inventory is whole.
 std::string inventory_problem(const Result& result);
 

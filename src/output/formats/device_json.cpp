@@ -32,6 +32,15 @@ Enum word_in(const Json& object, const char* key, const std::array<std::string_v
 
 }  // namespace
 
+Json to_json(const Booking& booking) {
+  return {{"id", booking.id},
+          {"user", booking.user},
+          {"state", booking.has_begun ? "active" : "booked"},
+          {"shared", booking.is_shared},
+          {"from", format_time(booking.from)},
+          {"until", format_time(booking.until)}};
+}
+
 Json to_json(const Device& device) {
   constexpr size_t kOwnFields = 12;
   Json object = json_object(kOwnFields + kDeviceNames.size() + kDeviceNumbers.size());
@@ -58,6 +67,9 @@ Json to_json(const Device& device) {
     if (holder.age_seconds) one["age_seconds"] = json_number(*holder.age_seconds);
     object["holders"].push_back(std::move(one));
   }
+  if (device.is_well && !device.holders.empty()) object["well"] = true;
+  if (device.takes_one_process) object["exclusive"] = true;
+  for (const Booking& booking : device.bookings) object["reservations"].push_back(to_json(booking));
   return object;
 }
 
@@ -80,6 +92,15 @@ Device device_from(const Json& object) {
     device.holders.push_back({device_text(one, "user"), device_text(one, "program"),
                               device_text(one, "job"), reading_in(one, "memory_mib").value_or(0),
                               reading_in(one, "age_seconds")});
+  }
+  device.is_well = object.contains("well") || device.state == DeviceState::kFree ||
+                   device.state == DeviceState::kReserved;
+  device.takes_one_process = object.contains("exclusive");
+  for (const Json& one : object.value("reservations", Json::array())) {
+    device.bookings.push_back({device_text(one, "id"), device_text(one, "user"), device.id(),
+                               parse_time(device_text(one, "from")).value_or(Time()),
+                               parse_time(device_text(one, "until")).value_or(Time()),
+                               one.value("shared", false), device_text(one, "state") == "active"});
   }
   return device;
 }

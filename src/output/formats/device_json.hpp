@@ -5,6 +5,7 @@
 
 namespace gpusonde {
 
+Json to_json(const Booking& booking);
 Json to_json(const Device& device);
 
 // From a server. Throws Json::exception or UserError.

@@ -69,9 +69,16 @@ std::vector<size_t> Grid::column_widths() const {
   return widths;
 }
 
-void Grid::fit(size_t width, const std::vector<size_t>& columns) {
+void Grid::drop_empty_last_column() {
+  const auto is_filled = [](const auto& row) { return !row.back().empty(); };
+  if (std::any_of(rows_.begin() + 1, rows_.end(), is_filled)) return;
+  for (std::vector<std::string>& row : rows_) row.pop_back();
+}
+
+void Grid::fit(size_t width, std::vector<size_t> columns) {
   constexpr size_t kNarrowest = 5;
   std::vector<size_t> widths = column_widths();
+  std::erase_if(columns, [&](size_t column) { return column >= widths.size(); });
   for (const size_t column : columns) widths.at(column) = std::min(widths.at(column), width);
   size_t total = kGap * (widths.size() - 1);
   for (const size_t one : widths) total += one;

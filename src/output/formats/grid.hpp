@@ -22,8 +22,10 @@ class Grid {
   explicit Grid(std::string alignment = {}) : alignment_(std::move(alignment)) {}
 
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
+  // Drops the last column, if only its head has anything in it.
+  void drop_empty_last_column();
   // Cuts the widest of the given columns until the rows fit, or those are down to a few letters.
-  void fit(size_t width, const std::vector<size_t>& columns);
+  void fit(size_t width, std::vector<size_t> columns);
   std::vector<std::string> lines() const;
   std::string text(std::string_view indent = {}) const;
 

@@ -23,6 +23,7 @@ class Sheet {
   void add(const std::vector<Cell>& cells);
   void end();
 
+  bool is_csv() const { return format_ == Format::kCsv; }
   size_t rows() const { return rows_; }
 
  private:

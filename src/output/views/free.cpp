@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
 #include "output/formats/json_value.hpp"
+#include "output/views/style.hpp"
 
 namespace gpusonde::views {
 namespace {
@@ -20,20 +21,32 @@ const std::string& ssh_destination_of(const Result& result) {
   return result.destination.empty() ? result.host : result.destination;
 }
 
+bool is_on_offer(const Device& card, const Wish& wish) {
+  constexpr double kLeastToShareMib = 1024;
+  return card.state == DeviceState::kFree ||
+         (wish.can_share && card.is_well && !card.takes_one_process && card.reservers().empty() &&
+          free_memory_mib(card) >= kLeastToShareMib);
+}
+
 // One card may be seen under several names of its host, and not alike under each.
-std::set<std::string> cards_seen_in_use_or_sick(const Results& results) {
+std::set<std::string> cards_seen_in_use_or_sick(const Results& results, const Wish& wish) {
   std::set<std::string> uuids;
   for (const Result* result : results) {
     const bool is_to_be_drained = !result->out_of_service.empty() ||
                                   std::any_of(result->alerts.begin(), result->alerts.end(),
                                               [](const Alert& one) { return one.drains_host; });
     for (const Device& card : devices_of(*result)) {
-      if (is_to_be_drained ||
-          (card.state != DeviceState::kFree && card.state != DeviceState::kUnknown))
+      if (is_to_be_drained || (!is_on_offer(card, wish) && card.state != DeviceState::kUnknown))
         uuids.insert(card.id());
     }
   }
   return uuids;
+}
+
+size_t users_on(const std::vector<Device>& cards) {
+  size_t users = 0;
+  for (const Device& card : cards) users += split(card.users(), ",").size();
+  return users;
 }
 
 }  // namespace
@@ -41,11 +54,11 @@ std::set<std::string> cards_seen_in_use_or_sick(const Results& results) {
 Offers find_free(const Results& results, const Wish& wish) {
   Offers offers;
   const std::string model = "*" + lower_case(wish.model) + "*";
-  std::set<std::string> taken = cards_seen_in_use_or_sick(results);
+  std::set<std::string> taken = cards_seen_in_use_or_sick(results, wish);
   for (const Result* result : results) {
     std::map<std::string, std::vector<Device>> by_selector;  // One job cannot mix vendors.
     for (Device& card : devices_of(*result)) {
-      if (card.state == DeviceState::kFree && free_memory_mib(card) >= wish.min_memory_mib &&
+      if (is_on_offer(card, wish) && free_memory_mib(card) >= wish.min_memory_mib &&
           matches_wildcard(model, lower_case(card.model)) && !taken.contains(card.id()) &&
           is_safe_in_shell(card.id()) && is_made_of(card.selector, "_"))
         by_selector[card.selector].push_back(std::move(card));
@@ -61,10 +74,12 @@ Offers find_free(const Results& results, const Wish& wish) {
   for (std::vector<Device>& cards : offers) {
     if (!wish.count) break;
     std::stable_sort(cards.begin(), cards.end(), [](const Device& a, const Device& b) {
-      return free_memory_mib(a) > free_memory_mib(b);
+      return std::pair(a.holders.empty(), free_memory_mib(a)) >
+             std::pair(b.holders.empty(), free_memory_mib(b));
     });
     cards.resize(*wish.count);
   }
+  if (wish.can_share) std::ranges::stable_sort(offers, {}, users_on);
   return offers;
 }
 
@@ -98,7 +113,17 @@ std::string caveats_of(const Offers& offers) {
     text += "Not checked, for lack of permission: " + collector + " on " +
             shortened(fold_hosts(names), 200) + ". 'gpusonde status' tells the fix.\n";
   }
-  return text;
+  std::vector<std::string> booked;
+  for (const std::vector<Device>& cards : offers) {
+    for (const Device& card : cards) {
+      if (!card.bookings.empty())
+        booked.push_back(card.result->host + " GPU " + index_text(card) + " (" +
+                         bookings_text(card) + ")");
+    }
+  }
+  return booked.empty()
+             ? text
+             : text + "Reserved for later: " + shortened(joined(booked, ", "), 400) + ".\n";
 }
 
 std::string free_json(const Offers& offers) {
@@ -110,6 +135,9 @@ std::string free_json(const Offers& offers) {
                       {"model", card.model},
                       {"memory_free_mib", json_number(free_memory_mib(card))}});
       if (card.index) gpus.back()["index"] = json_number(*card.index);
+      if (!card.holders.empty()) gpus.back()["users"] = split(card.users(), ",");
+      if (!card.bookings.empty())
+        gpus.back()["reserved_from"] = format_time(card.bookings.front().from);
     }
     hosts.push_back({{"host", cards.front().result->host},
                      {"ssh", ssh_destination_of(*cards.front().result)},

@@ -105,6 +105,15 @@ std::string moot_line(const Results& results, const Style& style) {
                    "\n";
 }
 
+std::string reserved_line(const Results& results) {
+  DeviceCounts counts{};
+  for (const Result* result : results) count_devices(devices_of(*result), counts);
+  const size_t reserved = counts.at(static_cast<size_t>(DeviceState::kReserved));
+  return reserved == 0
+             ? ""
+             : "Reserved: " + counted(reserved, "GPU") + ". See 'gpusonde reservations'.\n";
+}
+
 std::string summary_line(const Results& results) {
   DeviceCounts counts{};
   for (const Result* result : results) count_devices(devices_of(*result), counts);
@@ -112,7 +121,8 @@ std::string summary_line(const Results& results) {
   std::string line = fmt::format("{}, {}: {} free, {} busy", counted(results.size(), "host"),
                                  counted(std::reduce(counts.begin(), counts.end()), "GPU"),
                                  count_of(DeviceState::kFree), count_of(DeviceState::kBusy));
-  for (const DeviceState state : {DeviceState::kIdle, DeviceState::kSick, DeviceState::kUnknown}) {
+  for (const DeviceState state :
+       {DeviceState::kIdle, DeviceState::kReserved, DeviceState::kSick, DeviceState::kUnknown}) {
     if (count_of(state) > 0) line += fmt::format(", {} {}", count_of(state), name_of(state));
   }
   const auto unchecked = std::count_if(results.begin(), results.end(),

@@ -19,6 +19,9 @@ std::string unchecked_line(const Results& results);
 // Likewise on those that a server keeps out.
 std::string out_of_service_line(const Results& results);
 
+// Likewise on the cards that would be free without their reservations.
+std::string reserved_line(const Results& results);
+
 // The collectors that found nothing to look at. Empty if there are none.
 std::string moot_line(const Results& results, const Style& style);
 

@@ -28,17 +28,19 @@ std::string alerts_on(const Device& card) {
 
 std::string status_table(const Results& results, const Style& style, bool only_problems) {
   Grid grid("lrlrrrll");
-  grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS"});
+  grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS", "RESERVED"});
   for (const Result* result : results) {
     for (const Device& card : shown_devices_of(*result)) {
       if (only_problems && card.level == Level::kOk) continue;
       grid.add({result->host, index_text(card), card.model.empty() ? "-" : short_model(card.model),
                 percent_text(card.utilization), memory_text(card),
                 temperature_text(card.temperature),
-                style.paint(card, clipped(card.state_word(), 11)), users_text(card)});
+                style.paint(card, clipped(card.state_word(), 11)), users_text(card),
+                bookings_text(card)});
     }
   }
-  grid.fit(style.width, {2, 7, 0});
+  grid.drop_empty_last_column();
+  grid.fit(style.width, {2, 7, 8, 0});
   std::vector<std::string> lines = grid.lines();
   lines.front() = style.bold(lines.front());
   const std::string problems = problems_text(results, style) + out_of_service_line(results) +
@@ -77,19 +79,20 @@ std::string status_csv_rows(const Result& result, bool only_problems) {
                     std::string(name_of(card.state)), csv_number(card.utilization),
                     csv_number(card.memory_used_mib), csv_number(card.memory_total_mib),
                     csv_number(card.temperature), csv_number(card.power), csv_text(card.users()),
-                    csv_text(card.watch), csv_text(alerts_on(card))},
+                    csv_text(card.watch), csv_text(alerts_on(card)),
+                    csv_text(joined(card.reservers(), ","))},
                    ",") +
             "\n";
   }
   if (!is_explained)
-    text += head + ",,,,,,,,,,," + csv_text(summary_of(result, statements_of(result))) + "\n";
+    text += head + ",,,,,,,,,,," + csv_text(summary_of(result, statements_of(result))) + ",\n";
   return text;
 }
 
 std::string status_csv(const Results& results, bool only_problems) {
   std::string text =
       "host,status,index,uuid,model,state,utilization_percent,memory_used_mib,memory_total_mib,"
-      "temperature_celsius,power_watts,users,watch,problem\n";
+      "temperature_celsius,power_watts,users,watch,problem,reserved_by\n";
   for (const Result* result : results) text += status_csv_rows(*result, only_problems);
   return text;
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/clock_time.hpp"
 #include "base/text.hpp"
 
 namespace gpusonde::views {
@@ -27,6 +28,7 @@ std::string Style::paint(const Device& card, const std::string& text) const {
   switch (card.state) {
     case DeviceState::kFree: return with_code(*this, "32", text);
     case DeviceState::kIdle: return with_code(*this, "36", text);
+    case DeviceState::kReserved: return with_code(*this, "34", text);
     case DeviceState::kSick: return paint(card.level, text);
     case DeviceState::kUnknown: return paint(Level::kUnknown, text);
     case DeviceState::kBusy: break;
@@ -62,6 +64,16 @@ std::string index_text(const Device& card) {
 std::string users_text(const Device& card) {
   const bool is_past = card.presence != Presence::kListed && !card.holders.empty();
   return (is_past ? "was " : "") + card.users();
+}
+
+std::string bookings_text(const Device& card) {
+  std::vector<std::string> parts;
+  parts.reserve(card.bookings.size());
+  for (const Booking& one : card.bookings) {
+    parts.push_back(one.user + (one.has_begun ? " until " : " from ") +
+                    format_short_time(one.has_begun ? one.until : one.from, wall_time()));
+  }
+  return joined(parts, ", ");
 }
 
 std::string memory_text(const Device& card) {

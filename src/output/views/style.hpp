@@ -26,5 +26,7 @@ std::string index_text(const Device& card);
 std::string memory_text(const Device& card);
 // Marked, if they are only the last that were known.
 std::string users_text(const Device& card);
+// "ada until 20:00, bob from Dec 26 09:00"
+std::string bookings_text(const Device& card);
 
 }  // namespace gpusonde::views

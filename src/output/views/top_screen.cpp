@@ -112,9 +112,10 @@ std::vector<Device> TopScreen::chosen_cards(const Results& results) const {
     }
     for (Device& card : cards) {
       const bool matches =
-          wanted.empty() ||
-          lower_case(joined({result->host, card.model, card.state_word(), card.users()}, " "))
-                  .find(wanted) != std::string::npos;
+          wanted.empty() || lower_case(joined({result->host, card.model, card.state_word(),
+                                               card.users(), joined(card.reservers(), " ")},
+                                              " "))
+                                    .find(wanted) != std::string::npos;
       if (matches && (!only_problems_ || card.level != Level::kOk))
         chosen.push_back(std::move(card));
     }
@@ -151,7 +152,8 @@ std::vector<std::string> TopScreen::row_of(const Device& card, const Style& styl
           fmt::format(" {:>7}", memory_text(card)),
       temperature_text(card.temperature),
       style.paint(card, clipped(card.state_word(), 13)),
-      users_text(card)};
+      users_text(card),
+      bookings_text(card)};
 }
 
 std::string TopScreen::footer(size_t first, size_t last, size_t total) const {
@@ -170,9 +172,10 @@ std::vector<std::string> TopScreen::lines(const Results& results, size_t host_co
   const size_t last_row = std::min(cards.size(), first_row_ + page_);
 
   Grid grid("lrlllrll");
-  grid.add({"HOST", "#", "MODEL", "LOAD", "MEMORY GiB", "TEMP", "STATE", "USERS"});
+  grid.add({"HOST", "#", "MODEL", "LOAD", "MEMORY GiB", "TEMP", "STATE", "USERS", "RESERVED"});
   for (size_t i = first_row_; i < last_row; ++i) grid.add(row_of(cards[i], style));
-  grid.fit(style.width, {2, 7, 0});
+  grid.drop_empty_last_column();
+  grid.fit(style.width, {2, 7, 8, 0});
   std::vector<std::string> screen = grid.lines();
   screen.front() = style.bold(screen.front());
   const size_t waiting = host_count - results.size();

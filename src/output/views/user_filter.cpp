@@ -5,8 +5,6 @@
 #include "base/text.hpp"
 
 namespace gpusonde::views {
-namespace {
-
 bool are_processes_known(const Result& result) {
   return result.failure() == nullptr &&
          std::ranges::none_of(result.collections, [](const Collection& one) {
@@ -14,13 +12,12 @@ bool are_processes_known(const Result& result) {
          });
 }
 
-}  // namespace
-
 void keep_cards_of(const std::string& user, std::vector<Device>& cards) {
   std::erase_if(cards, [&](const Device& card) {
     const auto may_be_theirs = [&](const Holder& one) { return may_be_user(one.user, user); };
     const bool has_unknown_holders = card.presence != Presence::kListed && card.holders.empty();
-    return !has_unknown_holders && std::ranges::none_of(card.holders, may_be_theirs);
+    return !has_unknown_holders && std::ranges::count(card.bookings, user, &Booking::user) == 0 &&
+           std::ranges::none_of(card.holders, may_be_theirs);
   });
 }
 

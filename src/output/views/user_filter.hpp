@@ -13,7 +13,11 @@ inline bool may_be_user(const std::string& owner, const std::string& user) {
   return owner == user || owner == "?";
 }
 
-// Keeps those on which the user may have a process, or may have had one when the card was lost.
+// False if the host, or a collector of processes, has failed.
+bool are_processes_known(const Result& result);
+
+// Keeps those that the user has reserved, or on which the user may have a process, or may have had
+// one when the card was lost.
 void keep_cards_of(const std::string& user, std::vector<Device>& cards);
 
 // Copies that have only the user's cards. A host with none is left out, unless its processes are

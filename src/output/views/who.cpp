@@ -19,6 +19,7 @@ struct Holdings {
   std::string user;
   size_t gpus = 0;
   size_t idle_gpus = 0;
+  size_t reserved_gpus = 0;
   double memory_mib = 0;
   std::optional<double> oldest_seconds;
   std::set<std::string> hosts;
@@ -27,6 +28,12 @@ struct Holdings {
 };
 
 void add_card(const Device& card, std::map<std::string, Holdings>& by_user) {
+  for (const std::string& user : card.reservers()) {
+    Holdings& holdings = by_user[user];
+    holdings.user = user;
+    holdings.hosts.insert(card.result->host);
+    ++holdings.reserved_gpus;
+  }
   if (card.presence != Presence::kListed) return;
   std::set<std::string> counted_users;
   for (const Holder& holder : card.holders) {
@@ -78,7 +85,7 @@ std::string who_table(const Results& results, const Style& style, const std::str
   const std::vector<Holdings> all = holdings_of(results, user);
   if (all.empty()) return user.empty() ? "No process holds a GPU.\n" : holds_nothing_line(user);
   Grid grid("lrrrrll");
-  grid.add({"USER", "GPUS", "IDLE", "MEM GiB", "OLDEST", "HOSTS", "PROGRAMS"});
+  grid.add({"USER", "GPUS", "IDLE", "MEM GiB", "OLDEST", "HOSTS", "PROGRAMS", "RESERVED"});
   for (const Holdings& one : all) {
     std::vector<std::string> what(one.programs.begin(), one.programs.end());
     for (const std::string& job : one.jobs) what.push_back(job_words(job));
@@ -86,8 +93,10 @@ std::string who_table(const Results& results, const Style& style, const std::str
               style.paint(one.idle_gpus > 0 ? Level::kWarning : Level::kOk,
                           std::to_string(one.idle_gpus)),
               fmt::format("{:.1f}", one.memory_mib / 1024), age_text(one.oldest_seconds),
-              fold_hosts({one.hosts.begin(), one.hosts.end()}), joined(what, ", ")});
+              fold_hosts({one.hosts.begin(), one.hosts.end()}), joined(what, ", "),
+              one.reserved_gpus == 0 ? "" : counted(one.reserved_gpus, "GPU")});
   }
+  grid.drop_empty_last_column();
   grid.fit(style.width, {6, 5, 0});
   std::vector<std::string> lines = grid.lines();
   lines.front() = style.bold(lines.front());
@@ -109,6 +118,7 @@ std::string who_json(const Results& results, const std::string& user) {
                      {"hosts", one.hosts},
                      {"programs", one.programs},
                      {"jobs", one.jobs}});
+    if (one.reserved_gpus > 0) users.back()["reserved_gpus"] = one.reserved_gpus;
     if (one.oldest_seconds) users.back()["oldest_seconds"] = json_number(*one.oldest_seconds);
   }
   return json_text(users) + "\n";

@@ -34,6 +34,8 @@ server::Policy policy_of(const ServerSettings& settings) {
   server::Policy policy;
   policy.read_token = read_token(settings.token_file, "the token");
   policy.admin_token = read_token(settings.admin_token_file, "the admin token");
+  policy.proxy_addresses = settings.proxy_addresses;
+  policy.proxy_header = settings.proxy_header;
   policy.is_on_loopback = settings.is_on_loopback();
   if (!policy.is_on_loopback && policy.read_token.empty() && !settings.is_public) {
     throw UserError("Listening on " + settings.address +

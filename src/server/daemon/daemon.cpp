@@ -48,10 +48,12 @@ Daemon::Daemon(Engine& engine, Configuration configuration)
       state_(folder_.path() + "/state.db"),
       alerts_(state_),
       silences_(state_),
-      backend_(silences_),
+      users_(state_),
+      backend_(silences_, users_),
       probe_states_(state_),
       poller_(engine, probe_states_, kPolling),
       keeper_(engine, poller_, state_),
+      reservations_(state_),
       ticking_(engine.loop()) {
   if (started_with_.history.is_enabled) {
     history_.emplace(folder_.path(), started_with_.history);
@@ -60,9 +62,18 @@ Daemon::Daemon(Engine& engine, Configuration configuration)
   alerts_.on_change = [this](const Alert& alert, AlertChange change) { on_change(alert, change); };
   add_sinks();
   connect_nodes();
+  connect_reservations();
   backend_.has_tls = !configuration.http.key.empty();
   backend_.forget = [this](const std::string& host, const std::string& instance) {
     return forget(host, instance);
+  };
+  backend_.record_change = [this](const std::string& host, const std::string& instance,
+                                  const char* name, const std::string& author,
+                                  const std::string& words) {
+    log::info(fmt::format("CHANGE {} {}. By {}: {}", host, name, author, words));
+    if (history_)
+      history_->add({wall_time(), host, instance, kChangeEventKind, name, "",
+                     "By " + author + ": " + words, ""});
   };
   const server::HttpServer::Options http = configuration.http;
   apply(std::move(configuration));
@@ -95,6 +106,7 @@ void Daemon::apply(Configuration configuration) {
   apply_receivers(configuration.receivers);
   publish_hosts();
   keeper_.apply(configuration.scheduling, std::move(configuration.scheduler));
+  reservations_.apply(settings.reservations);
   if (history_) history_->change(settings.history);
   backend_.policy.set(std::move(configuration.policy));
   const Manifests& manifests = engine_.plugins().manifests();
@@ -186,7 +198,8 @@ void Daemon::add_sinks() {
   });
   if (history_) {
     poller_.add_sink([this](const Poller::Run& run) {
-      history_->add(run.result, weight_of_run_after(*backend_.hosts.posted(run.result->host)));
+      history_->add(run.result, weight_of_run_after(*backend_.hosts.posted(run.result->host)),
+                    run.settings.result_life());
     });
   }
   poller_.add_sink([this](const Poller::Run& run) {
@@ -195,6 +208,9 @@ void Daemon::add_sinks() {
   });
   poller_.add_sink(
       [this](const Poller::Run& run) { keeper_.take(*run.result, run.settings.result_life()); });
+  poller_.add_sink([this](const Poller::Run& run) {
+    pass_to_reservations(run.result->host, run.settings.unreachable.after);
+  });
 }
 
 void Daemon::log_failure(const Result& result) const {
@@ -222,21 +238,45 @@ std::optional<server::ForgottenAlerts> Daemon::forget(const std::string& host,
   return *answer;
 }
 
-// Makes the change on the loop, and returns once it is stored.
-void Daemon::change_from_request(const Task& change) {
-  const auto promise = std::make_shared<std::promise<void>>();
-  std::future<void> stored = promise->get_future();
+// Makes the change on the loop, and returns once it is stored, or false if that has failed.
+bool Daemon::change_from_request(const Task& change) {
+  const auto promise = std::make_shared<std::promise<bool>>();
+  std::future<bool> stored = promise->get_future();
   engine_.loop().post([this, change, promise] {
     try {
       change();
-      state_.put({}, [promise] { promise->set_value(); });
+      state_.put({}, [this, promise] { promise->set_value(!state_.is_failing()); });
     } catch (const UserError&) {
       promise->set_exception(std::current_exception());
     }
   });
   if (stored.wait_for(std::chrono::seconds(10)) != std::future_status::ready)
     throw std::runtime_error("the loop or the disk did not answer");
-  stored.get();
+  return stored.get();
+}
+
+// At once, since `free` must not offer a card that was withheld or reserved after its last run.
+void Daemon::show_host(const std::string& host, AlertSource source, std::vector<Alert> alerts) {
+  const auto posted = backend_.hosts.posted(host);
+  if (!posted) return;
+  for (Alert& alert : alerts) alert.labels = posted->result->labels;
+  std::vector<store::StateStore::Change> changes;
+  const bool has_other_alerts = alerts_.set(host, source, std::move(alerts), changes);
+  state_.put(std::move(changes));
+  const Result& before = *posted->result;
+  Result result = before;
+  keeper_.amend(result);
+  reservations_.amend(result);
+  const bool has_other_service = result.out_of_service != before.out_of_service;
+  if (!has_other_alerts && !has_other_service && result.pod_names == before.pod_names &&
+      result.bookings == before.bookings && alerts_.of(host).empty())
+    return;
+  HostView view = *posted;
+  view.alerts = alerts_.of(host);
+  view.result = std::make_shared<const Result>(std::move(result));
+  backend_.hosts.post(std::move(view));
+  if (has_other_service && source == AlertSource::kNodes)
+    reservations_.take(*backend_.hosts.posted(host), std::nullopt);
 }
 
 void Daemon::watch_unpolled_hosts() {
@@ -291,6 +331,7 @@ void Daemon::tick() {
   watch_unpolled_hosts();
   keeper_.tick();
   publish_nodes();
+  reservations_.tick();
   backend_.answers.drop_old();
   if (http_) http_->drop_slow_clients();
   std::vector<notify::Deliveries> deliveries;

@@ -47,9 +47,11 @@ class Daemon {
   void log_failure(const Result& result) const;
   std::optional<server::ForgottenAlerts> forget(const std::string& host,
                                                 const std::string& instance);
-  void change_from_request(const Task& change);
+  bool change_from_request(const Task& change);
   void connect_nodes();
-  void show_node(const std::string& host, std::vector<Alert> alerts);
+  void connect_reservations();
+  void show_host(const std::string& host, AlertSource source, std::vector<Alert> alerts);
+  void pass_to_reservations(const std::string& host, Seconds patience);
   void publish_nodes();
   void watch_unpolled_hosts();
   void on_change(const Alert& alert, notify::AlertChange change);
@@ -69,12 +71,14 @@ class Daemon {
   std::optional<store::HistoryWriter> history_;
   notify::AlertStore alerts_;
   notify::Silences silences_;
+  server::Users users_;
   std::map<std::string, notify::Dispatch> dispatches_;
   server::Backend backend_;
   StoredStates probe_states_;
   Poller poller_;
   TestLoads test_loads_;
   nodes::Keeper keeper_;
+  reservations::Manager reservations_;
   Timer ticking_;
   std::optional<server::HttpServer> http_;
 };

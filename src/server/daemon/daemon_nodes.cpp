@@ -8,12 +8,13 @@ void Daemon::connect_nodes() {
     if (keeper_.is_testing(result.host)) test_loads_.note(result.host, Seconds(1));
     test_loads_.hold_back(result, alerts_.of(result.host));
     keeper_.amend(result);
+    reservations_.amend(result);
   };
   keeper_.on_event = [this](const Event& event) {
     if (history_) history_->add(event);
   };
   keeper_.on_change = [this](const std::string& host, std::vector<Alert> alerts) {
-    show_node(host, std::move(alerts));
+    show_host(host, AlertSource::kNodes, std::move(alerts));
   };
   backend_.order_nodes = [this](const std::vector<std::string>& hosts, const nodes::Order& order) {
     change_from_request([this, hosts, order] {
@@ -37,29 +38,10 @@ void Daemon::connect_nodes() {
   };
 }
 
-// At once, since `free` must not offer a host until its next run.
-void Daemon::show_node(const std::string& host, std::vector<Alert> alerts) {
-  const auto posted = backend_.hosts.posted(host);
-  if (!posted) return;
-  for (Alert& alert : alerts) alert.labels = posted->result->labels;
-  std::vector<store::StateStore::Change> changes;
-  const bool has_other_alerts = alerts_.set_of_nodes(host, std::move(alerts), changes);
-  state_.put(std::move(changes));
-  Result result = *posted->result;
-  keeper_.amend(result);
-  if (!has_other_alerts && result.out_of_service == posted->result->out_of_service &&
-      result.pod_names == posted->result->pod_names && alerts_.of(host).empty())
-    return;
-  HostView view = *posted;
-  view.alerts = alerts_.of(host);
-  view.result = std::make_shared<const Result>(std::move(result));
-  backend_.hosts.post(std::move(view));
-}
-
 void Daemon::publish_nodes() {
   nodes::Overview overview = keeper_.overview();
   std::vector<store::StateStore::Change> changes;
-  alerts_.set_of_nodes(kOwnAlerts, alerts_of(overview), changes);
+  alerts_.set(kOwnAlerts, AlertSource::kNodes, alerts_of(overview), changes);
   state_.put(std::move(changes));
   backend_.own_alerts.set(alerts_.of(kOwnAlerts));
   backend_.nodes.set(std::move(overview));

@@ -1,7 +1,8 @@
 // Alerts, and the two ways to make them stop: a silence, and forgetting.
+#include <fmt/format.h>
+
 #include <algorithm>
 
-#include "base/log/log.hpp"
 #include "base/text.hpp"
 #include "output/formats/json.hpp"
 #include "output/formats/sheet.hpp"
@@ -49,6 +50,16 @@ Json fate_of(const ForgottenAlerts& forgotten, const Call& call) {
   return fate;
 }
 
+void record_silence(const Call& call, const char* name, const notify::Silence& silence) {
+  const auto or_any = [](const std::string& pattern) { return pattern.empty() ? "any" : pattern; };
+  call.backend.record_change(
+      call.backend.hosts.posted(silence.host) ? silence.host : kServerHost, silence.id, name,
+      call.caller.author(),
+      fmt::format("host {}, watch {}, instance {}, until {}.{}", or_any(silence.host),
+                  or_any(silence.watch), or_any(silence.instance), format_time(silence.until),
+                  silence.comment.empty() ? "" : " " + silence.comment));
+}
+
 }  // namespace
 
 Response get_alerts(const Call& call) {
@@ -85,16 +96,15 @@ Response get_silences(const Call& call) {
 }
 
 Response post_silence(const Call& call) {
-  const std::string text =
-      json_text(call.backend.silences.add(body_of(call), wall_time()).to_json());
-  log::info("A silence was added: " + text);
-  return json_answer(text + "\n", 201);
+  const notify::Silence silence = call.backend.silences.add(body_of(call), wall_time());
+  record_silence(call, "silence-added", silence);
+  return json_answer(json_text(silence.to_json()) + "\n", 201);
 }
 
 Response delete_silence(const Call& call) {
-  if (!call.backend.silences.remove(call.name))
-    return error_answer(404, "There is no silence " + in_quotes(call.name) + ".");
-  log::info("The silence " + call.name + " was ended.");
+  const auto silence = call.backend.silences.remove(call.name);
+  if (!silence) return error_answer(404, "There is no silence " + in_quotes(call.name) + ".");
+  record_silence(call, "silence-ended", *silence);
   return {204, "", ""};
 }
 
@@ -111,8 +121,10 @@ Response post_forget(const Call& call) {
   if (!forgotten)
     return error_answer(404,
                         "Nothing is known of " + in_quotes(instance) + " on " + call.name + ".");
-  log::info("Forgot " + (instance.empty() ? "all" : in_quotes(instance)) + " of " + call.name +
-            ".");
+  call.backend.record_change(
+      call.name, names_one ? forgotten->instance : std::string(kHostInstance), "forget",
+      call.caller.author(),
+      "Forgot " + (names_one ? in_quotes(instance) : "all") + " of " + call.name + ".");
   return json_answer(json_text(fate_of(*forgotten, call)) + "\n");
 }
 

@@ -17,6 +17,7 @@
 #include "server/nodes/lifecycle.hpp"
 #include "server/nodes/overview.hpp"
 #include "server/notify/silences.hpp"
+#include "server/reservations/manager.hpp"
 
 namespace gpusonde::server {
 
@@ -53,7 +54,8 @@ struct ForgottenAlerts {
 };
 
 struct Backend {
-  explicit Backend(notify::Silences& own_silences) : silences(own_silences) {}
+  Backend(notify::Silences& own_silences, Users& own_users)
+      : silences(own_silences), users(own_users) {}
 
   using CountedViews = std::vector<std::pair<uint64_t, DeviceCounts>>;  // By position: its serial.
 
@@ -61,6 +63,7 @@ struct Backend {
   SharedAnswers answers;
   CountedViews counted_views;  // Only in a turn of `answers`.
   notify::Silences& silences;
+  Users& users;
   Latest<Policy> policy;
   Latest<metrics::Catalog> catalog;
   Latest<metrics::Catalog> brief_catalog;
@@ -77,6 +80,13 @@ struct Backend {
   std::function<void(const std::vector<std::string>& hosts, const nodes::Order&)> order_nodes;
   std::function<void(const std::string& by)> reset_breaker;
   std::function<void(const std::vector<std::string>& hosts)> expect_load;
+  // Runs the task on the loop, and returns once all changes so far are stored, or false if that has
+  // failed. It may time out before the task has run, so the task must own what it uses.
+  std::function<bool(const std::function<void(reservations::Manager&)>&)> with_reservations;
+  // Logs a change, and adds it to the history.
+  std::function<void(const std::string& host, const std::string& instance, const char* name,
+                     const std::string& author, const std::string& words)>
+      record_change;
 };
 
 }  // namespace gpusonde::server

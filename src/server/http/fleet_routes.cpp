@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "model/devices.hpp"
 #include "output/compat/inventory.hpp"
+#include "output/formats/device_json.hpp"
 #include "output/formats/json.hpp"
 #include "output/formats/json_value.hpp"
 #include "output/formats/statements.hpp"
@@ -36,6 +37,7 @@ Json card_json(const Device& card) {
   if (card.presence != Presence::kListed) object["presence"] = name_of(card.presence);
   if (!card.subject.parent.empty()) object["parent"] = card.subject.parent;
   object["users"] = split(card.users(), ",");
+  for (const Booking& booking : card.bookings) object["reservations"].push_back(to_json(booking));
   return object;
 }
 
@@ -171,8 +173,8 @@ Response get_gpus(const Call& call) {
   const std::string state = call.parameter("state");
   if (!state.empty() && std::find(kDeviceStateNames.begin(), kDeviceStateNames.end(), state) ==
                             kDeviceStateNames.end()) {
-    throw UserError("The state is free, busy, idle, sick or unknown, and not " + in_quotes(state) +
-                    ".");
+    throw UserError("The state is free, busy, idle, reserved, sick or unknown, and not " +
+                    in_quotes(state) + ".");
   }
   if (call.wants_csv() && !state.empty())
     throw UserError("CSV has every state. Leave out 'state'.");

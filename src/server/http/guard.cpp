@@ -48,16 +48,47 @@ std::optional<Response> refuse_foreign(const Request& request, const Policy& pol
   return std::nullopt;
 }
 
-std::optional<Response> refuse_without_token(const Request& request, const Policy& policy) {
+std::string Caller::author(const std::string& claimed_name) const {
+  if (!name.empty()) return name;
+  return claimed_name.empty() ? "the admin token" : claimed_name + " (with the admin token)";
+}
+
+Caller caller_of(const Request& request, const Policy& policy, const Users& users) {
   const std::string given = request.header("authorization");
   const std::string_view token =
       lower_case(given).starts_with("bearer ") ? trimmed(std::string_view(given).substr(7)) : "";
-  const bool may_read = policy.read_token.empty() || is_same_secret(token, policy.read_token);
-  if (is_same_secret(token, policy.admin_token) || (is_read(request) && may_read))
-    return std::nullopt;
-  Response refusal = error_answer(
-      401, is_read(request) ? "This server needs its token, as 'Authorization: Bearer TOKEN'."
-                            : "A change needs the admin token, as 'Authorization: Bearer TOKEN'.");
+  if (is_same_secret(token, policy.admin_token)) return {UserRole::kAdmin, "", true};
+  if (const auto user = token.empty() ? std::nullopt : users.with_token(token))
+    return {user->role, user->name, true};
+  const std::string signed_in = request.header(policy.proxy_header);
+  if (is_user_name(signed_in) &&
+      std::ranges::count(policy.proxy_addresses, plain_address(request.address)) > 0) {
+    const auto user = users.named(signed_in);
+    return {user ? user->role : UserRole::kUser, signed_in};
+  }
+  if (!token.empty() && is_same_secret(token, policy.read_token))
+    return {UserRole::kReader, "", true};
+  return {policy.read_token.empty() ? UserRole::kReader : UserRole::kNobody, "", false,
+          !token.empty()};
+}
+
+std::optional<Response> refuse_below(UserRole needed, const Caller& caller) {
+  if (caller.role >= needed) return std::nullopt;
+  if (!caller.name.empty()) {
+    return error_answer(403, needed == UserRole::kAdmin
+                                 ? "Only an admin may do that, and " + caller.name + " is none."
+                                 : caller.name + " may only read.");
+  }
+  if (caller.has_wrong_token) return unauthorized(kWrongToken);
+  const char* what =
+      needed == UserRole::kUser ? "That needs a user's own token" : "That needs the admin token";
+  return unauthorized(
+      std::string(needed == UserRole::kReader ? "This server needs its token" : what) +
+      ", as 'Authorization: Bearer TOKEN'.");
+}
+
+Response unauthorized(std::string_view message) {
+  Response refusal = error_answer(401, message);
   refusal.headers["WWW-Authenticate"] = "Bearer";
   return refusal;
 }

@@ -35,15 +35,23 @@ Response answer_from_history(const Call& call, const char* name, Seconds span, A
   return call.wants_csv() ? csv_answer(std::move(text), name) : json_answer(std::move(text));
 }
 
+template <typename Ask>
+Response answer_with_step(const Call& call, const char* name, Seconds span, Ask ask) {
+  int64_t step = 0;
+  Response response =
+      answer_from_history(call, name, span, [&](auto&... arguments) { step = ask(arguments...); });
+  if (step > 0) response.headers["Gpusonde-Step-Seconds"] = std::to_string(step);
+  return response;
+}
+
 }  // namespace
 
 Response get_history(const Call& call) {
-  int64_t step = 0;
-  Response response = answer_from_history(call, "history", Seconds(3600), [&](auto&... arguments) {
-    step = store::ask_samples(arguments...);
-  });
-  if (step > 0) response.headers["Gpusonde-Step-Seconds"] = std::to_string(step);
-  return response;
+  return answer_with_step(call, "history", Seconds(3600), store::ask_samples);
+}
+
+Response get_counts(const Call& call) {
+  return answer_with_step(call, "counts", 7 * kDay, store::ask_counts);
 }
 
 Response get_events(const Call& call) {
@@ -51,7 +59,16 @@ Response get_events(const Call& call) {
 }
 
 Response get_usage(const Call& call) {
-  return answer_from_history(call, "usage", 7 * kDay, store::ask_usage);
+  std::pair<Time, Time> range;
+  Response response = answer_from_history(
+      call, "usage", 7 * kDay,
+      [&](store::Database& history, const store::Question& question, Sheet& sheet) {
+        range = store::hours_of(question);
+        store::ask_usage(history, question, sheet);
+      });
+  if (response.status == 200)
+    response.headers["Gpusonde-Range"] = format_time(range.first) + "/" + format_time(range.second);
+  return response;
 }
 
 }  // namespace gpusonde::server

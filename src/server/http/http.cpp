@@ -166,6 +166,7 @@ struct HttpServer::Parts {
     }
     MHD_get_connection_values(connection, MHD_HEADER_KIND, add_value, &request.headers);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_value, &request.query);
+    request.address = client.address;
     Response response = handler(request);
     log::debug(client.address + " " + request.method + " " + in_quotes(request.path) + " " +
                std::to_string(response.status));

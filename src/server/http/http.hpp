@@ -17,6 +17,7 @@ struct Request {
   std::map<std::string, std::string> query;
   std::map<std::string, std::string> headers;  // By their names in lower case.
   std::string body;
+  std::string address = {};  // The client's.
 
   std::string header(const std::string& name) const {
     const auto found = headers.find(name);

@@ -9,29 +9,6 @@
 namespace gpusonde::server {
 namespace {
 
-Json fields_of(const Call& call, const std::vector<std::string>& known) {
-  Json body = body_of(call);
-  if (!body.is_object()) throw UserError("Send an object with " + joined(known, ", ") + ".");
-  for (const auto& field : body.items()) {
-    if (std::ranges::count(known, field.key()) == 0)
-      throw UserError("There is no field " + in_quotes(field.key()) +
-                      ". There are: " + joined(known, ", ") + ".");
-  }
-  return body;
-}
-
-std::string text_field(const Json& body, const char* name, size_t limit) {
-  if (!body.value(name, Json("")).is_string())
-    throw UserError("The field " + in_quotes(name) + " must be text.");
-  return printable(trimmed(body.value(name, "")), limit);
-}
-
-// The token is shared, so the name is only what the client says.
-std::string author_of(const Json& body) {
-  const std::string name = text_field(body, "by", 64);
-  return name.empty() ? "the admin token" : name + " (with the admin token)";
-}
-
 std::vector<std::string> hosts_field(const Json& body) {
   const Json listed = body.value("hosts", Json());
   std::vector<std::string> expressions;
@@ -71,7 +48,7 @@ Response post_nodes(const Call& call) {
   const auto* action = std::ranges::find(kActions, text_field(body, "action", 64));
   if (action == kActions.end()) throw UserError("The action is quarantine, retest or release.");
   const nodes::Order order{static_cast<nodes::Order::Action>(action - kActions.begin()),
-                           author_of(body), text_field(body, "reason", 500)};
+                           author_of(call, body), text_field(body, "reason", 500)};
   if (order.action == nodes::Order::Action::kQuarantine && order.reason.empty())
     throw UserError("A quarantine needs a reason.");
   const std::vector<std::string> hosts = hosts_field(body);
@@ -86,7 +63,7 @@ Response get_scheduler(const Call& call) {
 }
 
 Response post_reset_breaker(const Call& call) {
-  call.backend.reset_breaker(author_of(fields_of(call, {"by"})));
+  call.backend.reset_breaker(author_of(call, fields_of(call, {"by"})));
   return get_scheduler(call);
 }
 

@@ -46,37 +46,53 @@ struct Route {
   std::string_view path;
   std::string_view parameters;
   Response (*answer)(const Call&);
-  bool is_open = false;           // It tells nothing of the fleet, so it needs no token.
+  UserRole needs = UserRole::kReader;
   bool needs_known_host = false;  // If the parameter "host" is given.
 };
 
+using enum UserRole;
+
+// Those that need nobody tell nothing of the fleet.
 constexpr std::array kRoutes{
-    Route{"GET", "/healthz", "", get_health, true},
+    Route{"GET", "/healthz", "", get_health, kNobody},
     Route{"GET", "/metrics", "detail", get_metrics},
     Route{"GET", "/metrics/server", "", get_own_metrics},
     Route{"GET", "/probe", "target detail", get_probe},
     Route{"GET", "/sd", "", get_targets},
     Route{"GET", "/api/v1/hosts", "since", get_hosts},
     Route{"GET", "/api/v1/hosts/*", "", get_host},
-    Route{"POST", "/api/v1/hosts/*/forget", "", post_forget},
-    Route{"GET", "/api/v1/gpus", "host state format", get_gpus, false, true},
+    Route{"POST", "/api/v1/hosts/*/forget", "", post_forget, kAdmin},
+    Route{"GET", "/api/v1/gpus", "host state format", get_gpus, kReader, true},
     Route{"GET", "/api/v1/gpus/*", "", get_gpu},
     Route{"GET", "/api/v1/results", "records", get_results},
-    Route{"GET", "/api/v1/inventory", "host format", get_inventory, false, true},
-    Route{"GET", "/api/v1/alerts", "host format", get_alerts, false, true},
+    Route{"GET", "/api/v1/inventory", "host format", get_inventory, kReader, true},
+    Route{"GET", "/api/v1/alerts", "host format", get_alerts, kReader, true},
     Route{"GET", "/api/v1/silences", "", get_silences},
-    Route{"POST", "/api/v1/silences", "", post_silence},
-    Route{"DELETE", "/api/v1/silences/*", "", delete_silence},
-    Route{"GET", "/api/v1/nodes", "host only", get_nodes, false, true},
-    Route{"POST", "/api/v1/nodes", "", post_nodes},
+    Route{"POST", "/api/v1/silences", "", post_silence, kAdmin},
+    Route{"DELETE", "/api/v1/silences/*", "", delete_silence, kAdmin},
+    Route{"GET", "/api/v1/nodes", "host only", get_nodes, kReader, true},
+    Route{"POST", "/api/v1/nodes", "", post_nodes, kAdmin},
     Route{"GET", "/api/v1/scheduler", "", get_scheduler},
-    Route{"POST", "/api/v1/scheduler/reset-breaker", "", post_reset_breaker},
-    Route{"POST", "/api/v1/tests", "", post_tests},
+    Route{"POST", "/api/v1/scheduler/reset-breaker", "", post_reset_breaker, kAdmin},
+    Route{"POST", "/api/v1/tests", "", post_tests, kAdmin},
+    Route{"GET", "/api/v1/me", "", get_me},
+    Route{"GET", "/api/v1/users", "", get_users, kUser},
+    Route{"POST", "/api/v1/users", "", post_user, kAdmin},
+    Route{"DELETE", "/api/v1/users/*", "", delete_user, kAdmin},
+    Route{"POST", "/api/v1/users/*/tokens", "", post_token, kUser},
+    Route{"DELETE", "/api/v1/tokens/*", "", delete_token, kUser},
+    Route{"GET", "/api/v1/reservations", "host user", get_reservations},
+    Route{"POST", "/api/v1/reservations", "", post_reservation, kUser},
+    Route{"GET", "/api/v1/reservations/*", "", get_reservation},
+    Route{"DELETE", "/api/v1/reservations/*", "", delete_reservation, kUser},
+    Route{"POST", "/api/v1/reservations/*/extend", "", post_extension, kUser},
+    Route{"POST", "/api/v1/reservations/*/renew", "", post_renewal, kUser},
+    Route{"GET", "/api/v1/counts", "from to format", get_counts},
     Route{"GET", "/api/v1/history", "from to host gpu user step format", get_history},
     Route{"GET", "/api/v1/events", "from to host gpu user kind format", get_events},
     Route{"GET", "/api/v1/usage", "from to host gpu user by format", get_usage},
-    Route{"GET", "/api/v1/openapi.json", "", get_asset, true},
-    Route{"GET", "/*", "", get_asset, true},
+    Route{"GET", "/api/v1/openapi.json", "", get_asset, kNobody},
+    Route{"GET", "/*", "", get_asset, kNobody},
 };
 
 // What stands for the "*", if the path fits.
@@ -95,7 +111,8 @@ std::optional<std::string> match(std::string_view pattern, std::string_view path
 void check_parameters(const Route& route, const Request& request) {
   const std::vector<std::string> known = split(route.parameters, " ");
   for (const auto& [key, value] : request.query) {
-    if (route.is_open || std::find(known.begin(), known.end(), key) != known.end()) continue;
+    if (route.needs == kNobody || std::find(known.begin(), known.end(), key) != known.end())
+      continue;
     throw UserError("There is no parameter " + in_quotes(key) + " here." +
                     (known.empty() ? "" : " There are: " + joined(known, ", ") + "."));
   }
@@ -110,10 +127,10 @@ Response route(Backend& backend, const Request& request) {
     if (!name) continue;
     allowed.emplace_back(one.method);
     if (one.method != (request.method == "HEAD" ? "GET" : request.method)) continue;
-    if (auto refusal = one.is_open ? std::nullopt : refuse_without_token(request, *policy))
-      return std::move(*refusal);
+    Caller caller = caller_of(request, *policy, backend.users);
+    if (auto refusal = refuse_below(one.needs, caller)) return std::move(*refusal);
     check_parameters(one, request);
-    const Call call{backend, request, *name};
+    const Call call{backend, request, *name, std::move(caller)};
     const std::string host = one.needs_known_host ? call.parameter("host") : "";
     return host.empty() || backend.hosts.posted(host) ? one.answer(call) : unknown_host(host);
   }
@@ -143,6 +160,11 @@ Response unknown_host(const std::string& host) {
   return error_answer(404, "This server does not watch " + in_quotes(host) + ".");
 }
 
+Response not_stored(const std::string& outcome) {
+  return error_answer(503,
+                      "The server cannot write to its disk, so " + outcome + ". Its log says why.");
+}
+
 Response answer(Backend& backend, const Request& request) {
   Response response;
   try {
@@ -153,6 +175,10 @@ Response answer(Backend& backend, const Request& request) {
     response = error_answer(503,
                             "The history cannot be read now, or the question took too long. The "
                             "server's log says which.");
+  } catch (const reservations::Unmet& refusal) {
+    Json body{{"error", printable(refusal.what(), 1000)}};
+    if (refusal.earliest) body["earliest"] = format_time(*refusal.earliest);
+    response = json_answer(json_text(body) + "\n", 409);
   } catch (const UserError& error) {
     response = error_answer(400, error.what());
   } catch (const std::exception& error) {

@@ -16,6 +16,7 @@ struct Call {
   Backend& backend;
   const Request& request;
   std::string name;
+  Caller caller;
 
   // Empty if it was not given.
   std::string parameter(const std::string& key) const;
@@ -46,10 +47,27 @@ Response get_scheduler(const Call& call);
 Response post_reset_breaker(const Call& call);
 Response post_tests(const Call& call);
 
+Response get_me(const Call& call);
+Response get_users(const Call& call);
+Response post_user(const Call& call);
+Response delete_user(const Call& call);
+Response post_token(const Call& call);
+Response delete_token(const Call& call);
+
+Response get_reservations(const Call& call);
+Response get_reservation(const Call& call);
+Response post_reservation(const Call& call);
+Response post_extension(const Call& call);
+Response post_renewal(const Call& call);
+Response delete_reservation(const Call& call);
+
+Response get_counts(const Call& call);
 Response get_history(const Call& call);
 Response get_events(const Call& call);
 Response get_usage(const Call& call);
 
 Response unknown_host(const std::string& host);
+// `outcome` says what has become of the change.
+Response not_stored(const std::string& outcome);
 
 }  // namespace gpusonde::server

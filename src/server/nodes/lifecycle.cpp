@@ -106,6 +106,9 @@ Health health_of(const Result& result, const SchedulerSettings& settings) {
     if (health.fault.empty()) health.fault = alert.watch + ": " + alert.message;
     add_eviction(alert, result, health.eviction);
   }
+  health.is_reserved = std::ranges::any_of(result.bookings, [&](const Booking& booking) {
+    return booking.from < result.time + std::chrono::hours(1);
+  });
   if (settings.acts) health.use = diag::use_in(result);
   return health;
 }
@@ -161,7 +164,7 @@ TestDue test_due(const Node& node, const Situation& situation) {
     return awaited_by(node, situation).empty() ? TestDue::kRetest : TestDue::kNone;
   if (node.state != NodeState::kInService || !settings.acts || node.may_be_drained ||
       now < node.retry_at || (!node.owed_repair.empty() && !node.is_test_wanted) ||
-      health.has_fault() || !health.is_judged || !health.use.empty())
+      health.has_fault() || !health.is_judged || !health.use.empty() || health.is_reserved)
     return TestDue::kNone;
   const auto is_due = [now = now](Time last, Seconds every) {
     return every > Seconds() && now - last >= every;

@@ -77,7 +77,8 @@ struct Health {
   std::string fault;       // The gravest alert that quarantines. A stale one does not.
   std::string alert;       // The watch of one that stands, stale or not.
   Eviction eviction;
-  std::string use;  // Who holds a card.
+  std::string use;           // Who holds a card.
+  bool is_reserved = false;  // A card is, or will be within the hour.
 
   bool has_fault() const { return !alert.empty(); }
   void expire() {

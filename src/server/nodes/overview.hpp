@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/alert.hpp"
+#include "model/event.hpp"
 #include "server/nodes/breaker.hpp"
 #include "server/nodes/node.hpp"
 
@@ -31,8 +32,6 @@ struct Overview {
   std::map<std::pair<std::string, TestOutcome>, uint64_t> test_counts;
 };
 
-// The name under which alerts about the scheduler and the breaker stand.
-inline constexpr const char* kServerHost = "gpusonde";
 inline constexpr std::array kNodeWatches{"breaker", "scheduler", "needs-repair", "unproved"};
 
 std::vector<Alert> alerts_of(const Overview& overview);

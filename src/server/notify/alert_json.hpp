@@ -20,6 +20,7 @@ inline Json to_json(const Alert& alert) {
               {"labels", alert.labels}};
   if (!alert.subject.parent.empty()) object["parent"] = alert.subject.parent;
   if (alert.source == AlertSource::kNodes) object["source"] = "nodes";
+  if (alert.source == AlertSource::kReservations) object["source"] = "reservations";
   if (const auto users = alert.affects.find(kUsersFact); users != alert.affects.end())
     object["users"] = users->second;
   if (alert.rests_on_past) object["forgettable"] = true;
@@ -39,6 +40,7 @@ inline Alert alert_from(const Json& object) {
     alert.subject.kind = alert.subject.id == kJumpHost ? SubjectKind::kFleet : SubjectKind::kHost;
   }
   if (object.value("source", "") == "nodes") alert.source = AlertSource::kNodes;
+  if (object.value("source", "") == "reservations") alert.source = AlertSource::kReservations;
   alert.level = level_named(text("level")).value_or(Level::kWarning);
   alert.since = parse_time(text("since")).value_or(Time());
   alert.stale = object.at("stale").get<bool>();

@@ -9,7 +9,8 @@ namespace gpusonde::notify {
 namespace {
 
 constexpr const char* kAlertsKind = "alerts";
-constexpr std::array kSources{AlertSource::kProbe, AlertSource::kServer, AlertSource::kNodes};
+constexpr std::array kSources{AlertSource::kProbe, AlertSource::kServer, AlertSource::kNodes,
+                              AlertSource::kReservations};
 
 const Alert* find(const std::vector<Alert>& alerts, const Alert& like) {
   const auto found = std::find_if(alerts.begin(), alerts.end(), [&](const Alert& one) {
@@ -111,13 +112,13 @@ bool AlertStore::note_unpolled(const std::string& host, const ProbeSettings& set
   return has_changed;
 }
 
-bool AlertStore::set_of_nodes(const std::string& host, std::vector<Alert> alerts,
-                              Changes& changes) {
+bool AlertStore::set(const std::string& host, AlertSource source, std::vector<Alert> alerts,
+                     Changes& changes) {
   for (Alert& alert : alerts) {
     if (const Alert* before = find(of(host), alert)) alert.since = before->since;
   }
   const bool has_changed =
-      replace(host, AlertSource::kNodes, std::move(alerts), [](const Alert&) { return true; });
+      replace(host, source, std::move(alerts), [](const Alert&) { return true; });
   if (has_changed) changes.push_back(stored_alerts_of(host));
   return has_changed;
 }

@@ -29,8 +29,9 @@ class AlertStore {
   // For a host whose run is overdue. Returns whether its alerts have changed.
   bool note_unpolled(const std::string& host, const ProbeSettings& settings, Deadline now,
                      Changes& changes);
-  // Replaces those that the states of nodes give. Returns whether more than words have changed.
-  bool set_of_nodes(const std::string& host, std::vector<Alert> alerts, Changes& changes);
+  // Replaces those of nodes or of reservations. Returns whether more than words have changed.
+  bool set(const std::string& host, AlertSource source, std::vector<Alert> alerts,
+           Changes& changes);
   // Drops the alerts of all other hosts.
   void keep_only(const std::set<std::string>& hosts, Changes& changes);
 

@@ -52,8 +52,13 @@ void Dispatch::note(const Alert& alert, AlertChange change) {
   state_.put({stored_as(kind_, alert.key(), stored)});
 }
 
-std::vector<Notice> Dispatch::news(const std::vector<Alert>& standing,
-                                   const std::vector<Silence>& silences) {
+void Dispatch::announce(const Alert& news) {
+  if (!is_for_alertmanager() && is_routed_to(settings_, news))
+    announced_.push_back({news, Status::kNews});
+}
+
+std::vector<Notice> Dispatch::changes_to_tell(const std::vector<Alert>& standing,
+                                              const std::vector<Silence>& silences) {
   std::map<std::string, const Alert*> current;
   for (const auto& [key, alert] : raised_since_) current[key] = &alert;
   for (const Alert& alert : standing) current[alert.key()] = &alert;
@@ -124,14 +129,15 @@ void Dispatch::repeat_all() {
 
 void Dispatch::tick(const std::vector<Alert>& standing, const std::vector<Silence>& silences,
                     Deadline now) {
-  std::vector<Notice> notices = news(standing, silences);
-  if (notices.empty()) news_since_.reset();
-  if (!notices.empty() && !news_since_) news_since_ = now;
-  if (news_since_ && now - *news_since_ >= settings_.group_wait) {
+  if (!announced_.empty()) queue_.send(messages_for(settings_, std::exchange(announced_, {})), {});
+  std::vector<Notice> notices = changes_to_tell(standing, silences);
+  if (notices.empty()) untold_since_.reset();
+  if (!notices.empty() && !untold_since_) untold_since_ = now;
+  if (untold_since_ && now - *untold_since_ >= settings_.group_wait) {
     tell(std::move(notices));
-    news_since_.reset();
+    untold_since_.reset();
   }
-  if (!news_since_) {
+  if (!untold_since_) {
     raised_since_.clear();
     unwatched_.clear();
   }

@@ -20,6 +20,8 @@ class Dispatch {
 
   void change(const Receiver& receiver);
   void note(const Alert& alert, AlertChange change);
+  // Of what has happened once. Alertmanager knows only what stands, so it is not told.
+  void announce(const Alert& news);
   // Every second or so.
   void tick(const std::vector<Alert>& standing, const std::vector<Silence>& silences, Deadline now);
 
@@ -31,8 +33,8 @@ class Dispatch {
   bool is_for_alertmanager() const {
     return settings_.kind == ReceiverSettings::Kind::kAlertmanager;
   }
-  std::vector<Notice> news(const std::vector<Alert>& standing,
-                           const std::vector<Silence>& silences);
+  std::vector<Notice> changes_to_tell(const std::vector<Alert>& standing,
+                                      const std::vector<Silence>& silences);
   void tell(std::vector<Notice> notices);
   void repeat_all();
 
@@ -40,8 +42,9 @@ class Dispatch {
   std::string kind_;
   Alerts told_;
   Alerts raised_since_;  // So that an alert which came and went between two messages is told.
+  std::vector<Notice> announced_;  // Since the last tick.
   std::set<std::string> unwatched_;
-  std::optional<Deadline> news_since_;
+  std::optional<Deadline> untold_since_;
   std::optional<Deadline> repeated_;
   store::StateStore& state_;
   DeliveryQueue queue_;

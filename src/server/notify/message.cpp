@@ -21,12 +21,13 @@ namespace {
 using Kind = ReceiverSettings::Kind;
 using Status = Notice::Status;
 
-constexpr std::array<std::string_view, 3> kStatusNames{"firing", "resolved", "unwatched"};
+constexpr std::array<std::string_view, 4> kStatusNames{"firing", "resolved", "news", "unwatched"};
 constexpr size_t kMostChatLines = 15;
 constexpr size_t kMostMailLines = 200;
 
 std::string link_to(const Receiver& receiver, const Alert& alert) {
   if (receiver.console_url.empty()) return {};
+  if (alert.source == AlertSource::kReservations) return receiver.console_url + "/#/reservations";
   return receiver.console_url + (alert.subject.kind == SubjectKind::kFleet
                                      ? "/#/alerts"
                                      : "/#/host/" + url_encoded(alert.host));
@@ -63,13 +64,15 @@ std::string chat_text(std::string_view words) {
 }
 
 std::string tag_of(const Notice& notice) {
-  return std::array<std::string, 3>{upper_case_name(notice.alert.level), "RESOLVED",
+  return std::array<std::string, 4>{upper_case_name(notice.alert.level), "RESOLVED", "NEWS",
                                     "NO LONGER WATCHED"}
              .at(static_cast<size_t>(notice.status)) +
          " " + notice.alert.host;
 }
 
 std::string counts_of(const Message& message) {
+  if (message.notices.front().status == Status::kNews)
+    return "gpusonde: " + counted(message.notices.size(), "notice");
   const auto firing =
       static_cast<size_t>(std::ranges::count(message.notices, Status::kFiring, &Notice::status));
   return fmt::format("gpusonde: {} firing, {} ended", firing, message.notices.size() - firing);
@@ -81,8 +84,9 @@ std::vector<std::string> lines_for_people(const Message& message, const Receiver
   const size_t count = message.notices.size();
   for (const Notice& notice : std::span(message.notices).first(std::min(count, most))) {
     const Alert& alert = notice.alert;
-    const Statement statement{alert.level, tag_of(notice), alert.watch, alert.message,
-                              notice.status == Status::kFiring ? alert.action : ""};
+    const Statement statement{
+        alert.level, tag_of(notice), alert.watch, alert.message,
+        notice.status == Status::kFiring || notice.status == Status::kNews ? alert.action : ""};
     lines.push_back(defuse(shortened(with_short_uuids(statement.line()), 900)));
   }
   if (count > most) lines.push_back(fmt::format("... and {} more", count - most));

@@ -10,7 +10,8 @@
 namespace gpusonde::notify {
 
 struct Notice {
-  enum class Status { kFiring, kResolved, kUnwatched };
+  // News is told once, and has no end.
+  enum class Status { kFiring, kResolved, kNews, kUnwatched };
 
   Alert alert;
   Status status = Status::kFiring;

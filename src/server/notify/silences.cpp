@@ -26,7 +26,7 @@ void take(const std::string& key, const Value& value, Silence& silence) {
   } else if (key == "duration") {
     silence.until = silence.created + std::chrono::ceil<std::chrono::seconds>(value.duration());
   } else if (key == "until") {
-    silence.until = value.moment(silence.created);
+    silence.until = value.coming_moment(silence.created);
   } else {
     throw UserError("A silence has no field " + in_quotes(key) +
                     ". It has host, watch, instance, duration, until and comment.");
@@ -99,14 +99,15 @@ Silence Silences::add(const Json& request, Time now) {
   return silence;
 }
 
-bool Silences::remove(const std::string& id) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (std::erase_if(silences_, [&](const Silence& one) { return one.id == id; }) == 0)
-      return false;
-  }
+std::optional<Silence> Silences::remove(const std::string& id) {
+  std::unique_lock lock(mutex_);
+  const auto found = std::ranges::find(silences_, id, &Silence::id);
+  if (found == silences_.end()) return std::nullopt;
+  Silence silence = std::move(*found);
+  silences_.erase(found);
+  lock.unlock();
   store_now({kSilenceKind, id, nullptr});
-  return true;
+  return silence;
 }
 
 std::vector<Silence> Silences::active(Time now) {

@@ -33,7 +33,7 @@ class Silences {
 
   // From the body of a request. It returns once the silence is stored. Throws UserError.
   Silence add(const Json& request, Time now);
-  bool remove(const std::string& id);
+  std::optional<Silence> remove(const std::string& id);
   // Those that have not ended.
   std::vector<Silence> active(Time now);
 

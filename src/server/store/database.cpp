@@ -95,6 +95,9 @@ void Database::migrate(const Format& format, Access access) {
   }
   if (access == Access::kRead) {
     if (version == format.migrations.size()) return;
+    if (version > 0 && version <= format.readers_views.size())
+      return execute(std::string("PRAGMA temp_store = MEMORY; ") +
+                     format.readers_views[version - 1]);
     throw StoreError(in_quotes(path_) +
                      " is from an earlier release. Start 'gpusonde serve' once to upgrade it.");
   }
@@ -102,6 +105,7 @@ void Database::migrate(const Format& format, Access access) {
   execute(
       "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
       "PRAGMA journal_size_limit = 16777216");
+  if (format.outlasts_power_loss) execute("PRAGMA synchronous = FULL");
   for (size_t done = version; done < format.migrations.size(); ++done) {
     transact([&] {
       execute(fmt::format("{}; PRAGMA application_id = {}; PRAGMA user_version = {}",

@@ -48,6 +48,9 @@ class Database {
     int id;  // SQLite's application_id.
     // One script for each version, which takes the one before to it.
     std::span<const char* const> migrations;
+    // For each earlier version, what lets a reader see it as the last one.
+    std::span<const char* const> readers_views = {};
+    bool outlasts_power_loss = false;  // Else it may lose its last commits to one.
   };
   enum class Access { kCreate, kWrite, kRead };
 

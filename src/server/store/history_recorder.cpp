@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -62,36 +61,6 @@ void add_sample(Database& history, const Device& device, int64_t card, Seconds w
                 {tier.step, time / tier.span, card, time / tier.step * tier.step, tenths[0],
                  tenths[1], tenths[2], tenths[3], tenths[4], tenths[5], tenths[6],
                  tier.step == 1 ? std::nullopt : tenths[2], joules});
-  }
-}
-
-// Those who share a card share its time and energy equally.
-void add_usage(Database& history, const Result& result, const std::vector<Device>& devices,
-               Seconds weight) {
-  struct Amount {
-    double gpu_seconds = 0;
-    double idle_seconds = 0;
-    double joules = 0;
-  };
-  std::map<std::pair<std::string, std::string>, Amount> amounts;
-  for (const Device& card : devices) {
-    std::set<std::pair<std::string, std::string>> holders;
-    for (const Holder& holder : card.holders) holders.emplace(holder.user, holder.job);
-    for (const auto& holder : holders) {
-      const double seconds = weight.count() / static_cast<double>(holders.size());
-      Amount& amount = amounts[holder];
-      amount.gpu_seconds += seconds;
-      amount.idle_seconds += card.is_idle() ? seconds : 0;
-      amount.joules += card.power.value_or(0) * seconds;
-    }
-  }
-  for (const auto& [holder, amount] : amounts) {
-    history.run(
-        "INSERT INTO usage VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET gpu_seconds = "
-        "gpu_seconds + excluded.gpu_seconds, "
-        "idle_seconds = idle_seconds + excluded.idle_seconds, joules = joules + excluded.joules",
-        {seconds_of(result.time) / 3600 * 3600, result.host, holder.first, holder.second,
-         amount.gpu_seconds, amount.idle_seconds, amount.joules});
   }
 }
 
@@ -203,15 +172,16 @@ void HistoryRecorder::note_absences(const Result& result, const std::vector<Devi
   }
 }
 
-void HistoryRecorder::add(const Result& result, Seconds weight) {
+void HistoryRecorder::add(const Result& result, Seconds weight, Seconds life) {
   for (const Event& event : xid_events_of(result)) add_event(history_, event);
-  if (result.failure() != nullptr) return;
   std::vector<Device> listed = devices_of(result);
+  counts_.take(result, listed, life);
+  if (result.failure() != nullptr) return;
   std::erase_if(listed, [](const Device& one) { return one.presence != Presence::kListed; });
   note_absences(result, listed);
   for (const Device& device : listed)
     add_sample(history_, device, note_card(result, device), weight);
-  if (weight > Seconds(0)) add_usage(history_, result, listed, weight);
+  if (weight > Seconds(0)) add_hours(history_, result, listed, weight);
 }
 
 }  // namespace gpusonde::store

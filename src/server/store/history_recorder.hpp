@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "model/event.hpp"
-#include "server/store/database.hpp"
+#include "server/store/accounts.hpp"
 
 namespace gpusonde::store {
 
@@ -16,8 +16,9 @@ class HistoryRecorder {
  public:
   explicit HistoryRecorder(Database& history) : history_(history) {}
 
-  // The result stands for that much time, in usage and energy.
-  void add(const Result& result, Seconds weight);
+  // The result stands for that much time, in usage and energy, and is fresh for `life`.
+  void add(const Result& result, Seconds weight, Seconds life);
+  void add_counts(Time now) { counts_.write(history_, now); }
   // After a transaction has failed.
   void drop_cache() { cards_.clear(); }
 
@@ -34,6 +35,7 @@ class HistoryRecorder {
   void note_absences(const Result& result, const std::vector<Device>& listed);
 
   Database& history_;
+  CardCounts counts_;
   std::unordered_map<std::string, KnownCards> cards_;
 };
 

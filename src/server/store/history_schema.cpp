@@ -3,7 +3,19 @@
 namespace gpusonde::store {
 namespace {
 
-constexpr std::array<const char*, 1> kMigrations{R"(
+// Version 1 kept neither models nor capacity. A host with one model gives its usage that, and a
+// card counts for each hour in which it has a sample. Macros, since they are parts of string
+// literals.
+#define USAGE_OF_VERSION_1                                                                    \
+  "SELECT usage.*, coalesce(model, '') AS model, 0 AS reserved_seconds, 0 AS unused_seconds " \
+  "FROM main.usage LEFT JOIN (SELECT host, min(model) AS model FROM cards GROUP BY host "     \
+  "HAVING min(model) = max(model)) USING (host)"
+#define CAPACITY_OF_VERSION_1                                                                    \
+  "SELECT time AS hour, host, model, sum(min(3600, max(unixepoch() - time, 0))) AS gpu_seconds " \
+  "FROM samples JOIN cards ON card = id WHERE step = 3600 GROUP BY time, host, model"
+
+constexpr std::array<const char*, 2> kMigrations{
+    R"(
 CREATE TABLE cards (
   id INTEGER PRIMARY KEY, uuid TEXT NOT NULL, host TEXT NOT NULL, model TEXT NOT NULL,
   details TEXT NOT NULL, is_present INTEGER NOT NULL, UNIQUE (uuid, host));
@@ -24,8 +36,29 @@ CREATE INDEX events_by_time ON events (time);
 CREATE INDEX events_by_host ON events (host, time);
 CREATE INDEX events_by_instance ON events (instance, time);
 CREATE TABLE marks (name TEXT PRIMARY KEY, time INTEGER NOT NULL)
+)",
+    R"(
+CREATE TABLE usage_2 (
+  hour INTEGER NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, job TEXT NOT NULL,
+  gpu_seconds REAL NOT NULL, idle_seconds REAL NOT NULL, joules REAL NOT NULL,
+  model TEXT NOT NULL, reserved_seconds REAL NOT NULL, unused_seconds REAL NOT NULL,
+  PRIMARY KEY (hour, host, user, job, model)) WITHOUT ROWID;
+INSERT INTO usage_2 )" USAGE_OF_VERSION_1 R"(;
+DROP TABLE usage;
+ALTER TABLE usage_2 RENAME TO usage;
+CREATE TABLE capacity (
+  hour INTEGER NOT NULL, host TEXT NOT NULL, model TEXT NOT NULL, gpu_seconds REAL NOT NULL,
+  PRIMARY KEY (hour, host, model)) WITHOUT ROWID;
+INSERT INTO capacity )" CAPACITY_OF_VERSION_1 R"(;
+CREATE TABLE counts (
+  time INTEGER PRIMARY KEY, free INTEGER NOT NULL, busy INTEGER NOT NULL,
+  reserved INTEGER NOT NULL, sick INTEGER NOT NULL, quarantined INTEGER NOT NULL,
+  unknown INTEGER NOT NULL)
 )"};
-constexpr Database::Format kFormat{0x67707548, kMigrations};  // "gpuH"
+constexpr std::array<const char*, 1> kReadersViews{
+    "CREATE TEMP VIEW usage AS " USAGE_OF_VERSION_1
+    "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1};
+constexpr Database::Format kFormat{0x67707548, kMigrations, kReadersViews};  // "gpuH"
 
 }  // namespace
 

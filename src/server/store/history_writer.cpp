@@ -34,10 +34,10 @@ void HistoryWriter::change(const HistorySettings& settings) {
   settings_ = settings;
 }
 
-void HistoryWriter::add(std::shared_ptr<const Result> result, Seconds weight) {
+void HistoryWriter::add(std::shared_ptr<const Result> result, Seconds weight, Seconds life) {
   const std::lock_guard lock(mutex_);
   if (waiting_.results.size() < kMostWaitingResults)
-    return static_cast<void>(waiting_.results.emplace_back(std::move(result), weight));
+    return static_cast<void>(waiting_.results.emplace_back(std::move(result), weight, life));
   ++dropped_runs_;
   lag_complaint_.raise(
       "The disk does not keep up with the history, so samples are dropped. Poll less often, or "
@@ -65,7 +65,8 @@ void HistoryWriter::write(Batch batch) {
   if (batch.results.empty() && batch.events.empty()) return;
   try {
     history_.transact([&] {
-      for (const auto& [result, weight] : batch.results) recorder_.add(*result, weight);
+      for (const auto& [result, weight, life] : batch.results) recorder_.add(*result, weight, life);
+      recorder_.add_counts(wall_time());
       for (const Event& event : batch.events) add_event(history_, event);
     });
     bytes_ = used_bytes(history_);

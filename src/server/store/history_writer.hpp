@@ -22,8 +22,8 @@ class HistoryWriter {
   ~HistoryWriter();
 
   void change(const HistorySettings& settings);
-  // The result stands for that much time, in usage and energy.
-  void add(std::shared_ptr<const Result> result, Seconds weight);
+  // As HistoryRecorder::add().
+  void add(std::shared_ptr<const Result> result, Seconds weight, Seconds life);
   void add(Event event);
 
   bool is_failing() const { return is_failing_; }
@@ -32,7 +32,7 @@ class HistoryWriter {
 
  private:
   struct Batch {
-    std::vector<std::pair<std::shared_ptr<const Result>, Seconds>> results;
+    std::vector<std::tuple<std::shared_ptr<const Result>, Seconds, Seconds>> results;
     std::vector<Event> events;
   };
 

@@ -8,37 +8,23 @@
 #include "config/value.hpp"
 #include "output/compat/xid_events.hpp"
 #include "server/store/history_schema.hpp"
+#include "server/store/query_parts.hpp"
 
 namespace gpusonde::store {
 namespace {
 
 constexpr const char* kTime = "strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch')";
 
-std::function<void(const Row&)> into(Sheet& sheet) {
-  return [&sheet](const Row& row) {
-    std::vector<Cell> cells;
-    cells.reserve(static_cast<size_t>(row.size()));
-    for (int column = 0; column < row.size(); ++column) cells.push_back(row.cell(column));
-    sheet.add(cells);
-  };
-}
-
-// SQL for whether a column is the device that a parameter names: whole, or else by a part of its
-// id.
-std::string is_named(const char* column, int parameter) {
-  return fmt::format(
-      "(?{1} IN ('', {0}) OR length(?{1}) >= 8 AND instr(lower({0}), lower(?{1})) > 0 AND NOT "
-      "EXISTS "
-      "(SELECT 1 FROM cards AS whole WHERE whole.uuid = ?{1}))",
-      column, parameter);
-}
-
 // SQL for whether the user that a parameter names held a card of the host in the hour of `time`.
 std::string was_held(const char* host, int parameter) {
   return fmt::format(
       "(?{1} = '' OR EXISTS (SELECT 1 FROM usage WHERE hour = time - time % 3600 AND usage.host = "
-      "{0} AND user = ?{1}))",
+      "{0} AND user = ?{1} AND gpu_seconds > 0))",
       host, parameter);
+}
+
+std::string word_among(const Value& value, const std::vector<std::string>& words) {
+  return words.at(value.choice(words));
 }
 
 struct StoredCard {
@@ -96,21 +82,6 @@ const Tier& tier_for(Database& history, const Question& question,
   return kTiers.back();
 }
 
-void ask_energy(Database& history, const Question& question, Sheet& sheet) {
-  sheet.begin({"uuid", "host", "model", "energy_kwh", "utilization_percent"});
-  const Tier& tier = kTiers.back();
-  history.run(
-      "SELECT uuid, host, model, round(sum(joules) / 3.6e6, 4) AS energy, round(avg(utilization * "
-      "0.1 / n), 1) FROM samples JOIN cards ON card = id "
-      "WHERE step = ?1 AND span BETWEEN ?2 / ?4 AND ?3 / ?4 AND time > ?2 - 3600 AND time < ?3 AND "
-      "?5 IN ('', host) "
-      "AND " +
-          is_named("uuid", 6) + " GROUP BY card ORDER BY energy DESC, uuid",
-      {tier.step, seconds_of(question.from), seconds_of(question.to), tier.span, question.host,
-       question.gpu},
-      into(sheet));
-}
-
 }  // namespace
 
 Question Question::of(const std::map<std::string, std::string>& words, Seconds span) {
@@ -131,12 +102,11 @@ Question Question::of(const std::map<std::string, std::string>& words, Seconds s
       value.refuse("a UUID, or 8 or more of its characters");
     if (name == "step") question.step = kTiers.at(value.choice({"run", "5m", "1h"})).step;
     if (name == "kind")
-      question.kind =
-          std::array{kAlertEventKind, kXidEventKind, kDeviceEventKind, kNodeEventKind}.at(
-              value.choice({kAlertEventKind, kXidEventKind, kDeviceEventKind, kNodeEventKind}));
+      question.kind = word_among(value, {kAlertEventKind, kXidEventKind, kDeviceEventKind,
+                                         kNodeEventKind, kReservationEventKind, kChangeEventKind});
     if (name == "by")
       question.by =
-          std::array{"user", "job", "host", "gpu"}.at(value.choice({"user", "job", "host", "gpu"}));
+          word_among(value, {"user", "job", "host", "model", "day", "month", "total", "gpu"});
   }
   question.from = from.value_or(std::min(question.to, now) -
                                 std::chrono::duration_cast<std::chrono::seconds>(span));
@@ -184,26 +154,6 @@ void ask_events(Database& history, const Question& question, Sheet& sheet) {
                           kTime, of_host, is_named("instance", 4), was_held("events.host", 6)),
               {seconds_of(question.from), seconds_of(question.to), question.host, question.gpu,
                question.kind, question.user},
-              into(sheet));
-}
-
-void ask_usage(Database& history, const Question& question, Sheet& sheet) {
-  if (question.by == "gpu" && !question.user.empty())
-    throw UserError("Energy for each GPU is not kept by user. Leave out 'user'.");
-  if (question.by == "gpu") return ask_energy(history, question, sheet);
-  if (!question.gpu.empty())
-    throw UserError(
-        "Hours are not kept for each GPU. Leave out 'gpu', or ask by gpu for its energy.");
-  const std::string keys = question.by == "job" ? "job, user" : question.by;
-  std::vector<std::string> names = split(keys, ",");
-  names.insert(names.end(), {"gpu_hours", "idle_hours", "energy_kwh"});
-  sheet.begin(names);
-  history.run(fmt::format("SELECT {0}, round(sum(gpu_seconds) / 3600, 4), round(sum(idle_seconds) "
-                          "/ 3600, 4), round(sum(joules) / 3.6e6, 4) FROM usage "
-                          "WHERE hour > ?1 - 3600 AND hour < ?2 AND ?3 IN ('', host) AND ?4 IN "
-                          "('', user) GROUP BY {0} ORDER BY sum(gpu_seconds) DESC, {0}",
-                          keys),
-              {seconds_of(question.from), seconds_of(question.to), question.host, question.user},
               into(sheet));
 }
 

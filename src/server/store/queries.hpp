@@ -29,7 +29,11 @@ struct Question {
 int64_t ask_samples(Database& history, const Question& question, Sheet& sheet);
 // The newest first.
 void ask_events(Database& history, const Question& question, Sheet& sheet);
-// The largest first. Whole hours count.
+// Days and months in order, and else the largest first. CSV names the range in each row.
 void ask_usage(Database& history, const Question& question, Sheet& sheet);
+// The question's range in whole hours, as usage counts it.
+std::pair<Time, Time> hours_of(const Question& question);
+// The cards in each state, as means over a step that suits a chart. Returns the step.
+int64_t ask_counts(Database& history, const Question& question, Sheet& sheet);
 
 }  // namespace gpusonde::store

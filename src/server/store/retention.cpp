@@ -19,6 +19,8 @@ void drop_spans_before(Database& history, const Tier& tier, int64_t span) {
 void drop_records_before(Database& history, int64_t time) {
   history.run("DELETE FROM events WHERE time < ?", {time});
   history.run("DELETE FROM usage WHERE hour + 3600 <= ?1 AND hour < ?1", {time});
+  history.run("DELETE FROM capacity WHERE hour <= ?1 - 3600", {time});
+  history.run("DELETE FROM counts WHERE time < ?", {time});
 }
 
 }  // namespace

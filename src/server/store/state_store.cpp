@@ -9,7 +9,7 @@ namespace {
 constexpr std::array<const char*, 1> kStateMigrations{
     "CREATE TABLE state (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY "
     "(kind, key))"};
-constexpr Database::Format kStateFormat{0x67707553, kStateMigrations};  // "gpuS"
+constexpr Database::Format kStateFormat{0x67707553, kStateMigrations, {}, true};  // "gpuS"
 
 }  // namespace
 

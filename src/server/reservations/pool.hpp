@@ -1,0 +1,61 @@
+// The cards that could be reserved, as their hosts' last runs saw them.
+#pragma once
+
+#include <map>
+#include <unordered_map>
+
+#include "model/host_view.hpp"
+
+namespace gpusonde::reservations {
+
+struct PoolCard {
+  std::string id;
+  std::string model;
+  std::string lower_model;
+  std::string selector;
+  std::optional<double> index;
+  uint64_t links = 0;  // A bit for the index of each card that it has a fast link to.
+  std::optional<double> memory_mib;
+  double free_memory_mib = 0;
+  bool is_well = false;
+  bool shows_users = false;  // If not, it may have more than `users`.
+  bool takes_one_process = false;
+  std::string sickness;            // The watch of its alert, if it is sick.
+  std::vector<std::string> users;  // Of its processes; "?" for hidden ones.
+};
+
+struct PoolHost {
+  std::string name;
+  std::string destination;
+  std::vector<PoolCard> cards;
+  bool is_heard = false;  // A run has ended since the start.
+  bool is_withheld = false;
+  std::string doubt;  // Why its cards are not known to be well, if that holds for all.
+  Time seen;
+  Deadline expires;
+  Seconds life{};
+  Seconds patience{};  // How long its cards may be in doubt before their owners are told.
+
+  static PoolHost of(const HostView& view, Seconds patience);
+  const PoolCard* find(const std::string& id) const;
+};
+
+class Pool {
+ public:
+  void put(PoolHost host);
+  // Doubts the cards of the hosts whose results have grown too old.
+  void expire(Deadline now);
+
+  const PoolHost* find(const std::string& name) const;
+  const std::map<std::string, PoolHost>& hosts() const { return hosts_; }
+  // A card may be seen under several names of its host, and has to be well under each.
+  bool is_well(const PoolCard& card) const {
+    return card.is_well && (distrusted_.empty() || !distrusted_.contains(card.id));
+  }
+
+ private:
+  std::map<std::string, PoolHost> hosts_;
+  std::unordered_multimap<std::string, std::string> distrusted_;  // The hosts, by the card.
+};
+
+}  // namespace gpusonde::reservations

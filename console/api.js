@@ -23,11 +23,11 @@ import { withLocalTimes } from "./words.js";
  */
 
 export class Refusal extends Error {
-  /** @param {string} message @param {number} status @param {string} [earliest] */
-  constructor(message, status, earliest) {
+  /** @param {string} message @param {number} status @param {{earliest?: string, can_wait?: boolean}} ways */
+  constructor(message, status, ways = {}) {
     super(message);
     this.status = status;
-    this.earliest = earliest;
+    this.ways = ways;
   }
 }
 
@@ -47,7 +47,7 @@ async function send(url, token, options = undefined) {
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const words = body.error ?? `The server answered ${response.status}.`;
-  throw new Refusal(words, response.status, body.earliest);
+  throw new Refusal(words, response.status, body);
 }
 
 export const savedToken = () => sessionStorage.getItem("token") ?? localStorage.getItem("token");

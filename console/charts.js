@@ -118,8 +118,9 @@ export class Chart {
       labels: ["time", ...lines.map((_, n) => String(n))],
       colors: colours,
       strokeWidth: 1.5,
-      drawPoints: points.length === 1,
-      dateWindow: null,
+      drawPoints: points.length < 30,
+      dateWindow:
+        points.length > 1 ? null : [-60000, 60000].map((side) => Number(points[0][0]) + side),
       valueRange: this.measure.range ?? null,
       gridLineColor: line,
       axisLineColor: line,

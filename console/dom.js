@@ -146,8 +146,8 @@ export function ask(title, verb, ...children) {
   const buttons = html(
     "div",
     { class: "row" },
-    cancel,
-    html("button", { class: "primary", value: "yes" }, verb),
+    verb !== "OK" && cancel,
+    html("button", { class: verb === "OK" ? "primary push" : "primary", value: "yes" }, verb),
   );
   const form = html("form", { method: "dialog" }, html("h2", {}, title), ...children, buttons);
   dialog.append(form);

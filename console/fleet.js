@@ -60,9 +60,10 @@ function matches(host, gpu, look) {
 function paint(host, gpu, look) {
   const value = valueOf(gpu, look.colour);
   const isShaded = look.colour !== "state" && gpu.state !== "sick" && value !== undefined;
+  const booked = reserversOf(gpu).length > 0 ? " is-booked" : "";
   const dim = matches(host, gpu, look) ? "" : " dim";
   return {
-    class: `gpu ${isShaded ? "shaded" : `${gpu.state} ${gpu.level ?? ""}`}${dim}`,
+    class: `gpu ${isShaded ? "shaded" : `${gpu.state} ${gpu.level ?? ""}`}${booked}${dim}`,
     style: isShaded ? shade(look.colour, value) : undefined,
   };
 }

@@ -147,12 +147,12 @@ function wishForm() {
       /** @type {(words: string, more: object) => HTMLElement} */
       const way = (words, more) =>
         html("button", { click: () => void reserve({ ...wish, ...more }) }, words);
-      const unmet = error instanceof Refusal && error.status === 409 ? error : undefined;
+      const { earliest, can_wait } = (error instanceof Refusal ? error : new Refusal("", 0)).ways;
       update(
         refusal,
         html("span", { class: "complaint" }, wordsOf(error)),
-        unmet?.earliest && way("Book it then", { from: unmet.earliest }),
-        unmet && !wish.from && !wish.wait && way("Join the queue", { wait: true }),
+        earliest && way("Book it then", { from: earliest }),
+        can_wait && way("Join the queue", { wait: true }),
       );
     }
     send.disabled = false;
@@ -163,6 +163,12 @@ function wishForm() {
     { class: "wish" },
     html("label", {}, "GPUs", count),
     html("label", {}, "Model", models),
+    html(
+      "label",
+      {},
+      "GiB at least",
+      html("input", { name: "memory", type: "number", min: 1, max: 999 }),
+    ),
     html("label", {}, "For", html("select", { name: "duration" }, ...optionsOf(DURATIONS, "2h"))),
     html(
       "label",
@@ -180,8 +186,13 @@ function wishForm() {
   );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    const { from, shared, ...rest } = Object.fromEntries(new FormData(form));
-    void reserve({ ...rest, shared: Boolean(shared), ...(from && { from: utc(String(from)) }) });
+    const { from, shared, memory, ...rest } = Object.fromEntries(new FormData(form));
+    void reserve({
+      ...rest,
+      shared: Boolean(shared),
+      ...(memory && { min_memory: `${memory}G` }),
+      ...(from && { from: utc(String(from)) }),
+    });
   });
 
   /** @type {(select: HTMLSelectElement, options: [string, string][]) => void} */

@@ -1,5 +1,5 @@
 // Cards by time, with their reservations. A click on an empty place books it.
-import { change } from "./api.js";
+import { submit, wordsOf } from "./api.js";
 import { ask, html, update } from "./dom.js";
 import { choices, linkWith, option } from "./place.js";
 import { may, me } from "./session.js";
@@ -18,14 +18,16 @@ function shownWindow() {
   return { start, length: hours * HOUR };
 }
 
-/** @type {(place: DOMStringMap, from: number) => Promise<void>} */
+/**
+ * A refusal comes back with what was typed.
+ * @type {(place: DOMStringMap, from: number) => Promise<void>}
+ */
 async function book({ host, uuid, words }, from) {
-  /** @type {(name: string, time: number) => HTMLElement} */
+  /** @type {(name: string, time: number) => HTMLInputElement} */
   const timeField = (name, time) =>
     html("input", { name, type: "datetime-local", required: true, value: fieldTime(time) });
-  const form = await ask(
-    `Reserve ${words}`,
-    "Reserve",
+  const complaint = html("p", { class: "complaint", role: "alert" });
+  const fields = [
     html("label", {}, "From", timeField("from", from)),
     html("label", {}, "Until", timeField("until", from + 2 * HOUR)),
     html("label", {}, "Comment", html("input", { name: "comment", maxlength: 200 })),
@@ -35,18 +37,22 @@ async function book({ host, uuid, words }, from) {
       html("input", { name: "shared", type: "checkbox" }),
       "Shared",
     ),
-  );
-  if (!form) return;
-  await change("POST", "reservations", {
-    host,
-    gpus: [uuid],
-    ...(Date.parse(String(form.get("from"))) > Date.now() && {
-      from: utc(String(form.get("from"))),
-    }),
-    until: utc(String(form.get("until"))),
-    comment: form.get("comment"),
-    shared: form.has("shared"),
-  });
+  ];
+  for (let form; (form = await ask(`Reserve ${words}`, "Reserve", complaint, ...fields));) {
+    const start = Date.parse(String(form.get("from")));
+    try {
+      return await submit("POST", "reservations", {
+        host,
+        gpus: [uuid],
+        ...(start > Date.now() && { from: utc(start) }),
+        until: utc(String(form.get("until"))),
+        comment: form.get("comment"),
+        shared: form.has("shared"),
+      });
+    } catch (error) {
+      complaint.textContent = wordsOf(error);
+    }
+  }
 }
 
 /** @param {Event} event */
@@ -58,7 +64,12 @@ function bookClickedPlace(event) {
   const { start, length } = shownWindow();
   const box = track.getBoundingClientRect();
   const clicked = start + (name ? 0 : (length * (event.clientX - box.left)) / box.width);
-  void book(track.dataset, Math.max(Date.now(), new Date(clicked).setMinutes(0, 0, 0)));
+  let from = Math.max(Date.now(), new Date(clicked).setMinutes(0, 0, 0));
+  for (const slot of track.querySelectorAll("[data-span]")) {
+    const [begins, ends] = String(slot.getAttribute("data-span")).split("/").map(Date.parse);
+    if (begins <= from && from < ends) from = 60000 * Math.ceil(ends / 60000);
+  }
+  void book(track.dataset, from);
 }
 
 /**
@@ -86,6 +97,7 @@ function slots(reservations, { start, length }) {
       {
         class: `slot ${one.problem ? "warning" : "reserved"} ${one.user === me.name ? "mine" : ""}`,
         style: `left: ${percent(one.from)}%; right: ${100 - percent(one.until)}%; top: ${lane * height}%; height: ${height}%; line-height: ${0.24 * height}px`,
+        "data-span": `${one.from}/${one.until}`,
         title: [one.user, times, one.comment, one.problem].filter(Boolean).join(", "),
       },
       one.user,
@@ -156,7 +168,7 @@ export function timeline() {
       html(
         "div",
         {
-          class: "track",
+          class: `track ${gpu.state}`,
           "data-host": host,
           "data-uuid": gpu.uuid,
           "data-words": `${gpuName(gpu)} on ${host}`,

@@ -212,7 +212,11 @@ export function usagePage() {
     const first = rows.slice(0, MOST_SHOWN);
     update(
       body,
-      html("h2", {}, `From ${moment(range[0])} to ${moment(range[1])}`),
+      html(
+        "h2",
+        {},
+        `From ${moment(range[0])} to ${moment(range[1])} (${Intl.DateTimeFormat().resolvedOptions().timeZone})`,
+      ),
       totals.length > 0 && html("div", { class: "counts" }, ...totalTiles(totals[0])),
       html(
         "section",

@@ -1,5 +1,6 @@
 #include "base/clock_time.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <ctime>
@@ -75,14 +76,15 @@ std::optional<Time> parse_clock_time(std::string_view text, Time now, ClockReadi
     return date.ok() && typed.tm_year >= -900 ? std::optional(time_of(typed, offset))
                                               : std::nullopt;
   }
-  const std::tm today = parts_of(now, offset);
+  const std::tm today = parts_of(days_ahead ? now : reading.after.value_or(now), offset);
   typed.tm_year = today.tm_year;
   typed.tm_mon = today.tm_mon;
   typed.tm_mday = today.tm_mday + days_ahead.value_or(0);
   // The minute that is running still counts as today's.
-  if (!days_ahead && reading.looks_ahead && time_of(typed, offset) + std::chrono::minutes(1) <= now)
+  if (!days_ahead && reading.after &&
+      time_of(typed, offset) + std::chrono::minutes(1) <= *reading.after)
     ++typed.tm_mday;
-  if (!days_ahead && !reading.looks_ahead && time_of(typed, offset) > now) --typed.tm_mday;
+  if (!days_ahead && !reading.after && time_of(typed, offset) > now) --typed.tm_mday;
   return time_of(typed, offset);
 }
 
@@ -107,6 +109,32 @@ std::string with_local_times(std::string text) {
       text.replace(start, kLength, format_local_time(*time));
   }
   return text;
+}
+
+std::optional<Seconds> parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, double>, 5> kSpellings{
+      {{" s sec secs second seconds ", 1},
+       {" m min mins minute minutes ", 60},
+       {" h hr hrs hour hours ", 3600},
+       {" d day days ", 86400},
+       {" w week weeks ", 7 * 86400}}};
+  constexpr std::string_view kOfNumber = "0123456789.";
+  const std::string words = lower_case(trimmed(text));
+  std::optional<Seconds> sum;
+  for (std::string_view rest = words; !rest.empty();) {
+    const size_t unit_start = std::min(rest.find_first_not_of(kOfNumber), rest.size());
+    const size_t end = std::min(rest.find_first_of(kOfNumber, unit_start), rest.size());
+    const std::string unit =
+        " " + std::string(trimmed(rest.substr(unit_start, end - unit_start))) + " ";
+    const auto* known = std::ranges::find_if(kSpellings, [&](const auto& one) {
+      return one.first.find(unit) != std::string_view::npos;
+    });
+    const auto number = parse_number(rest.substr(0, unit_start));
+    if (!number || known == kSpellings.end()) return std::nullopt;
+    sum = sum.value_or(Seconds()) + Seconds(*number * known->second);
+    rest.remove_prefix(end);
+  }
+  return sum;
 }
 
 std::string format_duration(Seconds duration) {

@@ -10,8 +10,8 @@
 namespace gpusonde {
 
 struct ClockReading {
-  bool looks_ahead;      // "20:00" is the next one, and else the last one.
-  bool has_local_dates;  // A date without a zone is local, and else in UTC.
+  bool has_local_dates = false;    // A date without a zone is local, and else in UTC.
+  std::optional<Time> after = {};  // "20:00" is the next one after that, and else the last one.
 };
 
 // "20:00", "tomorrow 9:30", "2026-12-25", "2026-12-25 03:00:15" or "2026-12-25T03:00", each with
@@ -25,6 +25,8 @@ std::string format_short_time(Time time, Time now);
 // With each time that format_time() has written turned into a local one.
 std::string with_local_times(std::string text);
 
+// "90m", "1h30m", "1.5 hours", "1w". Each number needs its unit.
+std::optional<Seconds> parse_duration(std::string_view text);
 // "2h", "1d 6h", "45s": the two largest units.
 std::string format_duration(Seconds duration);
 

@@ -59,6 +59,25 @@ std::jthread keep_announcing(const ServerFlags& server, const std::vector<std::s
   });
 }
 
+// A server that cannot be asked is told of by the announcement that follows.
+void keep_off_reserved(const ServerFlags& server, std::vector<diag::Candidate>& hosts) {
+  std::map<std::string, std::string> reservers;
+  try {
+    for (const Json& one : Json::parse(server.ask("/api/v1/reservations"))) {
+      if (one.at("state") == "active") one.at("user").get_to(reservers[one.at("host")]);
+    }
+  } catch (const ServerError&) {
+    return;
+  } catch (const Json::exception&) {
+    throw UserError("The server's answer cannot be used. Check the URL.");
+  }
+  for (diag::Candidate& host : hosts) {
+    if (reservers.contains(host.name))
+      host.obstacle =
+          printable(reservers[host.name], 100) + " has reserved a card of it. Wait, or use --force";
+  }
+}
+
 class Diag final : public Command {
  public:
   std::vector<Flag> flags() override {
@@ -66,7 +85,7 @@ class Diag final : public Command {
         list_flag("--suite", "NAME", "quick (the default), full or fabric", suites_),
         list_flag("--test", "NAME,...", "driver, dcgm, nccl, nvbandwidth, burn, rdma or nccl-pairs",
                   tests_),
-        switch_flag("--force", "Test cards that are in use or sick", options_.is_forced),
+        switch_flag("--force", "Test cards that are in use, reserved or sick", options_.is_forced),
         hosts_.settings.single("--active-key", "KEY", "The private key for tests (that of -i)",
                                "diag:identity"),
         Flag{"--parallel",
@@ -105,7 +124,10 @@ class Diag final : public Command {
     if (is_verbose_) trace_to_stderr(engine.loop());
     allow_prompts(engine);
 
-    const std::vector<HostReport> reports = test(engine, candidates(engine));
+    server_.take_usual();
+    std::vector<diag::Candidate> hosts = candidates(engine);
+    if (server_.is_given() && !options_.is_forced) keep_off_reserved(server_, hosts);
+    const std::vector<HostReport> reports = test(engine, std::move(hosts));
     print(format_ == "json" ? views::tests_json(reports) : views::tests_table(reports, style));
     Level worst = Level::kOk;
     for (const HostReport& report : reports) worst = std::max(worst, report.status());
@@ -141,7 +163,6 @@ class Diag final : public Command {
     std::vector<std::string> names;
     names.reserve(hosts.size());
     for (const diag::Candidate& host : hosts) names.push_back(host.name);
-    server_.take_usual();
     const std::jthread announcer = keep_announcing(server_, names);
 
     EventLoop& loop = engine.loop();

@@ -77,10 +77,12 @@ void ServerFlags::require() {
   if (!url_)
     throw UserError(
         "This needs a 'gpusonde serve'. Run 'gpusonde login URL', or give --server URL.");
+  kept_token_ = token();
 }
 
 // A saved token goes to no other server than its own.
 std::string ServerFlags::token() const {
+  if (kept_token_) return *kept_token_;
   if (!token_file_.empty()) return read_secret(token_file_, "the token");
   std::string token(trimmed(environment_variable("GPUSONDE_TOKEN")));
   const auto saved = token.empty() ? SavedLogin::load() : std::nullopt;

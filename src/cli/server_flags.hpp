@@ -54,7 +54,8 @@ class ServerFlags {
 
   // Without --server or --no-server, takes $GPUSONDE_SERVER, or else that of `gpusonde login`.
   void take_usual();
-  // Likewise, and throws UserError if there is none.
+  // Likewise, and throws UserError if there is none. It reads the token for good, so that a
+  // long command outlasts a logout.
   void require();
 
   bool is_given() const { return url_.has_value(); }
@@ -73,6 +74,7 @@ class ServerFlags {
 
   std::optional<std::string> url_;
   std::string token_file_;
+  std::optional<std::string> kept_token_;
   bool is_refused_ = false;
   bool is_usual_ = false;
 };

@@ -13,15 +13,6 @@
 
 namespace gpusonde {
 
-namespace {
-
-// A bare number could be a year, a day or seconds since 1970.
-bool has_unit_of_time(const std::string& words) {
-  return !words.empty() && std::string_view("SMHD").find(words.back()) != std::string_view::npos;
-}
-
-}  // namespace
-
 std::string Value::text() const {
   std::string value(trimmed(setting_.value));
   if (printable(value, value.size() + 8) != value) refuse("one line of printable UTF-8 text");
@@ -84,10 +75,11 @@ Seconds Value::duration() const {
 }
 
 Time Value::moment(Time now) const {
-  if (const auto time = parse_clock_time(setting_.value, now, {false, false})) return *time;
+  if (const auto time = parse_clock_time(setting_.value, now, {})) return *time;
   const std::string words = upper_case(trimmed(setting_.value));
   if (words == "NOW") return now;
-  if (!has_unit_of_time(words)) {
+  // A bare number could be a year, a day or seconds since 1970.
+  if (words.empty() || std::string_view("SMHD").find(words.back()) == std::string_view::npos) {
     refuse(
         "a time in UTC such as 2026-12-25 or 2026-12-25T03:00:00Z, one with a zone such as "
         "2026-12-25T03:00+01:00, a local one such as 20:00, or an age such as 7d");
@@ -95,12 +87,13 @@ Time Value::moment(Time now) const {
   return now - std::chrono::duration_cast<std::chrono::seconds>(duration());
 }
 
-Time Value::coming_moment(Time now, bool has_local_dates) const {
-  if (const auto time = parse_clock_time(setting_.value, now, {true, has_local_dates}))
+Time Value::coming_moment(Time now, std::optional<Time> start, bool has_local_dates) const {
+  const Time after = start.value_or(now);
+  if (const auto time = parse_clock_time(setting_.value, now, {has_local_dates, after}))
     return *time;
   const std::string words = upper_case(trimmed(setting_.value));
   if (words == "NOW") return now;
-  if (!words.starts_with('+') || !has_unit_of_time(words)) {
+  if (!words.starts_with('+') || !parse_duration(words.substr(1))) {
     refuse(
         "a time such as 20:00, 'tomorrow 9:00', '2026-12-25 20:00', '20:00 UTC' or 20:00+01:00, "
         "or one from now such as +2h");
@@ -109,9 +102,10 @@ Time Value::coming_moment(Time now, bool has_local_dates) const {
 }
 
 std::chrono::seconds Value::span() const {
-  if (!has_unit_of_time(upper_case(trimmed(setting_.value))) || duration() < Seconds(1))
-    refuse("a time with its unit, such as 90m, 2h or 1d");
-  return std::chrono::ceil<std::chrono::seconds>(duration());
+  const Seconds time = parse_duration(setting_.value).value_or(Seconds());
+  if (time < Seconds(1) || time > std::chrono::years(20))
+    refuse("a time with its unit, such as 90m, 1h30m or 2d");
+  return std::chrono::ceil<std::chrono::seconds>(time);
 }
 
 size_t Value::choice(const std::vector<std::string>& choices) const {

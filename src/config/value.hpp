@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,8 +31,9 @@ class Value {
   std::chrono::seconds span() const;
   // As parse_clock_time() takes it, or a duration before `now`.
   Time moment(Time now) const;
-  // Likewise, or "+" and a duration after `now`.
-  Time coming_moment(Time now, bool has_local_dates = false) const;
+  // Likewise, or "+" and a duration after `now`. "8:00" is the next one after the start, if there
+  // is one.
+  Time coming_moment(Time now, std::optional<Time> start = {}, bool has_local_dates = false) const;
   // The position of the value among the choices.
   size_t choice(const std::vector<std::string>& choices) const;
 

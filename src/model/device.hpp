@@ -34,6 +34,7 @@ struct Booking {
   Time until;
   bool is_shared = false;
   bool has_begun = false;
+  std::vector<std::string> intruders = {};  // The other users on any of its cards.
 
   bool operator==(const Booking&) const = default;
 };

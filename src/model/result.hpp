@@ -90,7 +90,8 @@ struct Result {
   std::map<std::string, bool> ignore_matches;  // Whether each ignored name has a card, if known.
   std::vector<KnownDevice> unlisted;           // Seen in an earlier run, and not in this one.
   std::optional<std::vector<Device>> served_devices;  // As the server that sent it judged them.
-  std::string out_of_service;  // The node's state and its reason, if a server keeps it out.
+  std::string out_of_service;   // The node's state and its reason, if a server keeps it out.
+  bool is_only_tested = false;  // No fault keeps it out, but a test.
   std::map<std::string, std::string> pod_names;  // NAMESPACE/NAME by UID, if a server knows them.
   std::vector<Booking> bookings;
 

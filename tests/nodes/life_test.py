@@ -42,7 +42,7 @@ class Life(NodeCase):
         self.assertEqual((self.calls(), self.host.tests()), ([], []))
 
     def test_a_failed_retest_or_a_third_fault_needs_repair(self):
-        self.serve(self.acting + "breaker.window = 0.1")
+        self.serve(self.acting)
         self.host.set_dcgm(severity=2)
         self.fail_and_heal(self.host)
         self.comes_to("needs-repair")
@@ -58,6 +58,18 @@ class Life(NodeCase):
         self.comes_to("needs-repair")
         self.assertIn("third time", self.node()["reason"])
         self.assertEqual(self.calls(), ["drain n1", "resume n1"] * 2 + ["drain n1"])
+
+    def test_a_retest_without_the_failed_test_releases_nothing(self):
+        self.serve(self.acting)
+        self.host.set_dcgm(severity=2)
+        self.fail_and_heal(self.host)
+        self.comes_to("needs-repair")
+        self.host.program("all_reduce_perf", f"echo '# Rank 0 a\n# Rank 1 a\n{nccl_rows(230)}'")
+        self.rig.write("serve.toml", self.rig.read("serve.toml").replace('tests = "dcgm"', 'tests = "nccl"'))
+        self.crash()
+        self.ask("node", "retest", "n1")
+        self.holds(lambda: "It passed nccl. But what it had failed was not run: dcgm" in self.node()["reason"])
+        self.assertEqual((self.node()["state"], self.calls()), ("needs-repair", ["drain n1"]))
 
     def test_a_test_that_proves_nothing_is_told_of_and_tried_again(self):
         self.serve(self.acting + "retry-after = 1")
@@ -134,7 +146,7 @@ class Life(NodeCase):
             host.set_rows(idle_row(0, 88) + idle_row(1))
         self.polls()
         self.assertEqual(self.alerts(), {"n2 hot warning"})
-        self.assertEqual([len(one["gpus"]) for one in json.loads(self.ask("free", "n1", "--format=json").stdout)], [1])
+        self.assertNotIn("n1", self.free_hosts())
         self.host.sicken()
         self.comes_to("quarantined")
 

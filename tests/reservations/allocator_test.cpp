@@ -19,20 +19,16 @@ constexpr Time kNoon{std::chrono::seconds(1'800'000'000)};
 PoolHost pool_host(const std::string& name, size_t cards, const std::string& model = "a100") {
   PoolHost host;
   host.name = name;
-  for (size_t i = 0; i < cards; ++i)
-    host.cards.push_back({name + "-" + std::to_string(i),
-                          model,
-                          model,
-                          "CUDA",
-                          static_cast<double>(i),
-                          0,
-                          40'000,
-                          40'000,
-                          true,
-                          true,
-                          false,
-                          "",
-                          {}});
+  for (size_t i = 0; i < cards; ++i) {
+    PoolCard& card = host.cards.emplace_back();
+    card.id = name + "-" + std::to_string(i);
+    card.key = reservations::key_of_card(card.id);
+    card.model = card.lower_model = model;
+    card.index = static_cast<double>(i);
+    card.memory_mib = 40'000;
+    card.free_memory_mib = 39'400;
+    card.is_well = true;
+  }
   return host;
 }
 
@@ -76,6 +72,16 @@ TEST(Allocator, PacksOrSpreads) {
     EXPECT_EQ(lab.grant(lab.ask("bob", 1)), packs ? "a-1" : "b-0");
     EXPECT_EQ(lab.grant(lab.ask("eve", 4)), packs ? "b-0 b-1 b-2 b-3" : "");
   }
+}
+
+TEST(Allocator, ACardHasTheMemoryThatItIsSoldWith) {
+  Lab lab;
+  lab.pool.put(pool_host("a", 1));
+  Reservation request = lab.ask("ada", 1);
+  request.wish.min_memory_mib = 41'000;
+  EXPECT_EQ(lab.grant(request), "");
+  request.wish.min_memory_mib = 40'100;
+  EXPECT_EQ(lab.grant(request), "a-0");
 }
 
 TEST(Allocator, PrefersLinkedCardsEvenOnALargerHost) {

@@ -41,7 +41,7 @@ class Granting(PoolCase):
         self.assertEqual(refusal["earliest"], second["until"])
         self.assertEqual(self.reserve("ada", 409, count=2)["earliest"], first["until"])
         for wish, words in [({"count": 4}, "quota of a user is 3"), ({"count": 3}, "none has more than 2"), ({"duration": "2d"}, "1d at most"),
-                            ({"model": "4090"}, "There are: A100"), ({"host": "n9"}, "does not watch"), ({"gpus": ["deadbeef"]}, "No host has")]:
+                            ({"model": "4090"}, "There are: A100"), ({"host": "n9"}, "does not watch"), ({"gpus": ["deadbeef"]}, "No card")]:
             self.assertIn(words, self.reserve("eve", 409, wait=True, **wish)["error"])
         for wish in [{"count": 0}, {"count": "two"}, {"duration": 2}, {"from": "2020-01-01"}, {"from": "8pm"}, {"gpus": "0"}, {"gpus": [0]}, {"modle": "a"}]:
             self.reserve("eve", 400, **wish)
@@ -57,7 +57,7 @@ class Granting(PoolCase):
         self.host.set_rows(idle_row(0) + idle_row(1, temperature=95))
         self.hosts[1].behave("exit 9")
         self.holds(lambda: "n1 hot critical" in self.alerts() and not self.free_hosts())
-        self.assertIn("3 sick or not checked, 1 in use. When it could start is not known", self.reserve("ada", 409)["error"])
+        self.assertIn("3 sick or not checked, 1 in use without a reservation, or too full. When it could start is not known", self.reserve("ada", 409)["error"])
         self.assertEqual(self.run_as("ada", "free", "n1", "--shared", "--format=devices").split()[0], uuid(0))
 
     def test_a_card_is_shared_up_to_its_limit(self):
@@ -86,6 +86,20 @@ class Granting(PoolCase):
         impatient.stderr.readline()
         impatient.send_signal(signal.SIGINT)
         self.assertEqual((impatient.wait(60), self.api("reservations?user=eve")), (130, []))
+
+    def test_those_who_keep_coming_back_starve_nobody(self):
+        self.open_pool(hosts="n1")
+        running, order = self.reserve("eve", count=2), []
+        for who in ("ada", "ada", "bob"):
+            self.reserve(who, 202, count=2, wait=True)
+        for _ in range(4):
+            self.call(running["user"], "DELETE", "reservations/" + running["id"])
+            if running["user"] != "ada":
+                self.reserve(running["user"], 202, count=2, wait=True)
+            self.holds(lambda: self.api("reservations")[0]["state"] == "active")
+            running = self.api("reservations")[0]
+            order.append(running["user"])
+        self.assertEqual(order, ["ada", "bob", "eve", "ada"])
 
     def test_free_waits_and_shares_without_a_server(self):
         self.occupy("zoe", "zoe")
@@ -161,10 +175,20 @@ class Running(PoolCase):
         self.assertIn("Put -- before", self.run_as("ada", "run", "true", code=3))
         self.run_as("ada", "run", "--count=3", "--", "true", code=1)
 
+    def test_a_stalled_server_ends_no_lease(self):
+        leased = self.reserve("ada", lease="4s")
+        self.server.send_signal(signal.SIGSTOP)
+        time.sleep(6)
+        self.server.send_signal(signal.SIGCONT)
+        time.sleep(0.6)
+        self.assertTrue(self.now(leased))
+        self.holds(lambda: not self.now(leased))
+
     def test_the_reservation_outlasts_a_restart_and_ends_with_its_client(self):
         clients = [self.start_as(who, "run", "--", "sh", "-c", "echo $$; exec sleep 300") for who in ("ada", "bob", "eve")]
         jobs = [Path("/proc", client.stdout.readline().strip(), "cwd") for client in clients]
         self.crash()
+        self.run_as("eve", "logout")
         clients[0].terminate()
         self.assertEqual((clients[0].wait(60), self.api("reservations?user=ada")), (143, []))
         clients[1].kill()

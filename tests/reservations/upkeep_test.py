@@ -19,6 +19,7 @@ class Upkeep(PoolCase):
         self.occupy("ada", "bob")
         self.tells("firing intruded ada,bob")
         self.assertEqual(self.now(mine)["intruders"], ["bob"])
+        self.assertIn("n1: bob is on a card that ada has reserved", self.run_as("eve", "status"))
         self.host.behave("exit 9")
         self.crash()
         self.reload(self.tables())
@@ -75,6 +76,30 @@ class Upkeep(PoolCase):
         self.crash()
         self.tells("news impaired ada")
         self.assertEqual(self.now(mine)["problem"], "n1 does not answer")
+
+    def test_it_follows_a_renamed_host(self):
+        self.open_pool()
+        mine = self.reserve("ada", host="n1", count=2)
+        self.rig.write("ssh_config", self.rig.read("ssh_config").replace("Host n1", "Host m1"))
+        self.host.behave("sleep 1")
+        self.reload(self.tables(), hosts="m1,n2")
+        self.holds(lambda: self.now(mine)["host"] == "m1")
+        self.tells()
+        self.assertEqual(self.free_hosts(), ["n2"])
+
+    def test_tests_and_reservations_keep_out_of_each_others_way(self):
+        self.open_pool()
+        self.reserve("ada", host="n1")
+        later = self.reserve("bob", host="n2", **{"from": "+5d"})
+        self.reload(self.tables().replace("kind = 'none'", "kind = 'none'\nact = true\ntest-every = 1"), probes="watch.unreachable.after = 0")
+        self.holds(lambda: len(self.hosts[1].tests()) >= 2)
+        self.reload(self.tables())
+        diag = self.ask("diag", "n[1-2]", "-F", self.ssh_config, "--test=dcgm", "--collector=gpus,processes")
+        self.assertIn("ada has reserved a card of it", diag.stdout)
+        self.assertEqual(self.host.tests(), [])
+        self.reserve("eve", 409, host="n2")
+        self.tells()
+        self.assertEqual(self.now(later), later)
 
     def test_it_begins_and_ends_by_the_clock(self):
         self.open_pool(hosts="n1")

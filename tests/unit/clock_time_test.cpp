@@ -19,8 +19,9 @@ class ClockTime : public testing::Test {
     tzset();
   }
 
-  std::string read(const std::string& text, ClockReading reading = {true, true}) const {
-    const auto time = parse_clock_time(text, evening, reading);
+  std::string read(const std::string& text, std::optional<ClockReading> reading = {}) const {
+    const auto time =
+        parse_clock_time(text, evening, reading.value_or(ClockReading{true, evening}));
     return time ? format_time(*time) : "refused";
   }
 
@@ -41,11 +42,24 @@ TEST_F(ClockTime, ReadsLocalFormsAndZones) {
       {"2027-07-01", "2027-06-30T22:00:00Z"},
       {"2027-07-01t12:00z", "2027-07-01T12:00:00Z"}};
   for (const auto& [text, meaning] : meanings) EXPECT_EQ(read(text), meaning) << text;
-  EXPECT_EQ(read("20:00", {false, false}), "2027-03-26T19:00:00Z");
-  EXPECT_EQ(read("2027-07-01T12:00", {false, false}), "2027-07-01T12:00:00Z");
+  EXPECT_EQ(read("20:00", ClockReading()), "2027-03-26T19:00:00Z");
+  EXPECT_EQ(read("2027-07-01T12:00", ClockReading()), "2027-07-01T12:00:00Z");
   for (const char* text : {"", "20", "24:00", "8pm", "8:00 pm", "20:00 CET", "2027-02-30",
                            "27-03-28", "+01:00", "2027-07-01T"})
     EXPECT_EQ(read(text), "refused") << text;
+}
+
+TEST_F(ClockTime, AnEndFollowsItsStartButTomorrowStaysTomorrow) {
+  const ClockReading reading{true, parse_time("2027-03-28T07:00:00Z")};
+  EXPECT_EQ(read("tomorrow 17:00", reading), "2027-03-28T15:00:00Z");
+  EXPECT_EQ(read("8:00", reading), "2027-03-29T06:00:00Z");
+}
+
+TEST_F(ClockTime, ReadsDurationsAsPeopleTypeThem) {
+  for (const char* text : {"90m", "1h30m", "1.5 Hours", "1 hr 30 min", "5400s"})
+    EXPECT_EQ(parse_duration(text), Seconds(5400)) << text;
+  for (const char* text : {"", "2", "h", "1h30", "1,5h", "-1h", "1 month"})
+    EXPECT_EQ(parse_duration(text), std::nullopt) << text;
 }
 
 TEST_F(ClockTime, ReadsWhatItWritesAndNothingBreaksIt) {
@@ -55,6 +69,7 @@ TEST_F(ClockTime, ReadsWhatItWritesAndNothingBreaksIt) {
     const Time time = evening + std::chrono::seconds(below(100'000'000));
     RC_ASSERT(read(format_local_time(time)) == format_time(time));
     read(damaged(format_local_time(time)));
+    parse_duration(damaged("1h 30min"));
     with_local_times(damaged(format_time(time) + format_time(time)));
   }));
 }

@@ -147,9 +147,8 @@ class HistoryCommand : public Command {
     std::string path = fmt::format("/api/v1/{}?format={}", route, format);
     for (const auto& [key, typed] : words_) {
       // "20:00" is by this machine's clock, and not by the server's.
-      const auto time = key == "from" || key == "to"
-                            ? parse_clock_time(typed, wall_time(), {false, false})
-                            : std::nullopt;
+      const auto time =
+          key == "from" || key == "to" ? parse_clock_time(typed, wall_time(), {}) : std::nullopt;
       path += "&" + key + "=" + url_encoded(time ? format_time(*time) : typed);
     }
     return server_.ask(path);
@@ -240,7 +239,8 @@ class Usage final : public HistoryCommand {
     print_answer("usage", kWeek, store::ask_usage);
     if (!prints_table() || asked.by == "gpu") return 0;
     const auto [from, to] = store::hours_of(asked);
-    print("\nFrom " + format_local_time(from) + " to " + format_local_time(to) + ".\n");
+    print("\nAll this is from " + format_local_time(from) + " to " + format_local_time(to) +
+          (asked.by == "total" ? ".\n" : ". In total:\n"));
     if (asked.by == "total") return 0;
     words()["by"] = "total";
     return print_answer("usage", kWeek, store::ask_usage);

@@ -20,7 +20,7 @@ std::string ask_over_http(const ServerQuestion& question) {
   const bool has_words = body.is_object() && body.contains("error") && body["error"].is_string();
   std::string why =
       has_words ? with_local_times(body["error"].get<std::string>()) : answer.words() + ".";
-  if (has_words && (answer.status == 403 || answer.status == 409))
+  if (has_words && (answer.status != 401 && answer.status < 420))
     throw ServerError(why, answer.status);
   if (answer.status == 401) {
     why = has_words ? why.substr(0, why.find_first_of(",.")) : "It needs a token";

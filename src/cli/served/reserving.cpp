@@ -57,10 +57,9 @@ std::string reservation_words(const Json& reservation) {
 
 Flag time_flag(const char* name, const char* help, Json& request, const char* field) {
   return {name, "TIME", help, [&request, name, field](const auto& values) {
-            // An end such as 06:00 is the next one after the start.
-            const Time after = parse_time(request.value("from", "")).value_or(wall_time());
-            request[field] =
-                format_time(Value(field, {values.back(), name}).coming_moment(after, true));
+            request[field] = format_time(
+                Value(field, {values.back(), name})
+                    .coming_moment(wall_time(), parse_time(request.value("from", "")), true));
           }};
 }
 

@@ -19,11 +19,13 @@ constexpr time_t kRenewalSeconds = 4;
 constexpr int kExitNoSsh = 127;
 
 // Without a terminal, sshd leaves a command running when its client has gone, and the cards would
-// be in use with no reservation. So a watcher hangs up on it, as a terminal would.
+// be in use with no reservation. So a watcher hangs up on it, as a terminal would. The shell
+// outlasts Ctrl-C, since ssh exits with 255 for a command that a signal has ended.
 constexpr const char* kRemoteScript =
     "if [ -d \"$1\" ]; then cd \"$1\"; fi; shift; "
     "if [ -d /proc/$PPID ]; then (while [ -d /proc/$PPID ] && [ -d /proc/$$ ]; do sleep 1; done; "
-    "[ -d /proc/$$ ] && kill -s HUP -- -$$) </dev/null >/dev/null 2>&1 & fi; exec env \"$@\"";
+    "[ -d /proc/$$ ] && kill -s HUP -- -$$) </dev/null >/dev/null 2>&1 & fi; "
+    "trap : INT; env \"$@\"; exit $?";
 
 std::string shell_word(const std::string& word) {
   return "'" + replaced(word, "'", "'\\''") + "'";
@@ -36,7 +38,7 @@ std::vector<std::string> ssh_command(const CardAccess& access,
                        shell_word(std::filesystem::current_path(no_folder)) + " " + access.variable;
   for (const std::string& word : command) remote += " " + shell_word(word);
   const bool has_terminal = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0;
-  return {"ssh", has_terminal ? "-t" : "-T", access.destination, remote};
+  return {"ssh", "-oLogLevel=ERROR", has_terminal ? "-t" : "-T", access.destination, remote};
 }
 
 // It ends with this process, however that ends.

@@ -38,6 +38,8 @@ class Serve final : public Command {
     // A file that has reached its limit, or a reader that has gone, is an error to report.
     static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    // If it is inherited as ignored, no child's exit code can be read.
+    static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
     // A reload that is asked for during the start must not end it.
     static_cast<void>(std::signal(SIGHUP, SIG_IGN));
     log::open({});

@@ -31,7 +31,11 @@ class UserCommand final : public AskingCommand {
                   "list, add NAME, remove NAME, token NAME or revoke TOKEN-ID", words_),
         {"--admin", "", "The new user may change everything",
          [this](const auto&) { role_ = "admin"; }},
-        {"--reader", "", "The new user may only read", [this](const auto&) { role_ = "reader"; }},
+        {"--reader", "", "The new user may only read",
+         [this](const auto&) {
+           if (std::exchange(role_, "reader") != "user")
+             throw UserError("Give either --admin or --reader.");
+         }},
         text_flag("--format", "FORMAT", "text (the default) or json", format_)};
     server_.add_required(flags);
     return flags;

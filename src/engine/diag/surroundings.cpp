@@ -123,6 +123,12 @@ std::vector<std::string> unchecked_in(const Result& result, const Cards& cards) 
     if (one.failure && one.failure->reason == Reason::kNoPermission)
       notes.push_back("Not checked: " + one.manifest->name + ". " + one.failure->message());
   }
+  // A card may still be cooling down from a job, so this fails nothing.
+  for (const Alert& alert : result.alerts) {
+    const Watch* watch = watch_of(result, alert);
+    if (watch != nullptr && watch->follows_load && !alert.stale && !gravity_of(result, alert))
+      notes.push_back("Before the tests: " + alert.watch + ": " + alert.message + ".");
+  }
   return notes;
 }
 

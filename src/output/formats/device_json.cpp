@@ -33,12 +33,14 @@ Enum word_in(const Json& object, const char* key, const std::array<std::string_v
 }  // namespace
 
 Json to_json(const Booking& booking) {
-  return {{"id", booking.id},
-          {"user", booking.user},
-          {"state", booking.has_begun ? "active" : "booked"},
-          {"shared", booking.is_shared},
-          {"from", format_time(booking.from)},
-          {"until", format_time(booking.until)}};
+  Json object{{"id", booking.id},
+              {"user", booking.user},
+              {"state", booking.has_begun ? "active" : "booked"},
+              {"shared", booking.is_shared},
+              {"from", format_time(booking.from)},
+              {"until", format_time(booking.until)}};
+  if (!booking.intruders.empty()) object["intruders"] = booking.intruders;
+  return object;
 }
 
 Json to_json(const Device& device) {
@@ -101,6 +103,9 @@ Device device_from(const Json& object) {
                                parse_time(device_text(one, "from")).value_or(Time()),
                                parse_time(device_text(one, "until")).value_or(Time()),
                                one.value("shared", false), device_text(one, "state") == "active"});
+    for (const Json& user : one.value("intruders", Json::array()))
+      device.bookings.back().intruders.push_back(
+          printable(user.get<std::string>(), limits::kCellBytes));
   }
   return device;
 }

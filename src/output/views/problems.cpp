@@ -105,6 +105,20 @@ std::string moot_line(const Results& results, const Style& style) {
                    "\n";
 }
 
+std::string intrusions_text(const Results& results) {
+  std::set<std::string> lines;
+  for (const Result* result : results) {
+    for (const Device& card : devices_of(*result)) {
+      for (const Booking& booking : card.bookings) {
+        for (const std::string& user : booking.intruders)
+          lines.insert(fmt::format("{}: {} is on a card that {} has reserved.\n", result->host,
+                                   user, booking.user));
+      }
+    }
+  }
+  return joined({lines.begin(), lines.end()}, "");
+}
+
 std::string reserved_line(const Results& results) {
   DeviceCounts counts{};
   for (const Result* result : results) count_devices(devices_of(*result), counts);

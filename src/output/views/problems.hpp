@@ -19,7 +19,10 @@ std::string unchecked_line(const Results& results);
 // Likewise on those that a server keeps out.
 std::string out_of_service_line(const Results& results);
 
-// Likewise on the cards that would be free without their reservations.
+// A line for each user who is on a card that someone else has reserved.
+std::string intrusions_text(const Results& results);
+
+// One line on the cards that would be free without their reservations.
 std::string reserved_line(const Results& results);
 
 // The collectors that found nothing to look at. Empty if there are none.

@@ -29,21 +29,25 @@ std::string alerts_on(const Device& card) {
 std::string status_table(const Results& results, const Style& style, bool only_problems) {
   Grid grid("lrlrrrll");
   grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS", "RESERVED"});
+  size_t bookings_width = 0;
   for (const Result* result : results) {
     for (const Device& card : shown_devices_of(*result)) {
       if (only_problems && card.level == Level::kOk) continue;
+      const std::string bookings = bookings_text(card);
+      bookings_width = std::max(bookings_width, display_width(bookings));
       grid.add({result->host, index_text(card), card.model.empty() ? "-" : short_model(card.model),
                 percent_text(card.utilization), memory_text(card),
                 temperature_text(card.temperature),
-                style.paint(card, clipped(card.state_word(), 11)), users_text(card),
-                bookings_text(card)});
+                style.paint(card, clipped(card.state_word(), 11)), users_text(card), bookings});
     }
   }
   grid.drop_empty_last_column();
-  grid.fit(style.width, {2, 7, 8, 0});
+  // A cut name or time would mislead, so the reservations may run over the edge.
+  grid.fit(style.width + bookings_width, {2, 7, 0});
   std::vector<std::string> lines = grid.lines();
   lines.front() = style.bold(lines.front());
   const std::string problems = problems_text(results, style) + out_of_service_line(results) +
+                               (bookings_width > 0 ? intrusions_text(results) : "") +
                                (only_problems ? "" : moot_line(results, style));
   return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") + problems +
          (problems.empty() ? "" : "\n") + wrapped(summary_line(results), style.width, 2) + "\n";

@@ -46,6 +46,13 @@ size_t key_length(std::string_view keys) {
   return std::min(keys.find_first_not_of("0123456789;", 2), keys.size() - 1) + 1;
 }
 
+bool has_intruder(const Device& card) {
+  return std::ranges::any_of(card.bookings, [&](const Booking& booking) {
+    return std::ranges::find_first_of(card.holders, booking.intruders, {}, &Holder::user) !=
+           card.holders.end();
+  });
+}
+
 }  // namespace
 
 void TopScreen::remember(const Result& result) {
@@ -152,7 +159,7 @@ std::vector<std::string> TopScreen::row_of(const Device& card, const Style& styl
           fmt::format(" {:>7}", memory_text(card)),
       temperature_text(card.temperature),
       style.paint(card, clipped(card.state_word(), 13)),
-      users_text(card),
+      has_intruder(card) ? style.paint(Level::kWarning, users_text(card) + "!") : users_text(card),
       bookings_text(card)};
 }
 

@@ -124,6 +124,9 @@ std::vector<std::string> Configuration::summary() const {
                   policy.read_token.empty() ? "no token" : "the token in " + server.token_file,
                   server.admin_token_file.empty() ? server.data_dir + "/admin-token"
                                                   : server.admin_token_file));
+  if (!policy.proxy_header.empty())
+    lines.push_back(fmt::format("Whoever connects from {} is the user that the header {} names.",
+                                joined(policy.proxy_addresses, " or "), policy.proxy_header));
   for (const notify::Receiver& receiver : receivers)
     lines.push_back(fmt::format("{} is told of {} and above.", receiver.name(),
                                 name_of(receiver.settings.level)));

@@ -251,8 +251,14 @@ bool Daemon::change_from_request(const Task& change) {
     }
   });
   if (stored.wait_for(std::chrono::seconds(10)) != std::future_status::ready)
-    throw std::runtime_error("the loop or the disk did not answer");
+    throw server::LoopTimeout();
   return stored.get();
+}
+
+void Daemon::amend(Result& result) const {
+  keeper_.amend(result);
+  test_loads_.withhold(result);
+  reservations_.amend(result);
 }
 
 // At once, since `free` must not offer a card that was withheld or reserved after its last run.
@@ -265,8 +271,7 @@ void Daemon::show_host(const std::string& host, AlertSource source, std::vector<
   state_.put(std::move(changes));
   const Result& before = *posted->result;
   Result result = before;
-  keeper_.amend(result);
-  reservations_.amend(result);
+  amend(result);
   const bool has_other_service = result.out_of_service != before.out_of_service;
   if (!has_other_alerts && !has_other_service && result.pod_names == before.pod_names &&
       result.bookings == before.bookings && alerts_.of(host).empty())
@@ -275,8 +280,7 @@ void Daemon::show_host(const std::string& host, AlertSource source, std::vector<
   view.alerts = alerts_.of(host);
   view.result = std::make_shared<const Result>(std::move(result));
   backend_.hosts.post(std::move(view));
-  if (has_other_service && source == AlertSource::kNodes)
-    reservations_.take(*backend_.hosts.posted(host), std::nullopt);
+  if (has_other_service) reservations_.refresh(*backend_.hosts.posted(host));
 }
 
 void Daemon::watch_unpolled_hosts() {

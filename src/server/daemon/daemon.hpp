@@ -50,6 +50,7 @@ class Daemon {
   bool change_from_request(const Task& change);
   void connect_nodes();
   void connect_reservations();
+  void amend(Result& result) const;
   void show_host(const std::string& host, AlertSource source, std::vector<Alert> alerts);
   void pass_to_reservations(const std::string& host, Seconds patience);
   void publish_nodes();

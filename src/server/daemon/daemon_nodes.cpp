@@ -7,8 +7,7 @@ void Daemon::connect_nodes() {
   poller_.amend = [this](Result& result) {
     if (keeper_.is_testing(result.host)) test_loads_.note(result.host, Seconds(1));
     test_loads_.hold_back(result, alerts_.of(result.host));
-    keeper_.amend(result);
-    reservations_.amend(result);
+    amend(result);
   };
   keeper_.on_event = [this](const Event& event) {
     if (history_) history_->add(event);
@@ -32,7 +31,9 @@ void Daemon::connect_nodes() {
     change_from_request([this, hosts] {
       for (const std::string& host : hosts) {
         // `diag` says so again every 30 s.
-        if (backend_.hosts.posted(host)) test_loads_.note(host, Seconds(45));
+        if (!backend_.hosts.posted(host)) continue;
+        test_loads_.note_announced(host, Seconds(45));
+        show_host(host, AlertSource::kReservations, reservations_.alerts_of(host));
       }
     });
   };

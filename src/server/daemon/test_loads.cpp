@@ -11,6 +11,19 @@ void TestLoads::note(const std::string& host, Seconds time) {
   until_[host] = std::max(until_[host], deadline_in(time));
 }
 
+void TestLoads::note_announced(const std::string& host, Seconds time) {
+  note(host, time);
+  announced_until_[host] = deadline_in(time);
+}
+
+void TestLoads::withhold(Result& result) const {
+  const auto until = announced_until_.find(result.host);
+  if (until == announced_until_.end() || now() > until->second || !result.out_of_service.empty())
+    return;
+  result.out_of_service = "testing";
+  result.is_only_tested = true;
+}
+
 void TestLoads::hold_back(Result& result, const std::vector<Alert>& standing) {
   const auto until = until_.find(result.host);
   if (until == until_.end()) return;

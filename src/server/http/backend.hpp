@@ -53,6 +53,12 @@ struct ForgottenAlerts {
   uint64_t runs = 0;  // Of the host, until then.
 };
 
+// The loop or the disk has not answered in time. What was asked of the loop is still done.
+class LoopTimeout : public std::runtime_error {
+ public:
+  LoopTimeout() : std::runtime_error("the loop or the disk did not answer") {}
+};
+
 struct Backend {
   Backend(notify::Silences& own_silences, Users& own_users)
       : silences(own_silences), users(own_users) {}
@@ -83,6 +89,10 @@ struct Backend {
   // Runs the task on the loop, and returns once all changes so far are stored, or false if that has
   // failed. It may time out before the task has run, so the task must own what it uses.
   std::function<bool(const std::function<void(reservations::Manager&)>&)> with_reservations;
+  // Likewise with no task.
+  bool stores_all() const {
+    return with_reservations([](reservations::Manager&) {});
+  }
   // Logs a change, and adds it to the history.
   std::function<void(const std::string& host, const std::string& instance, const char* name,
                      const std::string& author, const std::string& words)>

@@ -14,6 +14,7 @@ namespace {
 using reservations::Manager;
 using reservations::Reservation;
 
+constexpr const char* kNamelessAdmin = "admin";
 constexpr int64_t kMostCards = 256;
 
 // So that a field is read, and refused, as a setting is.
@@ -72,7 +73,7 @@ std::string owner_in(const Call& call, const Json& body) {
     if (!is_user_name(name)) throw UserError(in_quotes(name) + " cannot be the name of a user.");
     return name;
   }
-  return "admin";
+  return kNamelessAdmin;
 }
 
 Response reservation_answer(const Reservation& reservation, unsigned status = 200) {
@@ -97,9 +98,30 @@ Response on_reservation(const Call& call,
           *response = act(manager, *found);
         }
       });
-  return is_stored || !is_change || response->status >= 400
-             ? *response
-             : not_stored("a restart may undo this change");
+  if (is_stored || response->status >= 400) return *response;
+  return not_stored(is_change ? "a restart may undo this change"
+                              : "it cannot vouch for this reservation");
+}
+
+// A grant that cannot be answered for lack of a disk is taken back.
+Response grant_and_store(const Call& call, const std::function<Reservation(Manager&)>& reserve) {
+  const auto made = std::make_shared<Reservation>();
+  try {
+    if (call.backend.with_reservations([=](Manager& manager) { *made = reserve(manager); }))
+      return reservation_answer(*made, made->state == reservations::State::kWaiting ? 202 : 201);
+  } catch (const LoopTimeout&) {
+    // The loop takes its tasks in order, so the next one finds what this one makes.
+  }
+  call.backend.with_reservations([made](Manager& manager) {
+    if (Reservation* unsaved = manager.find(made->id)) manager.drop(*unsaved, kServerHost, false);
+  });
+  return not_stored("nothing was reserved");
+}
+
+// The admin token is nobody's, so it counts as the owner's if that has reserved with it.
+bool is_owner(const Caller& caller, const Reservation& reservation) {
+  if (!caller.name.empty()) return caller.name == reservation.user;
+  return reservation.user == kNamelessAdmin || reservation.by == caller.author(reservation.user);
 }
 
 }  // namespace
@@ -142,13 +164,16 @@ Response post_reservation(const Call& call) {
       body.contains("from") ? std::optional(moment_field(body, "from")) : std::nullopt;
   const bool waits = switch_field(body, "wait");
   if (body.contains("lease")) request.lease = span_field(body, "lease");
+  if (request.lease > std::chrono::minutes(10)) throw UserError("A lease is 10m at most.");
   if (body.contains("duration")) request.duration = span_field(body, "duration");
   if (body.contains("until")) {
-    if (body.contains("duration") || waits)
-      throw UserError("With an end, leave out the duration, and do not wait.");
+    if (body.contains("duration")) throw UserError("Give the duration or the end, and not both.");
+    if (waits)
+      throw UserError(
+          "A request that waits has no fixed start, so give its duration in place of an end.");
     const Time start = std::max(from.value_or(Time()), wall_time());
-    const Time until =
-        read_field(body, "until", [&](const Value& value) { return value.coming_moment(start); });
+    const Time until = read_field(
+        body, "until", [&](const Value& value) { return value.coming_moment(wall_time(), start); });
     if (until <= start)
       throw UserError("The end, " + format_time(until) + ", must be after the start.");
     request.duration = until - start;
@@ -156,14 +181,8 @@ Response post_reservation(const Call& call) {
   if (request.duration == Seconds() && request.lease == Seconds())
     throw UserError(R"(Say for how long, as in "duration": "2h".)");
 
-  const auto made = std::make_shared<Reservation>();
-  const auto reserve = [=](Manager& manager) { *made = manager.reserve(request, from, waits); };
-  if (call.backend.with_reservations(reserve))
-    return reservation_answer(*made, made->state == reservations::State::kWaiting ? 202 : 201);
-  call.backend.with_reservations([made](Manager& manager) {
-    if (Reservation* unsaved = manager.find(made->id)) manager.drop(*unsaved, unsaved->by);
-  });
-  return not_stored("nothing was reserved");
+  return grant_and_store(call,
+                         [=](Manager& manager) { return manager.reserve(request, from, waits); });
 }
 
 Response post_extension(const Call& call) {
@@ -188,8 +207,8 @@ Response post_renewal(const Call& call) {
 }
 
 Response delete_reservation(const Call& call) {
-  return on_reservation(call, [by = call.caller.author()](Manager& manager, Reservation& one) {
-    manager.drop(one, by);
+  return on_reservation(call, [caller = call.caller](Manager& manager, Reservation& one) {
+    manager.drop(one, caller.author(), !is_owner(caller, one));
     return Response{204, "", ""};
   });
 }

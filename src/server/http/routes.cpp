@@ -178,6 +178,7 @@ Response answer(Backend& backend, const Request& request) {
   } catch (const reservations::Unmet& refusal) {
     Json body{{"error", printable(refusal.what(), 1000)}};
     if (refusal.earliest) body["earliest"] = format_time(*refusal.earliest);
+    if (refusal.can_wait) body["can_wait"] = true;
     response = json_answer(json_text(body) + "\n", 409);
   } catch (const UserError& error) {
     response = error_answer(400, error.what());

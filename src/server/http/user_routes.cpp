@@ -12,10 +12,6 @@ Response no_such_user(const std::string& name) {
   return error_answer(404, "There is no user " + in_quotes(name) + ".");
 }
 
-bool is_stored(const Call& call) {
-  return call.backend.with_reservations([](reservations::Manager&) {});
-}
-
 void record_of_user(const Call& call, const std::string& user, const char* name,
                     const std::string& words) {
   call.backend.record_change(kServerHost, user, name, call.caller.author(), words);
@@ -69,7 +65,7 @@ Response post_user(const Call& call) {
   if (!token)
     return error_answer(409, "There is a user " + in_quotes(name) +
                                  " already. 'gpusonde user token " + name + "' makes a new token.");
-  if (!is_stored(call)) {
+  if (!call.backend.stores_all()) {
     users.remove(name);
     return not_stored("no user was added");
   }
@@ -98,7 +94,7 @@ Response post_token(const Call& call) {
   const auto token = users.add_token(call.name);
   const auto user = users.named(call.name);
   if (!token || !user) return no_such_user(call.name);
-  if (!is_stored(call)) {
+  if (!call.backend.stores_all()) {
     users.revoke(call.name, token->id);
     return not_stored("no token was made");
   }
@@ -114,7 +110,8 @@ Response delete_token(const Call& call) {
     return error_answer(403, "Only an admin may revoke someone else's token.");
   call.backend.users.revoke(user->name, call.name);
   record_of_user(call, user->name, "token-revoked", call.name + " of " + user->name + ".");
-  return is_stored(call) ? Response{204, "", ""} : not_stored("a restart may bring the token back");
+  return call.backend.stores_all() ? Response{204, "", ""}
+                                   : not_stored("a restart may bring the token back");
 }
 
 }  // namespace gpusonde::server

@@ -134,7 +134,7 @@ void Keeper::take(const Result& result, Seconds life) {
 void Keeper::review(Entry& entry, bool has_changed) {
   Node& node = entry.node;
   const Situation situation = situation_of(entry);
-  has_changed |= advance(node, situation, [&] { return breaker_admits(situation.now); });
+  has_changed |= advance(node, situation, [&] { return breaker_admits(node, situation.now); });
   has_changed |= note_place(entry);
 
   if (node.state != NodeState::kTesting) {
@@ -155,8 +155,11 @@ void Keeper::review(Entry& entry, bool has_changed) {
     on_change(entry.host, alerts_of(entry.host, node));
 }
 
-bool Keeper::breaker_admits(Time now) {
+bool Keeper::breaker_admits(const Node& node, Time now) {
   if (breaker_.tripped) return false;
+  // It counts hosts, so one that comes and goes cannot trip it.
+  if (!node.quarantines.empty() && now - node.quarantines.back() < settings().breaker_window)
+    return true;
   const bool admits =
       breaker_.admits(now, settings().breaker_window, Breaker::limit(settings(), entries_.size()));
   store_breaker();
@@ -306,12 +309,14 @@ void Keeper::reset_breaker(const std::string& by) {
 void Keeper::amend(Result& result) const {
   const auto found = entries_.find(result.host);
   result.out_of_service.clear();
+  result.is_only_tested = false;
   if (found == entries_.end()) return;
   const Node& node = found->second.node;
   if (node.state != NodeState::kInService)
     result.out_of_service =
         std::string(name_of(node.state)) + (node.is_routine ? "" : ": " + node.reason);
   if (!node.owed_repair.empty()) result.out_of_service = "needs-repair: " + node.owed_repair;
+  result.is_only_tested = node.is_routine && node.owed_repair.empty();
   result.name_pods(found->second.pod_names);
 }
 

@@ -28,6 +28,7 @@ void enter(Node& node, NodeState state, const Situation& situation, const std::s
   node.add_step(situation.now, node.is_out() ? std::string(name_of(state)) : "released", by, why);
   if (!node.is_out()) {
     node.is_held = false;
+    node.failed_tests.clear();
     node.eviction = {};
   } else if (!was_out) {
     // A resume that was not confirmed may have worked.
@@ -69,6 +70,14 @@ bool condemns(const HostReport& report) {
   return std::ranges::any_of(report.tests, [](const TestResult& test) {
     return test.outcome == TestOutcome::kFail && test.name != kDriverTest;
   });
+}
+
+void note_outcomes(const HostReport& report, std::set<std::string>& failed_tests) {
+  for (const TestResult& test : report.tests) {
+    if (test.outcome == TestOutcome::kPass) failed_tests.erase(test.name);
+    if (test.outcome == TestOutcome::kFail && test.name != kDriverTest && test.name != kWatchesTest)
+      failed_tests.insert(test.name);
+  }
 }
 
 void leave_testing(Node& node, const char* step, const std::string& why, Time now) {
@@ -142,7 +151,7 @@ std::string awaited_by(const Node& node, const Situation& situation) {
   const auto& [settings, health, standing, now] = situation;
   if (is_due_out(node, health)) return "a reset of the breaker";
   if (node.is_test_wanted && node.state == NodeState::kInService)
-    return "a time without jobs or alerts, for its retest";
+    return "a time without jobs, reservations or alerts, for its retest";
   if (!node.is_out())
     return node.is_drained && !settings.acts ? "scheduler:act, since it is still drained" : "";
   if (node.state == NodeState::kTesting) return {};
@@ -152,10 +161,12 @@ std::string awaited_by(const Node& node, const Situation& situation) {
   if (!settings.acts) return "scheduler:act";
   if (standing && standing->mark == Standing::Mark::kForeign)
     return "someone else, who has taken it out: " + standing->foreign_reason;
-  if (!standing || standing->mark != Standing::Mark::kOurs) return "the scheduler";
+  if (!standing || standing->mark != Standing::Mark::kOurs) return "the scheduler's answer";
   if (standing->jobs > 0) return "the end of " + counted(standing->jobs, "job");
   if (!health.use.empty()) return host_awaited(health);
-  return now < node.retry_at ? "another try at " + format_time(node.retry_at) : "";
+  if (now >= node.retry_at) return {};
+  return "another try at " + format_time(node.retry_at) +
+         (node.is_unproved && node.report ? ". " + node.report->summary() : "");
 }
 
 TestDue test_due(const Node& node, const Situation& situation) {
@@ -190,11 +201,18 @@ void end_test(Node& node, TestDue due, HostReport report, const Situation& situa
   // A routine test that has found nothing to do is no reason to tell anyone.
   const bool has_trouble = std::ranges::any_of(
       report.tests, [](const TestResult& test) { return test.outcome >= TestOutcome::kError; });
+  note_outcomes(report, node.failed_tests);
   // The speeds of a host alone are those that others are compared with.
   if (due != TestDue::kPairs || (has_trouble && !was_stopped)) node.report = std::move(report);
   if (node.is_routine && !was_stopped) (due == TestDue::kPairs ? node.paired : node.tested) = now;
   if (!node.is_routine && is_condemned)
     return enter(node, NodeState::kNeedsRepair, situation, kByServer, summary);
+  if (!node.is_routine && has_passed && !node.failed_tests.empty()) {
+    return enter(node, NodeState::kNeedsRepair, situation, kByServer,
+                 summary + " But what it had failed was not run: " +
+                     joined({node.failed_tests.begin(), node.failed_tests.end()}, ", ") +
+                     ". Run that with 'gpusonde diag', and then 'gpusonde node release'.");
+  }
   if (!node.is_routine && has_passed && !health.has_fault()) {
     node.tested = now;
     return enter(node, NodeState::kInService, situation, kByServer, summary);
@@ -204,7 +222,8 @@ void end_test(Node& node, TestDue due, HostReport report, const Situation& situa
       !has_passed && !is_condemned && !was_stopped && (has_trouble || !node.is_routine);
   if (!node.is_routine || was_stopped)
     node.retry_at = now + std::chrono::ceil<std::chrono::seconds>(settings.retry_after);
-  if (has_passed || is_condemned) node.owed_repair = is_condemned ? summary : "";
+  if (is_condemned || (has_passed && node.failed_tests.empty()))
+    node.owed_repair = is_condemned ? summary : "";
   node.is_test_wanted = node.is_test_wanted && was_stopped;
   const char* name = has_passed ? "passed" : "unproved";
   leave_testing(node, is_condemned ? "failed" : name, summary, now);
@@ -244,6 +263,7 @@ void obey(Node& node, const Order& order, const Situation& situation) {
                              : "Mend its cause, or accept it with 'gpusonde forget'."));
       }
       node.owed_repair.clear();
+      node.failed_tests.clear();
       node.is_unproved = false;
       node.quarantines.clear();
       if (node.is_out()) enter(node, NodeState::kInService, situation, order.by, order.reason);

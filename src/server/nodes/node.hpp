@@ -52,7 +52,8 @@ struct Node {
   bool is_test_wanted = false;  // By a person, of a node in service.
   bool is_unproved = false;     // Its last test neither passed nor condemned it.
   std::string owed_repair;  // The routine test that it has failed, while the breaker keeps it in.
-  std::vector<Time> quarantines;  // Those of the last week that alerts caused.
+  std::vector<Time> quarantines;       // Those of the last week that alerts caused.
+  std::set<std::string> failed_tests;  // Only a pass of each, or a person, puts it back.
   Eviction eviction;
 
   bool may_be_drained = false;  // Stored before the scheduler is asked, and until it has resumed.

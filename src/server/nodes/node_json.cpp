@@ -80,6 +80,7 @@ Json stored_json(const Node& node) {
   add_common(node, object);
   for (const auto& [name, member] : kSwitches) object[name] = node.*member;
   for (const auto& [name, member] : kTimes) object[name] = format_time(node.*member);
+  if (!node.failed_tests.empty()) object["failed_tests"] = node.failed_tests;
   if (node.report) object["report"] = to_json(*node.report);
   return object;
 }
@@ -108,6 +109,7 @@ Node node_from(const Json& stored) {
                           step.value("name", ""), state_in(step), step.value("by", ""),
                           step.value("why", "")});
   }
+  node.failed_tests = stored.value("failed_tests", std::set<std::string>());
   if (stored.contains("report")) node.report = report_from(stored["report"]);
   return node;
 }

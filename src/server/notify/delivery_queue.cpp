@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "server/notify/attempt.hpp"
@@ -11,6 +12,7 @@ namespace gpusonde::notify {
 namespace {
 
 constexpr size_t kMostWaiting = 2000;
+constexpr Seconds kFirstPause{1};
 constexpr Seconds kLongestPause{60};
 
 }  // namespace
@@ -92,7 +94,8 @@ Deliveries DeliveryQueue::deliveries() const {
 void DeliveryQueue::work() {
   Queue& queue = *queue_;
   std::unique_lock lock(queue.mutex);
-  for (Seconds pause{0.5};;) {
+  std::set<std::string> failed;  // The addresses since the last pause; "" unless it is mail.
+  for (Seconds pause = kFirstPause;;) {
     queue.wake.wait(lock, [&] {
       return is_stopping_ || (!queue.waiting.empty() && queue.waiting.front()->is_released);
     });
@@ -105,15 +108,24 @@ void DeliveryQueue::work() {
     // With a follower it is written at once, so that a kill seldom makes it go out twice.
     if (is_done && !delivery->key.empty()) state_.put({{kind_, delivery->key, nullptr}}, [] {});
     lock.lock();
-    pause = is_done ? Seconds(0.5) : std::min(pause * 2, kLongestPause);
-    if (is_done) queue.waiting.pop_front();
+    if (is_done) {
+      queue.waiting.pop_front();
+      if (failed.empty()) pause = kFirstPause;
+    } else {
+      failed.insert(delivery->message.to);
+    }
     // A full mailbox holds up only its own mail.
-    if (!is_done)
-      std::stable_partition(queue.waiting.begin(), queue.waiting.end(), [&](const auto& one) {
-        return one->message.to != delivery->message.to;
-      });
-    if (!is_done)
-      queue.wake.wait_for(lock, pause, [&] { return is_stopping_ || queue.has_changed; });
+    const auto has_not_failed = [&](const auto& one) { return !failed.contains(one->message.to); };
+    const auto can_go_on = [&] {
+      return is_stopping_ || queue.has_changed ||
+             std::ranges::any_of(queue.waiting, has_not_failed);
+    };
+    if (failed.empty()) continue;
+    if (!queue.wake.wait_for(lock, pause, can_go_on) || queue.has_changed) {
+      failed.clear();
+      pause = std::min(pause * 2, kLongestPause);
+    }
+    std::stable_partition(queue.waiting.begin(), queue.waiting.end(), has_not_failed);
   }
 }
 

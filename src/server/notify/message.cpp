@@ -6,6 +6,7 @@
 #include <array>
 #include <span>
 
+#include "base/clock_time.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/secrets.hpp"
@@ -85,7 +86,7 @@ std::vector<std::string> lines_for_people(const Message& message, const Receiver
   for (const Notice& notice : std::span(message.notices).first(std::min(count, most))) {
     const Alert& alert = notice.alert;
     const Statement statement{
-        alert.level, tag_of(notice), alert.watch, alert.message,
+        alert.level, tag_of(notice), alert.watch, with_local_times(alert.message),
         notice.status == Status::kFiring || notice.status == Status::kNews ? alert.action : ""};
     lines.push_back(defuse(shortened(with_short_uuids(statement.line()), 900)));
   }

@@ -9,6 +9,11 @@
 namespace gpusonde::reservations {
 namespace {
 
+// A card has a little less than it is sold with: an RTX 4090 has 24,564 MiB.
+bool holds_memory(std::optional<double> has_mib, double wanted_mib) {
+  return has_mib.value_or(wanted_mib) >= 0.99 * wanted_mib;
+}
+
 // The largest sum of weights at one time in the span.
 template <typename Weigh>
 double peak_of(ReservationList list, Span span, Weigh weigh) {
@@ -36,6 +41,23 @@ struct Candidate {
   int crowding;  // Of its sharers. Lower is better, so it is negative for packing.
 };
 
+// Lower is better: the cards in use, the pairs without a link, crowding, and the room on the host.
+using Rank = std::tuple<int, int, int, int>;
+
+// No choice of that many among them has a lower rank.
+Rank least_rank(std::span<const Candidate> cards, int count, int room) {
+  int unused = 0;
+  int least_crowding = cards[0].crowding;
+  int most_links = 0;
+  for (const Candidate& one : cards) {
+    unused += 1 - one.in_use;
+    least_crowding = std::min(least_crowding, one.crowding);
+    most_links = std::max(most_links, std::popcount(one.card->links));
+  }
+  return {std::max(0, count - unused), count * std::max(0, count - 1 - most_links) / 2,
+          count * least_crowding, room};
+}
+
 // Puts those first that go best with the first one, and gives their pairs without a link.
 int gather_linked(std::span<Candidate> cards, size_t count) {
   uint64_t chosen = bit_of(*cards[0].card);
@@ -60,11 +82,10 @@ bool is_neutral(const std::string& user, const ReservationSettings& settings) {
   return user == "?" || matches_patterns(settings.neutral_users, user);
 }
 
-// The best so far. Lower is better in its rank: cards in use, pairs without a link, crowding, and
-// the room that is left on the host.
+// The best so far.
 struct Allocator::Choice {
   const PoolHost* host = nullptr;
-  std::tuple<int, int, int, int> rank;
+  Rank rank;
   std::vector<Candidate> cards;
   std::vector<Candidate> scratch;
 };
@@ -80,7 +101,7 @@ std::vector<const PoolHost*> Allocator::hosts() const {
 
 bool Allocator::matches(const PoolCard& card) const {
   const Wish& wish = request_.wish;
-  return card.memory_mib.value_or(wish.min_memory_mib) >= wish.min_memory_mib &&
+  return holds_memory(card.memory_mib, wish.min_memory_mib) &&
          (wish.model.empty() || card.lower_model.find(wish.model) != std::string::npos) &&
          (wish.gpus.empty() || std::ranges::count(wish.gpus, card.id) > 0);
 }
@@ -93,17 +114,15 @@ bool Allocator::has_unbooked_use(const PoolCard& card) const {
              (one->user == user || is_neutral(user, settings_));
     };
     const bool is_welcome = user == request_.user && (wish.is_shared || !wish.gpus.empty());
-    return !is_welcome && std::ranges::none_of(calendar_.on_card(card.id), covers_it);
+    return !is_welcome && std::ranges::none_of(calendar_.on_card(card.key), covers_it);
   });
 }
 
-Obstacle Allocator::obstacle_in_calendar(const std::string& id, std::optional<double> memory_mib,
+Obstacle Allocator::obstacle_in_calendar(CardKey key, std::optional<double> memory_mib,
                                          Span span) const {
-  const ReservationList list = calendar_.on_card(id);
-  // A job that is running goes on whoever waits, so the queue does not end its reservation.
-  const bool yields_to_queue = !request_.is_open_ended || request_.state == State::kWaiting;
+  const ReservationList list = calendar_.on_card(key);
   const auto counts = [&](const Reservation& one) {
-    return &one != &request_ && (one.state != State::kWaiting || yields_to_queue);
+    return &one != &request_ && (one.state != State::kWaiting || !passes_queue_);
   };
   Obstacle obstacle = Obstacle::kNone;
   bool can_share = request_.wish.is_shared;
@@ -121,7 +140,7 @@ Obstacle Allocator::obstacle_in_calendar(const std::string& id, std::optional<do
         return counts(one) ? one.wish.min_memory_mib : 0;
       });
   const bool has_room = sharers < static_cast<double>(settings_.most_sharers) &&
-                        claimed_mib <= memory_mib.value_or(claimed_mib);
+                        holds_memory(memory_mib, claimed_mib);
   return has_room ? Obstacle::kNone : obstacle;
 }
 
@@ -129,11 +148,12 @@ Obstacle Allocator::obstacle(const PoolCard& card, Span span, bool is_sure) cons
   const Wish& wish = request_.wish;
   if (!pool_.is_well(card)) return Obstacle::kNotWell;
   if (wish.is_shared && card.takes_one_process) return Obstacle::kNotShareable;
-  if (const Obstacle booked = obstacle_in_calendar(card.id, card.memory_mib, span);
+  if (const Obstacle booked = obstacle_in_calendar(card.key, card.memory_mib, span);
       booked != Obstacle::kNone)
     return booked;
   const bool is_in_use = ((is_sure || span.from < now_ + kUnbookedUse) && has_unbooked_use(card)) ||
-                         (span.from <= now_ && card.free_memory_mib < wish.min_memory_mib);
+                         (span.from <= now_ && !card.users.empty() &&
+                          !holds_memory(card.free_memory_mib, wish.min_memory_mib));
   return is_in_use ? Obstacle::kInUse : Obstacle::kNone;
 }
 
@@ -157,8 +177,8 @@ bool Allocator::is_in_host_quota(const std::string& host, Span span) const {
   return most == 0 || held_by_user(span, &host) + request_.wish.count <= most;
 }
 
-// Returns whether the host can meet the wish.
-bool Allocator::choose(const PoolHost& host, Span span, bool is_sure, Choice& choice) const {
+// Takes the host's best cards, if they are better than those chosen so far.
+void Allocator::choose(const PoolHost& host, Span span, bool is_sure, Choice& choice) const {
   const size_t count = request_.wish.count;
   const int sign = settings_.packs ? -1 : 1;
   std::vector<Candidate>& cards = choice.scratch;
@@ -167,13 +187,17 @@ bool Allocator::choose(const PoolHost& host, Span span, bool is_sure, Choice& ch
     if (!matches(card) || obstacle(card, span, is_sure) != Obstacle::kNone) continue;
     const auto overlaps = [&](const Reservation* one) { return one->span.overlaps(span); };
     const auto sharers =
-        request_.wish.is_shared ? std::ranges::count_if(calendar_.on_card(card.id), overlaps) : 0;
+        request_.wish.is_shared ? std::ranges::count_if(calendar_.on_card(card.key), overlaps) : 0;
     cards.push_back({&card, has_unbooked_use(card) ? 1 : 0, sign * static_cast<int>(sharers)});
   }
-  if (cards.size() < count || !is_in_host_quota(host.name, span)) return false;
+  if (cards.size() < count) return;
+  const int room = -sign * static_cast<int>(cards.size());
+  const Rank least = least_rank(cards, static_cast<int>(count), room);
+  const auto could_win = [&] { return choice.host == nullptr || least < choice.rank; };
+  if (!could_win() || !is_in_host_quota(host.name, span)) return;
 
-  bool can_meet = false;
   for (const PoolCard& first : host.cards) {
+    if (!could_win()) return;
     const auto seed = std::ranges::find(cards, &first, &Candidate::card);
     if (seed == cards.end()) continue;
     std::iter_swap(cards.begin(), seed);
@@ -183,8 +207,7 @@ bool Allocator::choose(const PoolHost& host, Span span, bool is_sure, Choice& ch
     });
     const std::span like(cards.begin(), like_end);
     if (like.size() < count) continue;
-    can_meet = true;
-    std::tuple rank(0, gather_linked(like, count), 0, -sign * static_cast<int>(cards.size()));
+    Rank rank(0, gather_linked(like, count), 0, room);
     for (const Candidate& one : like.first(count)) {
       std::get<0>(rank) += one.in_use;
       std::get<2>(rank) += one.crowding;
@@ -194,9 +217,7 @@ bool Allocator::choose(const PoolHost& host, Span span, bool is_sure, Choice& ch
       choice.rank = rank;
       choice.cards.assign(like.begin(), like.begin() + static_cast<ptrdiff_t>(count));
     }
-    if (std::get<0>(rank) == 0 && std::get<1>(rank) == 0 && !request_.wish.is_shared) break;
   }
-  return can_meet;
 }
 
 std::optional<Placement> Allocator::place(Span span) const {
@@ -234,7 +255,9 @@ std::optional<Time> Allocator::earliest(Span span, bool is_sure) const {
       const Span tried{start, start + length};
       const auto [allows, is_new] = quota_allows.try_emplace(start);
       if (is_new) allows->second = is_in_quota(tried);
-      if (!allows->second || !choose(*host, tried, is_sure, choice)) continue;
+      choice.host = nullptr;
+      if (allows->second) choose(*host, tried, is_sure, choice);
+      if (choice.host == nullptr) continue;
       best = start;
       break;
     }
@@ -251,8 +274,8 @@ std::string Allocator::against_extension(Time until) const {
   const PoolHost* host = pool_.find(request_.place.host);
   for (const GrantedCard& granted : request_.place.cards) {
     const PoolCard* card = host == nullptr ? nullptr : host->find(granted.id);
-    const Obstacle booked =
-        obstacle_in_calendar(granted.id, card == nullptr ? std::nullopt : card->memory_mib, added);
+    const Obstacle booked = obstacle_in_calendar(
+        key_of_card(granted.id), card == nullptr ? std::nullopt : card->memory_mib, added);
     if (booked != Obstacle::kNone)
       return booked == Obstacle::kQueued ? "someone waits for its cards"
                                          : "its cards are reserved after it";

@@ -30,6 +30,8 @@ class Allocator {
   std::optional<Time> earliest(Span span, bool is_sure) const;
   // What stands against keeping the request's own cards until then. Empty if nothing does.
   std::string against_extension(Time until) const;
+  // From then on, what is held for the queue stands in the way of nothing.
+  void pass_queue() { passes_queue_ = true; }
 
   bool matches(const PoolCard& card) const;
   Obstacle obstacle(const PoolCard& card, Span span, bool is_sure = false) const;
@@ -42,17 +44,17 @@ class Allocator {
  private:
   struct Choice;
 
-  Obstacle obstacle_in_calendar(const std::string& id, std::optional<double> memory_mib,
-                                Span span) const;
+  Obstacle obstacle_in_calendar(CardKey key, std::optional<double> memory_mib, Span span) const;
   bool is_in_quota(Span span) const;
   bool is_in_host_quota(const std::string& host, Span span) const;
-  bool choose(const PoolHost& host, Span span, bool is_sure, Choice& choice) const;
+  void choose(const PoolHost& host, Span span, bool is_sure, Choice& choice) const;
 
   const Pool& pool_;
   const Calendar& calendar_;
   const ReservationSettings& settings_;
   Time now_;
   const Reservation& request_;
+  bool passes_queue_ = false;
 };
 
 }  // namespace gpusonde::reservations

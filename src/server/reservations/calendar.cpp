@@ -25,20 +25,15 @@ Reservation* Calendar::find(const std::string& id) {
   return found == all_.end() ? nullptr : &found->second;
 }
 
-ReservationList Calendar::list_in(const Index& index, const std::string& key) {
-  const auto found = index.find(key);
-  return found == index.end() ? ReservationList() : found->second;
-}
-
 void Calendar::set_listed(Reservation& reservation, bool is_listed) {
   if (reservation.place.cards.empty()) return;
-  const auto set_in = [&](Index& index, const std::string& key) {
+  const auto set_in = [&](auto& index, const auto& key) {
     std::vector<Reservation*>& list = index[key];
     if (is_listed) return list.push_back(&reservation);
     std::erase(list, &reservation);
     if (list.empty()) index.erase(key);
   };
-  for (const GrantedCard& card : reservation.place.cards) set_in(by_card_, card.id);
+  for (const GrantedCard& card : reservation.place.cards) set_in(by_card_, key_of_card(card.id));
   set_in(by_host_, reservation.place.host);
   set_in(by_user_, reservation.user);
 }

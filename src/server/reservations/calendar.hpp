@@ -25,20 +25,25 @@ class Calendar {
   Reservation* find(const std::string& id);
   std::map<std::string, Reservation>& all() { return all_; }
   // These have only the reservations with a place, and last until the next change.
-  ReservationList on_card(const std::string& id) const { return list_in(by_card_, id); }
+  ReservationList on_card(CardKey key) const { return list_in(by_card_, key); }
   ReservationList on_host(const std::string& name) const { return list_in(by_host_, name); }
   ReservationList of_user(const std::string& name) const { return list_in(by_user_, name); }
 
  private:
-  using Index = std::unordered_map<std::string, std::vector<Reservation*>>;
+  template <typename Key>
+  using Index = std::unordered_map<Key, std::vector<Reservation*>>;
 
-  static ReservationList list_in(const Index& index, const std::string& key);
+  template <typename Key>
+  static ReservationList list_in(const Index<Key>& index, const Key& key) {
+    const auto found = index.find(key);
+    return found == index.end() ? ReservationList() : found->second;
+  }
   void set_listed(Reservation& reservation, bool is_listed);
 
   std::map<std::string, Reservation> all_;
-  Index by_card_;
-  Index by_host_;
-  Index by_user_;
+  Index<CardKey> by_card_;
+  Index<std::string> by_host_;
+  Index<std::string> by_user_;
 };
 
 }  // namespace gpusonde::reservations

@@ -16,6 +16,7 @@ constexpr const char* kReservationKind = "reservation";
 constexpr const char* kByServer = "gpusonde";
 constexpr std::chrono::days kLongestWait{7};
 constexpr std::chrono::minutes kOpenEndAhead{30};
+constexpr std::chrono::seconds kLongestTick{5};
 constexpr std::chrono::seconds kBetweenFullReviews{10};
 
 }  // namespace
@@ -43,10 +44,8 @@ void Manager::apply(const ReservationSettings& settings) {
   next_full_review_ = {};
   std::set<std::string> hosts;
   for (auto& [id, one] : calendar_.all()) {
-    if (one.state != State::kWaiting) follow_renamed_host(one);
     if (one.state != State::kWaiting) hosts.insert(one.place.host);
     if (is_started_) continue;
-    one.lease_ends = wall_time() + one.lease;
     if (one.is_warned) one.unused = settings.unused_after;
     // A crash may have kept it from the history.
     if (one.state != State::kWaiting) record(one, "granted", one.by, "");
@@ -55,24 +54,32 @@ void Manager::apply(const ReservationSettings& settings) {
   for (const std::string& host : hosts) on_change(host);
 }
 
-void Manager::follow_renamed_host(Reservation& reservation) {
-  if (pool_.value().find(reservation.place.host) != nullptr) return;
-  for (const auto& [name, host] : pool_.value().hosts()) {
-    if (host.find(reservation.place.cards.front().id) == nullptr) continue;
-    if (!reservation.wish.host.empty()) reservation.wish.host = name;
-    calendar_.move(reservation,
-                   {name, host.destination, reservation.place.selector, reservation.place.cards});
-    return store(reservation);
+// A reservation stays with its cards when their host gets another name.
+void Manager::follow_cards_to(const PoolHost& host) {
+  for (const PoolCard& card : host.cards) {
+    const ReservationList list = calendar_.on_card(card.key);
+    for (Reservation* one : std::vector(list.begin(), list.end())) {
+      if (one->state == State::kWaiting || pool_.value().find(one->place.host) != nullptr) continue;
+      if (!one->wish.host.empty()) one->wish.host = host.name;
+      calendar_.move(*one, {host.name, host.destination, one->place.selector, one->place.cards});
+      store(*one);
+      on_change(host.name);
+    }
   }
 }
 
-void Manager::take(const HostView& view, std::optional<Seconds> patience) {
+void Manager::take(const HostView& view, Seconds patience) {
   if (!pool_) return;
-  const PoolHost* before = pool_->find(view.result->host);
-  if (before == nullptr) return;  // It is new in a reload, which ends with apply().
-  pool_->put(PoolHost::of(view, patience.value_or(before->patience)));
+  follow_cards_to(pool_->put(PoolHost::of(view, patience)));
   const ReservationList list = calendar_.on_host(view.result->host);
   for (Reservation* one : std::vector(list.begin(), list.end())) review(*one);
+}
+
+void Manager::refresh(const HostView& view) {
+  const PoolHost* before = pool_ ? pool_->find(view.result->host) : nullptr;
+  if (before == nullptr) return;
+  pool_.value().put(PoolHost::of(view, before->patience));
+  next_full_review_ = {};
 }
 
 void Manager::tick() {
@@ -83,9 +90,15 @@ void Manager::tick() {
   // A host that is not polled gives no result at which to look at its reservations.
   const bool is_review_due = moment >= next_full_review_;
   if (is_review_due) next_full_review_ = moment + kBetweenFullReviews;
+  // A host that is no longer watched may be one that has yet to answer under a new name.
+  const bool are_all_heard =
+      is_review_due &&
+      std::ranges::all_of(pool_->hosts(), [](const auto& host) { return host.second.is_heard; });
+  const bool was_stalled = moment - std::exchange(last_tick_, moment) > kLongestTick;
   for (auto next = calendar_.all().begin(); next != calendar_.all().end();) {
     Reservation& one = (next++)->second;
-    if (one.lease > Seconds() && now > one.lease_ends) {
+    if (was_stalled) one.lease_ends = moment + one.lease;  // No client could renew meanwhile.
+    if (one.lease > Seconds() && moment > one.lease_ends) {
       end(one, "ended", kByServer, "Its client is gone.");
     } else if (one.state == State::kWaiting) {
       if (now - one.created < kLongestWait) continue;
@@ -96,7 +109,7 @@ void Manager::tick() {
       end(one, "ended", kByServer, "Its time is up.");
     } else if (one.state == State::kBooked && now >= one.span.from) {
       begin(one);
-    } else if (is_review_due) {
+    } else if (is_review_due && (are_all_heard || pool_->find(one.place.host) != nullptr)) {
       review(one);
     }
   }
@@ -162,8 +175,9 @@ void Manager::review(Reservation& reservation) {
     } else if (is_news) {
       tell(reservation, "impaired",
            fmt::format("{}. The reservation of {} is kept", problem, reservation.user),
-           "Check your job. For other cards, run 'gpusonde drop " + reservation.id +
-               "' and reserve again.");
+           (reservation.state == State::kActive ? "Check your job. "
+                                                : "It moves when other cards can be had. ") +
+               ("To start anew, run 'gpusonde drop " + reservation.id) + "' and reserve again.");
     }
   }
   if (reservation.state == State::kActive && host != nullptr) review_use(reservation, *host);
@@ -225,22 +239,22 @@ void Manager::extend(Reservation& reservation, Time until, const std::string& by
 
 void Manager::renew(Reservation& reservation) {
   const Time now = wall_time();
-  reservation.lease_ends = now + reservation.lease;
+  reservation.lease_ends = std::chrono::steady_clock::now() + reservation.lease;
   if (!reservation.is_open_ended || reservation.state != State::kActive) return;
+  Allocator allocator = allocator_for(reservation);
+  allocator.pass_queue();  // The job goes on whoever waits.
   // In ever smaller steps, so that it comes close to whatever follows it.
   for (auto step = reservation.duration;
        reservation.span.until - now < kOpenEndAhead && step >= std::chrono::minutes(1); step /= 2) {
-    if (!allocator_for(reservation).against_extension(reservation.span.until + step).empty())
-      continue;
+    if (!allocator.against_extension(reservation.span.until + step).empty()) continue;
     reservation.span.until += step;
     store(reservation);
     return on_change(reservation.place.host);
   }
 }
 
-void Manager::drop(Reservation& reservation, const std::string& by) {
-  // Who has made it with the admin token has most likely dropped it with that, too.
-  if (by != reservation.user && reservation.by.find(by) == std::string::npos)
+void Manager::drop(Reservation& reservation, const std::string& by, bool tells_owner) {
+  if (tells_owner)
     tell(reservation, "dropped",
          fmt::format("The reservation {} of {} was dropped by {}", reservation.id, reservation.user,
                      by));
@@ -249,7 +263,7 @@ void Manager::drop(Reservation& reservation, const std::string& by) {
 
 void Manager::drop_all_of(const std::string& user, const std::string& by) {
   for (auto next = calendar_.all().begin(); next != calendar_.all().end();) {
-    if (Reservation& one = (next++)->second; one.user == user) drop(one, by);
+    if (Reservation& one = (next++)->second; one.user == user) drop(one, by, true);
   }
 }
 
@@ -302,8 +316,14 @@ void Manager::amend(Result& result) const {
     if (one->state == State::kWaiting) continue;
     for (const GrantedCard& card : one->place.cards) {
       if (one->state == State::kActive || with_next.insert(card.id).second)
-        result.bookings.push_back({one->id, one->user, card.id, one->span.from, one->span.until,
-                                   one->wish.is_shared, one->state == State::kActive});
+        result.bookings.push_back({one->id,
+                                   one->user,
+                                   card.id,
+                                   one->span.from,
+                                   one->span.until,
+                                   one->wish.is_shared,
+                                   one->state == State::kActive,
+                                   {one->intruders.begin(), one->intruders.end()}});
     }
   }
 }

@@ -21,8 +21,10 @@ class Manager {
 
   // At the start and after a reload, once all_hosts gives the new hosts.
   void apply(const ReservationSettings& settings);
-  // Without a patience, the host keeps the one that it has.
-  void take(const HostView& view, std::optional<Seconds> patience);
+  void take(const HostView& view, Seconds patience);
+  // For a change between two runs. Others may follow at once, so nothing moves before the next
+  // tick.
+  void refresh(const HostView& view);
   // Every second or so.
   void tick();
 
@@ -31,7 +33,7 @@ class Manager {
   const Reservation& reserve(Reservation request, std::optional<Time> from, bool waits);
   void extend(Reservation& reservation, Time until, const std::string& by);
   void renew(Reservation& reservation);
-  void drop(Reservation& reservation, const std::string& by);
+  void drop(Reservation& reservation, const std::string& by, bool tells_owner);
   void drop_all_of(const std::string& user, const std::string& by);
 
   Reservation* find(const std::string& id) { return calendar_.find(id); }
@@ -49,8 +51,8 @@ class Manager {
  private:
   Allocator allocator_for(const Reservation& request) const;
   void fill_pool();
-  void follow_renamed_host(Reservation& reservation);
-  void enqueue(Reservation& request) const;
+  void follow_cards_to(const PoolHost& host);
+  void enqueue(Reservation& request);
   void serve_queue();
   void serve_queue_if_due();
   void grant(Reservation& reservation, Span span, Placement place);
@@ -71,7 +73,9 @@ class Manager {
   Calendar calendar_;
   // Empty until it is needed, so that a server without reservations pays nothing for each run.
   std::optional<Pool> pool_;
-  std::vector<Reservation*> queue_;  // In order.
+  std::vector<Reservation*> queue_;              // In order.
+  std::map<std::string, uint64_t> last_rounds_;  // By user, since the queue was last empty.
+  Deadline last_tick_ = {};
   Deadline next_plan_;
   Deadline next_full_review_;
   bool is_started_ = false;

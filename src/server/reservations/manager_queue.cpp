@@ -41,7 +41,7 @@ const Reservation& Manager::reserve(Reservation request, std::optional<Time> fro
     request.duration =
         std::min(kOpenEndedStart, std::chrono::floor<std::chrono::seconds>(settings_.longest));
   request.created = now;
-  request.lease_ends = now + request.lease;
+  request.lease_ends = std::chrono::steady_clock::now() + request.lease;
   while (request.id.empty() || calendar_.find(request.id) != nullptr) request.id = random_hex(4);
 
   const Time start = std::max(from.value_or(now), now);
@@ -57,9 +57,11 @@ const Reservation& Manager::reserve(Reservation request, std::optional<Time> fro
   request.awaited = why_not_then(allocator, request, settings_, span);
   if (!waits) {
     const auto earliest = allocator.earliest(span, true);
-    throw Unmet(request.awaited + (earliest ? " It could start at " + format_time(*earliest) + "."
-                                            : " When it could start is not known."),
-                earliest);
+    Unmet refusal(request.awaited + (earliest ? " It could start at " + format_time(*earliest) + "."
+                                              : " When it could start is not known."));
+    refusal.earliest = earliest;
+    refusal.can_wait = start == now;
+    throw Unmet(refusal);
   }
   enqueue(request);
   Reservation& waiting = calendar_.add(std::move(request));
@@ -71,15 +73,19 @@ const Reservation& Manager::reserve(Reservation request, std::optional<Time> fro
   return waiting;
 }
 
-void Manager::enqueue(Reservation& request) const {
+void Manager::enqueue(Reservation& request) {
   if (std::ranges::count(queue_, request.user, &Reservation::user) >= kMostWaitingOfUser)
     throw Unmet(
         fmt::format("{} has {} requests waiting already.", request.user, kMostWaitingOfUser));
-  request.round = queue_.empty() ? 0 : queue_.front()->round;
+  if (queue_.empty()) last_rounds_.clear();
   for (const Reservation* other : queue_) {
     request.number = std::max(request.number, other->number + 1);
-    if (other->user == request.user) request.round = other->round + 1;
+    last_rounds_[other->user] = std::max(last_rounds_[other->user], other->round);
   }
+  request.round = queue_.empty() ? 0 : queue_.front()->round;
+  if (const auto last = last_rounds_.find(request.user); last != last_rounds_.end())
+    request.round = std::max(request.round, last->second + 1);
+  last_rounds_[request.user] = request.round;
 }
 
 // At most a tenth of the time goes into plans.

@@ -16,6 +16,7 @@ PoolHost PoolHost::of(const HostView& view, Seconds patience) {
   host.destination = result.destination.empty() ? result.host : result.destination;
   host.is_heard = view.runs > 0;
   host.is_withheld = !result.out_of_service.empty();
+  host.is_only_tested = result.is_only_tested;
   if (host.is_withheld) host.doubt = "is " + result.out_of_service;
   if (result.failure() != nullptr)
     host.doubt = result.is_unreachable() ? "does not answer" : "cannot be checked";
@@ -29,6 +30,7 @@ PoolHost PoolHost::of(const HostView& view, Seconds patience) {
     if (!is_safe_in_shell(device.id()) || !is_made_of(device.selector, "_")) continue;
     PoolCard& card = host.cards.emplace_back();
     card.id = device.id();
+    card.key = key_of_card(card.id);
     card.model = device.model;
     card.lower_model = lower_case(device.model);
     card.selector = device.selector;
@@ -50,18 +52,19 @@ const PoolCard* PoolHost::find(const std::string& id) const {
   return found == cards.end() ? nullptr : &*found;
 }
 
-void Pool::put(PoolHost host) {
+const PoolHost& Pool::put(PoolHost host) {
   PoolHost& own = hosts_[host.name];
   for (const PoolCard& card : own.cards) {
-    const auto [first, last] = distrusted_.equal_range(card.id);
+    const auto [first, last] = distrusted_.equal_range(card.key);
     const auto by_it =
         std::find_if(first, last, [&](const auto& one) { return one.second == own.name; });
     if (by_it != last) distrusted_.erase(by_it);
   }
   own = std::move(host);
   for (const PoolCard& card : own.cards) {
-    if (own.is_withheld || !card.sickness.empty()) distrusted_.emplace(card.id, own.name);
+    if (own.is_withheld || !card.sickness.empty()) distrusted_.emplace(card.key, own.name);
   }
+  return own;
 }
 
 void Pool::expire(Deadline now) {

@@ -5,23 +5,27 @@
 #include <unordered_map>
 
 #include "model/host_view.hpp"
+#include "server/reservations/reservation.hpp"
 
 namespace gpusonde::reservations {
 
+// What every grant reads comes first, so that it shares a line of the processor's cache.
 struct PoolCard {
+  CardKey key = 0;
+  bool is_well = false;
+  bool shows_users = false;  // If not, it may have more than `users`.
+  bool takes_one_process = false;
+  std::vector<std::string> users;  // Of its processes; "?" for hidden ones.
+  uint64_t links = 0;              // A bit for the index of each card that it has a fast link to.
+  std::optional<double> memory_mib;
+
+  double free_memory_mib = 0;
+  std::optional<double> index;
   std::string id;
   std::string model;
   std::string lower_model;
   std::string selector;
-  std::optional<double> index;
-  uint64_t links = 0;  // A bit for the index of each card that it has a fast link to.
-  std::optional<double> memory_mib;
-  double free_memory_mib = 0;
-  bool is_well = false;
-  bool shows_users = false;  // If not, it may have more than `users`.
-  bool takes_one_process = false;
-  std::string sickness;            // The watch of its alert, if it is sick.
-  std::vector<std::string> users;  // Of its processes; "?" for hidden ones.
+  std::string sickness;  // The watch of its alert, if it is sick.
 };
 
 struct PoolHost {
@@ -30,7 +34,8 @@ struct PoolHost {
   std::vector<PoolCard> cards;
   bool is_heard = false;  // A run has ended since the start.
   bool is_withheld = false;
-  std::string doubt;  // Why its cards are not known to be well, if that holds for all.
+  bool is_only_tested = false;  // That is all that withholds it.
+  std::string doubt;            // Why its cards are not known to be well, if that holds for all.
   Time seen;
   Deadline expires;
   Seconds life{};
@@ -42,7 +47,7 @@ struct PoolHost {
 
 class Pool {
  public:
-  void put(PoolHost host);
+  const PoolHost& put(PoolHost host);
   // Doubts the cards of the hosts whose results have grown too old.
   void expire(Deadline now);
 
@@ -50,12 +55,12 @@ class Pool {
   const std::map<std::string, PoolHost>& hosts() const { return hosts_; }
   // A card may be seen under several names of its host, and has to be well under each.
   bool is_well(const PoolCard& card) const {
-    return card.is_well && (distrusted_.empty() || !distrusted_.contains(card.id));
+    return card.is_well && (distrusted_.empty() || !distrusted_.contains(card.key));
   }
 
  private:
   std::map<std::string, PoolHost> hosts_;
-  std::unordered_multimap<std::string, std::string> distrusted_;  // The hosts, by the card.
+  std::unordered_multimap<CardKey, std::string> distrusted_;  // The hosts, by the card.
 };
 
 }  // namespace gpusonde::reservations

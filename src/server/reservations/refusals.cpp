@@ -27,8 +27,8 @@ std::pair<const PoolHost*, const PoolCard*> card_named(const Pool& pool, const s
     }
   }
   if (found.second == nullptr)
-    throw Unmet((host_name.empty() ? "No host has a card " : host_name + " has no card ") +
-                in_quotes(typed) + ".");
+    throw Unmet("No card " + in_quotes(typed) + (host_name.empty() ? "" : " of " + host_name) +
+                " can be read. 'gpusonde status' shows the cards.");
   return found;
 }
 
@@ -81,7 +81,7 @@ std::string why_never(const Allocator& allocator, const Reservation& request,
     most = std::max(most, matching);
   }
   if (most == 0) return why_no_card_matches(allocator);
-  return fmt::format("A reservation is on one host, and none has more than {} of that kind.",
+  return fmt::format("A reservation is on one host, and none has more than {} that would do.",
                      counted(most, "GPU"));
 }
 
@@ -93,8 +93,12 @@ std::string why_not_then(const Allocator& allocator, const Reservation& request,
     return fmt::format("The quota of a user is {}, and {} has {} at that time.",
                        counted(settings.most_per_user, "GPU"), request.user, held);
   }
-  constexpr std::array kWords{"available", "sick or not checked", "reserved", "kept for the queue",
-                              "in use",    "not shareable"};
+  constexpr std::array kWords{"available",
+                              "sick or not checked",
+                              "reserved",
+                              "kept for the queue",
+                              "in use without a reservation, or too full",
+                              "in an exclusive compute mode"};
   std::array<size_t, kWords.size()> cards{};
   for (const PoolHost* host : allocator.hosts()) {
     const size_t available_before = cards[0];
@@ -114,8 +118,10 @@ std::string why_not_then(const Allocator& allocator, const Reservation& request,
     if (cards.at(i) > 0) parts.push_back(fmt::format("{} {}", cards.at(i), kWords.at(i)));
   }
   if (parts.empty()) return "The server has not yet heard from its hosts.";
-  return fmt::format("No host has {} of that kind available: {}.", counted(count, "GPU"),
-                     joined(parts, ", "));
+  return fmt::format(
+      "No host has {}{} available for {}: {}.", counted(count, "GPU"),
+      request.wish.model.empty() && request.wish.min_memory_mib == 0 ? "" : " of that kind",
+      format_duration(request.duration), joined(parts, ", "));
 }
 
 std::string words_for(const Placement& place) {

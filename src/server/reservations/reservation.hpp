@@ -28,6 +28,13 @@ struct Span {
   bool contains(Time time) const { return from <= time && time < until; }
 };
 
+// A grant looks at every card of a fleet, and this spares it reading their ids. Two cards with one
+// key would only stand in each other's way.
+using CardKey = size_t;
+inline CardKey key_of_card(const std::string& id) {
+  return std::hash<std::string>()(id);
+}
+
 struct GrantedCard {
   std::string id;
   std::string model;
@@ -72,7 +79,7 @@ struct Reservation {
   // Not stored.
   size_t position = 0;  // In the queue, from 1.
   std::string awaited;
-  Time lease_ends;
+  Deadline lease_ends;
   std::optional<Time> doubted_since;
   std::optional<Time> last_seen_unused;
   Seconds unused{};
@@ -81,10 +88,10 @@ struct Reservation {
 // A request that is in order, and cannot be met.
 class Unmet : public UserError {
  public:
-  explicit Unmet(const std::string& why, std::optional<Time> when = {})
-      : UserError(why), earliest(when) {}
+  using UserError::UserError;
 
   std::optional<Time> earliest;
+  bool can_wait = false;
 };
 
 }  // namespace gpusonde::reservations

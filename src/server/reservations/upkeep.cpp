@@ -24,6 +24,7 @@ std::string problem_of(Reservation& reservation, const PoolHost* host, Time now)
     reservation.doubted_since.reset();
     return {};
   }
+  if (host->is_only_tested) return reservation.problem;
   if (!reservation.doubted_since) reservation.doubted_since = now;
   return host->is_withheld || now - *reservation.doubted_since >= host->patience
              ? doubt
@@ -44,7 +45,7 @@ std::set<std::string> intruders_of(const Reservation& reservation, const PoolHos
         return one->user == user && one->state == State::kActive;
       };
       if (!is_neutral(user, settings) &&
-          std::ranges::none_of(calendar.on_card(card->id), is_theirs))
+          std::ranges::none_of(calendar.on_card(card->key), is_theirs))
         intruders.insert(user);
     }
   }

@@ -10,8 +10,9 @@ namespace {
   "SELECT usage.*, coalesce(model, '') AS model, 0 AS reserved_seconds, 0 AS unused_seconds " \
   "FROM main.usage LEFT JOIN (SELECT host, min(model) AS model FROM cards GROUP BY host "     \
   "HAVING min(model) = max(model)) USING (host)"
-#define CAPACITY_OF_VERSION_1                                                                    \
-  "SELECT time AS hour, host, model, sum(min(3600, max(unixepoch() - time, 0))) AS gpu_seconds " \
+#define CAPACITY_OF_VERSION_1                                                           \
+  "SELECT time AS hour, host, model, sum(min(3600, max(strftime('%s') - time, 0))) AS " \
+  "gpu_seconds "                                                                        \
   "FROM samples JOIN cards ON card = id WHERE step = 3600 GROUP BY time, host, model"
 
 constexpr std::array<const char*, 2> kMigrations{

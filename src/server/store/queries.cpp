@@ -111,7 +111,9 @@ Question Question::of(const std::map<std::string, std::string>& words, Seconds s
   question.from = from.value_or(std::min(question.to, now) -
                                 std::chrono::duration_cast<std::chrono::seconds>(span));
   if (question.from >= question.to)
-    throw UserError("The range is empty: 'from' must be before 'to'.");
+    throw UserError("The range is empty: 'from' (" + format_time(question.from) +
+                    ") must be before 'to' (" + format_time(question.to) +
+                    "). A date without a zone is in UTC.");
   return question;
 }
 

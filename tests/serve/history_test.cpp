@@ -154,12 +154,34 @@ TEST_F(Samples, TheDataFolderOfVersion1OpensWhole) {
   EXPECT_THAT(ask({"history", "--step", "1h"}), SizeIs(2));
   EXPECT_EQ(ask({"history", "--kind", "alert"}).at(0)["name"], "hot");
 
+  const auto everything = [&] {
+    return nlohmann::json{ask({"usage", "--by", "job"}), ask({"usage", "--by", "model"}),
+                          ask({"usage", "--by", "gpu"}), ask({"history", "--step", "1h"}),
+                          ask({"history", "--events"})};
+  };
+  const nlohmann::json before = everything();
+  EXPECT_GT(before[1].at(0)["capacity_hours"], 0);
+
   const Inbox inbox;
-  const Served served(workspace, config(webhook(inbox.url()), "ws02"));
+  const Served served(workspace, config(webhook(inbox.url()), "ws02") +
+                                     Words{"--set", "server:history:keep-hourly-means=7000d"});
+  EXPECT_EQ(everything(), before);
+  EXPECT_EQ(served.get("/api/v1/counts").status, 200);
   EXPECT_EQ(served.api("silences").at(0)["comment"], "made up");
   EXPECT_TRUE(eventually([&] { return inbox.notices().size() >= 2; }));
   EXPECT_EQ(inbox.notices().at(0), "firing ws02 hot");
   EXPECT_THAT(inbox.notices(), testing::Contains("resolved ws02 hot"));
+}
+
+TEST_F(Samples, TheHistoryOfVersion2OpensWhole) {
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-2", workspace.path("data"));
+  const Served served(workspace,
+                      config() + Words{"--set", "server:history:keep-hourly-means=7000d"});
+  const std::string range = "from=2026-12-29&to=2026-12-30";
+  const nlohmann::json hours = served.api("usage?by=model&" + range).at(0);
+  EXPECT_EQ(hours["reserved_percent"], 50);
+  EXPECT_EQ(hours["reserved_unused_hours"], 0.5);
+  EXPECT_EQ(served.api("counts?" + range).at(0)["reserved"], 1);
 }
 
 TEST_F(Samples, TheServersConfigurationOfVersion1IsGood) {

@@ -15,7 +15,6 @@ void Daemon::connect_reservations() {
     return hosts;
   };
   reservations_.on_event = [this](const Event& event) {
-    log::info("RESERVATION " + event.instance + " " + event.name + ". " + event.message);
     if (history_) history_->add(event);
   };
   reservations_.on_news = [this](Alert news) {

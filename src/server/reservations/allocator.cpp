@@ -223,7 +223,14 @@ void Allocator::choose(const PoolHost& host, Span span, bool is_sure, Choice& ch
 std::optional<Placement> Allocator::place(Span span) const {
   if (span.until - span.from > settings_.longest || !is_in_quota(span)) return std::nullopt;
   Choice choice;
-  for (const PoolHost* host : hosts()) choose(*host, span, false, choice);
+  const auto count = static_cast<int>(request_.wish.count);
+  const int most_crowding =
+      request_.wish.is_shared ? count * (static_cast<int>(settings_.most_sharers) - 1) : 0;
+  const Rank exact_fit(0, 0, -most_crowding, count);  // When packing, nothing can beat it.
+  for (const PoolHost* host : hosts()) {
+    choose(*host, span, false, choice);
+    if (settings_.packs && choice.host != nullptr && choice.rank <= exact_fit) break;
+  }
   if (choice.host == nullptr) return std::nullopt;
   std::ranges::sort(choice.cards, {}, &Candidate::card);
   Placement place{choice.host->name, choice.host->destination, choice.cards[0].card->selector, {}};

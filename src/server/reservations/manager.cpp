@@ -290,11 +290,12 @@ void Manager::record(const Reservation& reservation, const char* name, const std
                         format_time(reservation.span.from), format_time(reservation.span.until))
           : counted(reservation.wish.count, "GPU");
   const bool is_grant = std::string_view(name) == "granted";
+  const std::string message = fmt::format("By {}: {} for {}.{}", by, what, reservation.user,
+                                          words.empty() ? "" : " " + words);
+  if (is_started_) log::info(fmt::format("RESERVATION {} {}. {}", reservation.id, name, message));
   on_event(
       {wall_time(), is_placed ? reservation.place.host : kServerHost, reservation.id,
-       kReservationEventKind, name, "",
-       fmt::format("By {}: {} for {}.{}", by, what, reservation.user,
-                   words.empty() ? "" : " " + words),
+       kReservationEventKind, name, "", message,
        is_grant ? "reservation " + reservation.id + " " + format_time(reservation.created) : ""});
 }
 

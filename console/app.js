@@ -9,7 +9,7 @@ import { linkWith, option, place } from "./place.js";
 import { reservationsPage } from "./reservations.js";
 import { identityWords, may, refreshMe, showAccount, signIn } from "./session.js";
 import { usagePage } from "./usage.js";
-import { duration } from "./words.js";
+import { duration, withLocalTimes } from "./words.js";
 
 const POLL_MILLISECONDS = 2000;
 const STALE_MILLISECONDS = 15000;
@@ -64,7 +64,7 @@ async function showPage() {
     await page?.show(live);
     pageFailure = "";
   } catch (error) {
-    pageFailure = error instanceof Error ? error.message : "";
+    pageFailure = error instanceof Error ? withLocalTimes(error.message) : "";
   }
   showFreshness();
 }

@@ -97,7 +97,7 @@ function slots(reservations, { start, length }) {
       {
         class: `slot ${one.problem ? "warning" : "reserved"} ${one.user === me.name ? "mine" : ""}`,
         style: `left: ${percent(one.from)}%; right: ${100 - percent(one.until)}%; top: ${lane * height}%; height: ${height}%; line-height: ${0.24 * height}px`,
-        "data-span": `${one.from}/${one.until}`,
+        "data-span": !one.shared && `${one.from}/${one.until}`,
         title: [one.user, times, one.comment, one.problem].filter(Boolean).join(", "),
       },
       one.user,

@@ -148,8 +148,10 @@ export function usagePage() {
     range: [0, null],
     colours,
   });
+  /** @type {() => Record<string, string>} */
   const query = () => ({ by: option("by") in NAMES ? option("by") : "user", ...rangeQuery() });
   let shown = "";
+  let named = "";
   let dueAt = 0;
 
   /** @param {Row[]} counts @param {number} stepSeconds */
@@ -206,9 +208,10 @@ export function usagePage() {
     /** @type {[Row[], Row[]]} */
     const [rows, countRows] = await Promise.all([usage.json(), counts.json()]);
     if (shown !== wanted || !body.isConnected) return;
-    dueAt = rows.length > 0 ? Date.now() + REFRESH_MILLISECONDS : 0;
+    dueAt = rows.length > 0 || asked.to ? Date.now() + REFRESH_MILLISECONDS : 0;
     const range = String(usage.headers.get("Gpusonde-Range")).split("/");
-    if (isNew) form.show(range);
+    if (named !== wanted) form.show(range);
+    named = wanted;
     const first = rows.slice(0, MOST_SHOWN);
     update(
       body,

@@ -113,21 +113,20 @@ std::string with_local_times(std::string text) {
 
 std::optional<Seconds> parse_duration(std::string_view text) {
   constexpr std::array<std::pair<std::string_view, double>, 5> kSpellings{
-      {{" s sec secs second seconds ", 1},
-       {" m min mins minute minutes ", 60},
-       {" h hr hrs hour hours ", 3600},
-       {" d day days ", 86400},
-       {" w week weeks ", 7 * 86400}}};
+      {{"s sec secs second seconds", 1},
+       {"m min mins minute minutes", 60},
+       {"h hr hrs hour hours", 3600},
+       {"d day days", 86400},
+       {"w week weeks", 7 * 86400}}};
   constexpr std::string_view kOfNumber = "0123456789.";
   const std::string words = lower_case(trimmed(text));
   std::optional<Seconds> sum;
   for (std::string_view rest = words; !rest.empty();) {
     const size_t unit_start = std::min(rest.find_first_not_of(kOfNumber), rest.size());
     const size_t end = std::min(rest.find_first_of(kOfNumber, unit_start), rest.size());
-    const std::string unit =
-        " " + std::string(trimmed(rest.substr(unit_start, end - unit_start))) + " ";
+    const std::string unit(trimmed(rest.substr(unit_start, end - unit_start)));
     const auto* known = std::ranges::find_if(kSpellings, [&](const auto& one) {
-      return one.first.find(unit) != std::string_view::npos;
+      return std::ranges::count(split(one.first, " "), unit) > 0;
     });
     const auto number = parse_number(rest.substr(0, unit_start));
     if (!number || known == kSpellings.end()) return std::nullopt;

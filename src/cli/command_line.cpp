@@ -98,6 +98,19 @@ void apply_extra_opts(const std::vector<ExtraOption>& options, const std::vector
   }
 }
 
+bool is_verbatim(const Flag& flag) {
+  return flag.value.starts_with("-- ");
+}
+
+// CLI11 would split a word such as "[a,b]", so it never sees those after "--".
+void take_verbatim_words(const std::vector<Flag>& flags, std::vector<std::string>& arguments) {
+  const auto flag = std::ranges::find_if(flags, is_verbatim);
+  const auto dashes = std::ranges::find(arguments, "--");
+  if (flag == flags.end() || dashes == arguments.end()) return;
+  flag->take({dashes + 1, arguments.end()});
+  arguments.erase(dashes, arguments.end());
+}
+
 }  // namespace
 
 std::optional<std::string> parse_arguments(Command& command, const std::string& name,
@@ -108,14 +121,7 @@ std::optional<std::string> parse_arguments(Command& command, const std::string& 
   // First, so that the command line wins.
   if (std::any_of(flags.begin(), flags.end(), is_extra_opts))
     apply_extra_opts(take_extra_opts(arguments), flags, name);
-  // CLI11 would split "[a,b]", and hand a leading "--" of the command back to its own options.
-  const auto verbatim =
-      std::ranges::find_if(flags, [](const Flag& flag) { return flag.value.starts_with("-- "); });
-  const auto dashes =
-      verbatim == flags.end() ? arguments.end() : std::ranges::find(arguments, "--");
-  const std::vector<std::string> after_dashes(dashes + (dashes == arguments.end() ? 0 : 1),
-                                              arguments.end());
-  arguments.erase(dashes, arguments.end());
+  take_verbatim_words(flags, arguments);
   CLI::App parser;
   parser.allow_extras();
   std::vector<CLI::Option*> options;
@@ -143,11 +149,8 @@ std::optional<std::string> parse_arguments(Command& command, const std::string& 
     const std::string origin = flags[i].names.substr(0, flags[i].names.find(','));
     std::vector<Setting> given;
     for (const std::string& value : options[i]->results()) given.push_back({value, origin});
-    if (verbatim == flags.begin() + static_cast<ptrdiff_t>(i)) {
-      if (!given.empty())
-        throw UserError("Put -- before the command, so that its options stay its own.");
-      if (!after_dashes.empty()) flags[i].take(after_dashes);
-    }
+    if (!given.empty() && is_verbatim(flags[i]))
+      throw UserError("Put -- before the command, so that its options stay its own.");
     if (!given.empty()) give_values(flags[i], given);
   }
   return std::nullopt;

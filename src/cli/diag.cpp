@@ -162,7 +162,9 @@ class Diag final : public Command {
   std::vector<HostReport> test(Engine& engine, std::vector<diag::Candidate> hosts) {
     std::vector<std::string> names;
     names.reserve(hosts.size());
-    for (const diag::Candidate& host : hosts) names.push_back(host.name);
+    for (const diag::Candidate& host : hosts) {
+      if (host.obstacle.empty()) names.push_back(host.name);
+    }
     const std::jthread announcer = keep_announcing(server_, names);
 
     EventLoop& loop = engine.loop();

@@ -59,6 +59,20 @@ class Life(NodeCase):
         self.assertIn("third time", self.node()["reason"])
         self.assertEqual(self.calls(), ["drain n1", "resume n1"] * 2 + ["drain n1"])
 
+    def test_one_host_that_comes_and_goes_trips_no_breaker(self):
+        self.serve("kind = 'none'")
+        for _ in range(3):
+            self.host.sicken()
+            self.comes_to("quarantined")
+            self.host.heal()
+            self.comes_to("in-service")
+            self.assertEqual(self.ask("node", "release", "n1").returncode, 0)
+        self.crash()
+        self.hosts[1].sicken()
+        self.comes_to("quarantined", host="n2")
+        self.hosts[2].sicken()
+        self.comes_to("in-service", "the breaker", host="n3")
+
     def test_a_retest_without_the_failed_test_releases_nothing(self):
         self.serve(self.acting)
         self.host.set_dcgm(severity=2)

@@ -57,7 +57,7 @@ class Granting(PoolCase):
         self.host.set_rows(idle_row(0) + idle_row(1, temperature=95))
         self.hosts[1].behave("exit 9")
         self.holds(lambda: "n1 hot critical" in self.alerts() and not self.free_hosts())
-        self.assertIn("3 sick or not checked, 1 in use without a reservation, or too full. When it could start is not known", self.reserve("ada", 409)["error"])
+        self.assertIn("3 sick, withheld or not checked, 1 in use without a reservation, or too full. When it could start is not known", self.reserve("ada", 409)["error"])
         self.assertEqual(self.run_as("ada", "free", "n1", "--shared", "--format=devices").split()[0], uuid(0))
 
     def test_a_card_is_shared_up_to_its_limit(self):
@@ -100,6 +100,21 @@ class Granting(PoolCase):
             running = self.api("reservations")[0]
             order.append(running["user"])
         self.assertEqual(order, ["ada", "bob", "eve", "ada"])
+
+    def test_neither_a_long_waiter_nor_a_cancelled_request_upsets_the_turns(self):
+        self.open_pool()
+        running = [self.reserve("eve", count=2, host=host) for host in ("n1", "n2")][0]
+        self.reserve("eve", 202, host="n2", wait=True)
+        for _ in range(3):
+            self.call("ada", "DELETE", "reservations/" + self.reserve("ada", 202, wait=True)["id"])
+            following = self.reserve("bob", 202, count=2, host="n1", wait=True)
+            self.call("admin token", "DELETE", "reservations/" + running["id"])
+            running = following
+            self.holds(lambda: self.now(running)["state"] == "active")
+        for who in ("bob", "bob", "ada", "ada", "ada"):
+            self.reserve(who, 202, wait=True)
+        order = ["eve", "ada", "bob", "ada", "bob", "ada"]
+        self.holds(lambda: [one["user"] for one in self.api("reservations") if "position" in one] == order)
 
     def test_free_waits_and_shares_without_a_server(self):
         self.occupy("zoe", "zoe")

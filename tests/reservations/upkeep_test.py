@@ -98,6 +98,7 @@ class Upkeep(PoolCase):
         self.assertIn("ada has reserved a card of it", diag.stdout)
         self.assertEqual(self.host.tests(), [])
         self.reserve("eve", 409, host="n2")
+        self.reserve("eve", host="n1")
         self.tells()
         self.assertEqual(self.now(later), later)
 

@@ -58,7 +58,7 @@ TEST_F(ClockTime, AnEndFollowsItsStartButTomorrowStaysTomorrow) {
 TEST_F(ClockTime, ReadsDurationsAsPeopleTypeThem) {
   for (const char* text : {"90m", "1h30m", "1.5 Hours", "1 hr 30 min", "5400s"})
     EXPECT_EQ(parse_duration(text), Seconds(5400)) << text;
-  for (const char* text : {"", "2", "h", "1h30", "1,5h", "-1h", "1 month"})
+  for (const char* text : {"", "2", "h", "1h30", "1,5h", "-1h", "1 month", "1 m min"})
     EXPECT_EQ(parse_duration(text), std::nullopt) << text;
 }
 

@@ -25,7 +25,7 @@ constexpr const char* kRemoteScript =
     "if [ -d \"$1\" ]; then cd \"$1\"; fi; shift; "
     "if [ -d /proc/$PPID ]; then (while [ -d /proc/$PPID ] && [ -d /proc/$$ ]; do sleep 1; done; "
     "[ -d /proc/$$ ] && kill -s HUP -- -$$) </dev/null >/dev/null 2>&1 & fi; "
-    "trap : INT; env \"$@\"; exit $?";
+    "trap : INT QUIT; env \"$@\"; exit $?";
 
 std::string shell_word(const std::string& word) {
   return "'" + replaced(word, "'", "'\\''") + "'";

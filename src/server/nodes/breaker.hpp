@@ -10,19 +10,20 @@
 namespace gpusonde::nodes {
 
 struct Breaker {
-  std::vector<Time> quarantines;
-  std::optional<Time> tripped;  // Only a person resets it.
+  std::vector<std::pair<std::string, Time>> quarantines;  // Each host's last.
+  std::optional<Time> tripped;                            // Only a person resets it.
 
   static size_t limit(const SchedulerSettings& settings, size_t hosts) {
     return std::max<size_t>(
         2, static_cast<size_t>(settings.breaker_percent * static_cast<double>(hosts) / 100));
   }
 
-  // Counts one more quarantine, or trips.
-  bool admits(Time now, Seconds window, size_t most) {
-    std::erase_if(quarantines, [&](Time time) { return now - time >= window; });
+  // Counts the host, or trips. One that comes and goes counts once.
+  bool admits(const std::string& host, Time now, Seconds window, size_t most) {
+    std::erase_if(quarantines,
+                  [&](const auto& one) { return one.first == host || now - one.second >= window; });
     if (!tripped && quarantines.size() >= most) tripped = now;
-    if (!tripped) quarantines.push_back(now);
+    if (!tripped) quarantines.emplace_back(host, now);
     return !tripped;
   }
 

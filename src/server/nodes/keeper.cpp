@@ -134,7 +134,8 @@ void Keeper::take(const Result& result, Seconds life) {
 void Keeper::review(Entry& entry, bool has_changed) {
   Node& node = entry.node;
   const Situation situation = situation_of(entry);
-  has_changed |= advance(node, situation, [&] { return breaker_admits(node, situation.now); });
+  has_changed |=
+      advance(node, situation, [&] { return breaker_admits(entry.host, situation.now); });
   has_changed |= note_place(entry);
 
   if (node.state != NodeState::kTesting) {
@@ -155,13 +156,10 @@ void Keeper::review(Entry& entry, bool has_changed) {
     on_change(entry.host, alerts_of(entry.host, node));
 }
 
-bool Keeper::breaker_admits(const Node& node, Time now) {
+bool Keeper::breaker_admits(const std::string& host, Time now) {
   if (breaker_.tripped) return false;
-  // It counts hosts, so one that comes and goes cannot trip it.
-  if (!node.quarantines.empty() && now - node.quarantines.back() < settings().breaker_window)
-    return true;
-  const bool admits =
-      breaker_.admits(now, settings().breaker_window, Breaker::limit(settings(), entries_.size()));
+  const bool admits = breaker_.admits(host, now, settings().breaker_window,
+                                      Breaker::limit(settings(), entries_.size()));
   store_breaker();
   return admits;
 }

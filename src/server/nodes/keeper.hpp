@@ -45,7 +45,7 @@ class Keeper {
   void review(Entry& entry, bool has_changed);
   void store(const Entry& entry);
   void store_breaker();
-  bool breaker_admits(const Node& node, Time now);
+  bool breaker_admits(const std::string& host, Time now);
   bool note_place(Entry& entry) const;
   void tell_steps(Entry& entry, bool is_news) const;
   void expire(Entry& entry, Deadline moment);

@@ -86,7 +86,11 @@ Json stored_json(const Node& node) {
 }
 
 Json stored_json(const Breaker& breaker) {
-  Json object{{"version", kStoredVersion}, {"quarantines", times_json(breaker.quarantines)}};
+  Json object{{"version", kStoredVersion}, {"quarantines", Json::array()}};
+  for (const auto& [host, time] : breaker.quarantines) {
+    object["quarantines"].push_back(format_time(time));
+    object["hosts"].push_back(host);
+  }
   if (breaker.tripped) object["tripped"] = format_time(*breaker.tripped);
   return object;
 }
@@ -115,8 +119,16 @@ Node node_from(const Json& stored) {
 }
 
 Breaker breaker_from(const Json& stored) {
-  return {times_in(stored.at("quarantines")),
-          stored.contains("tripped") ? std::optional(time_in(stored["tripped"])) : std::nullopt};
+  Breaker breaker;
+  for (const Time time : times_in(stored.at("quarantines"))) {
+    // The first release that stored it named no hosts.
+    breaker.quarantines.emplace_back(
+        stored.contains("hosts") ? stored["hosts"].at(breaker.quarantines.size()).get<std::string>()
+                                 : "",
+        time);
+  }
+  if (stored.contains("tripped")) breaker.tripped = time_in(stored["tripped"]);
+  return breaker;
 }
 
 }  // namespace gpusonde::nodes

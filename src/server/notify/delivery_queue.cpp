@@ -95,6 +95,7 @@ void DeliveryQueue::work() {
   Queue& queue = *queue_;
   std::unique_lock lock(queue.mutex);
   std::set<std::string> failed;  // The addresses since the last pause; "" unless it is mail.
+  Deadline retry_at;
   for (Seconds pause = kFirstPause;;) {
     queue.wake.wait(lock, [&] {
       return is_stopping_ || (!queue.waiting.empty() && queue.waiting.front()->is_released);
@@ -112,6 +113,9 @@ void DeliveryQueue::work() {
       queue.waiting.pop_front();
       if (failed.empty()) pause = kFirstPause;
     } else {
+      if (failed.empty())
+        retry_at =
+            std::chrono::steady_clock::now() + std::chrono::ceil<std::chrono::milliseconds>(pause);
       failed.insert(delivery->message.to);
     }
     // A full mailbox holds up only its own mail.
@@ -121,11 +125,13 @@ void DeliveryQueue::work() {
              std::ranges::any_of(queue.waiting, has_not_failed);
     };
     if (failed.empty()) continue;
-    if (!queue.wake.wait_for(lock, pause, can_go_on) || queue.has_changed) {
+    queue.wake.wait_until(lock, retry_at, can_go_on);
+    // The others go first even then, since a failure may take longer than the pause.
+    std::stable_partition(queue.waiting.begin(), queue.waiting.end(), has_not_failed);
+    if (queue.has_changed || std::chrono::steady_clock::now() >= retry_at) {
       failed.clear();
       pause = std::min(pause * 2, kLongestPause);
     }
-    std::stable_partition(queue.waiting.begin(), queue.waiting.end(), has_not_failed);
   }
 }
 

@@ -73,8 +73,9 @@ class Manager {
   Calendar calendar_;
   // Empty until it is needed, so that a server without reservations pays nothing for each run.
   std::optional<Pool> pool_;
-  std::vector<Reservation*> queue_;              // In order.
-  std::map<std::string, uint64_t> last_rounds_;  // By user, since the queue was last empty.
+  std::vector<Reservation*> queue_;  // In order.
+  // Of each user's last grant, since the queue was last empty.
+  std::map<std::string, uint64_t> served_rounds_;
   Deadline last_tick_ = {};
   Deadline next_plan_;
   Deadline next_full_review_;

@@ -77,15 +77,14 @@ void Manager::enqueue(Reservation& request) {
   if (std::ranges::count(queue_, request.user, &Reservation::user) >= kMostWaitingOfUser)
     throw Unmet(
         fmt::format("{} has {} requests waiting already.", request.user, kMostWaitingOfUser));
-  if (queue_.empty()) last_rounds_.clear();
+  if (queue_.empty()) served_rounds_.clear();
+  request.round = queue_.empty() ? 0 : queue_.front()->round;
+  for (const auto& [user, round] : served_rounds_)
+    request.round = std::max(request.round, round + (user == request.user ? 1 : 0));
   for (const Reservation* other : queue_) {
     request.number = std::max(request.number, other->number + 1);
-    last_rounds_[other->user] = std::max(last_rounds_[other->user], other->round);
+    if (other->user == request.user) request.round = std::max(request.round, other->round + 1);
   }
-  request.round = queue_.empty() ? 0 : queue_.front()->round;
-  if (const auto last = last_rounds_.find(request.user); last != last_rounds_.end())
-    request.round = std::max(request.round, last->second + 1);
-  last_rounds_[request.user] = request.round;
 }
 
 // At most a tenth of the time goes into plans.
@@ -113,6 +112,7 @@ void Manager::serve_queue() {
       waiting->span = {start, start + waiting->duration};
       std::optional<Placement> place = allocator.place(waiting->span);
       if (place && start == now) {
+        served_rounds_[waiting->user] = std::max(served_rounds_[waiting->user], waiting->round);
         grant(*waiting, soonest, std::move(*place));
         tell(*waiting, "granted",
              fmt::format("The wait of {} is over: {}, until {}", waiting->user,

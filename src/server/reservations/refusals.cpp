@@ -94,7 +94,7 @@ std::string why_not_then(const Allocator& allocator, const Reservation& request,
                        counted(settings.most_per_user, "GPU"), request.user, held);
   }
   constexpr std::array kWords{"available",
-                              "sick or not checked",
+                              "sick, withheld or not checked",
                               "reserved",
                               "kept for the queue",
                               "in use without a reservation, or too full",

@@ -40,7 +40,8 @@ void add_card(const Device& card, Seconds weight, Amounts& amounts) {
 }
 
 std::string_view count_for(const Device& card) {
-  if (card.state != DeviceState::kSick && !card.result->out_of_service.empty())
+  if (card.state != DeviceState::kSick && !card.result->out_of_service.empty() &&
+      !card.result->is_only_tested)
     return "quarantined";
   return name_of(card.state == DeviceState::kIdle ? DeviceState::kBusy : card.state);
 }

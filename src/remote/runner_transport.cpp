@@ -283,7 +283,8 @@ class RunnerTransport final : public Transport, LinkListener {
                  fmt::format("The login worked, but the account did not start gpusonde's runner{}",
                              words.empty() ? "." : ". It said: " + in_quotes(words) + "."),
                  "Give it a working shell and no forced command other than the one from 'gpusonde "
-                 "authorized-key', or use --plain-commands."};
+                 "authorized-key', or use --plain-commands. A key from 'authorized-key --active' "
+                 "runs only tests, and goes with --active-key."};
     }
     abort(failure ? std::move(*failure) : lost_connection());
   }

@@ -81,9 +81,10 @@ class PoolCase(NodeCase):
         self.rig.write("n1/bin/apps", "".join(f"{uuid(n)}, {n + 7}, 9000, a\n" for n in range(len(users))))
 
     def notices(self):
-        """Those on reservations, each as "STATUS NAME USERS"."""
+        """Those on reservations, each as "STATUS NAME USERS". After a kill, a message may come twice."""
+        messages = {message["id"]: message for message in self.messages}.values()
         return [f"{one['status']} {one['watch'].removeprefix('reservation-')} {','.join(one['users'])}"
-                for message in self.messages for one in message["alerts"] if one["watch"].startswith("reservation-")]
+                for message in messages for one in message["alerts"] if one["watch"].startswith("reservation-")]
 
     def tells(self, *notices):
         """These, and after some more runs still no others."""

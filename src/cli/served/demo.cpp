@@ -26,7 +26,9 @@ class ServedDemo final : public Command {
     print(
         "These hosts, GPUs and users are simulated. The logins are real SSH, on loopback.\n"
         "On the page Nodes, gpu10 soon fails, is drained and retested, and returns.\n"
-        "Open the address that it is serving at. Ctrl-C ends it, and nothing is kept.\n\n");
+        "Open the address that it is serving at. Ctrl-C ends it, and nothing is kept.\n"
+        "To reserve, sign in with the token in " +
+        directory + "/data/admin-token.\n\n");
     replace_file(
         directory + "/demo.toml", "the file",
         "[scheduler]\nkind = 'command'\ncommand = 'true'\nact = true\nbreaker.share = '50%'\n",

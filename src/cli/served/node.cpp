@@ -24,10 +24,14 @@ std::string nodes_text(const Json& nodes, const views::Style& style) {
       well.push_back(shown_field(node, "host"));
       continue;
     }
+    // The node's own time and author are those of its quarantine.
+    const bool is_testing = state == "testing" && !node.at("steps").empty();
+    const std::string since =
+        is_testing ? shown_field(node["steps"].back(), "time") : shown_field(node, "since");
+    const std::string by = is_testing ? "" : shown_field(node, "by");
     text += style.bold(shown_field(node, "host")) + ": " +
             style.paint(state == "needs-repair" ? Level::kCritical : Level::kWarning, state) +
-            " since " + shown_field(node, "since") +
-            (shown_field(node, "by").empty() ? "" : ", by " + shown_field(node, "by")) + "\n";
+            " since " + since + (by.empty() ? "" : ", by " + by) + "\n";
     for (const std::string& line :
          {state == "in-service" ? "" : shown_field(node, "reason"),
           node.contains("waiting_for") ? "It waits for " + shown_field(node, "waiting_for") : ""}) {

@@ -127,6 +127,7 @@ class HistoryCommand : public Command {
       add_served_rows(fetch(route, "json"), sheet);
     }
     sheet.end();
+    has_printed_table_ = format_ == "table" && sheet.rows() > 0;
     return 0;
   }
 
@@ -135,7 +136,7 @@ class HistoryCommand : public Command {
     return server_.is_given();
   }
   bool names_server() const { return server_.is_given(); }
-  bool prints_table() const { return format_ == "table"; }
+  bool has_printed_table() const { return has_printed_table_; }
   std::map<std::string, std::string>& words() { return words_; }
   bool has_question() const { return !words_.empty(); }
   bool asks(const std::string& key) const { return words_.contains(key); }
@@ -159,6 +160,7 @@ class HistoryCommand : public Command {
   std::string format_ = "table";
   std::string data_dir_;
   std::string config_file_;
+  bool has_printed_table_ = false;
 };
 
 class History final : public HistoryCommand {
@@ -237,7 +239,7 @@ class Usage final : public HistoryCommand {
   int run() override {
     const store::Question asked = store::Question::of(words(), kWeek);
     print_answer("usage", kWeek, store::ask_usage);
-    if (!prints_table() || asked.by == "gpu") return 0;
+    if (!has_printed_table() || asked.by == "gpu") return 0;
     const auto [from, to] = store::hours_of(asked);
     print("\nAll this is from " + format_local_time(from) + " to " + format_local_time(to) +
           (asked.by == "total" ? ".\n" : ". In total:\n"));

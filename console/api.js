@@ -6,6 +6,7 @@ import { withLocalTimes } from "./words.js";
  * @typedef {{uuid: string, state: string, model: string, users: string[], index?: number, watch?: string,
  *   level?: string, utilization_percent?: number, memory_used_mib?: number, memory_total_mib?: number,
  *   temperature_celsius?: number, power_watts?: number, why?: string, presence?: string,
+ *   doubt?: string, parent?: string, parent_index?: number, memory_sharing?: string,
  *   reservations?: {user: string, state: string, from: string, until: string}[]}} Gpu
  * @typedef {{host: string, state: string, status: string, message?: string, time?: string,
  *   interval_seconds: number, labels: Record<string, string>, gpus: Gpu[]}} Host
@@ -18,7 +19,9 @@ import { withLocalTimes } from "./words.js";
  * @typedef {{link: number, remote_address: string, remote_gpu?: string}} Link
  * @typedef {{id: string, presence: string, serial?: string, address?: string, firmware?: string,
  *   holders?: {user: string, program?: string, job?: string, memory_mib?: number, age_seconds?: number}[]}} Device
- * @typedef {Host & {notes: string[], result: {devices: Device[], collectors: Record<string, {outcome: string, instances: Record<string, Row>}>},
+ * @typedef {{level: string, used_mib?: number, total_mib?: number}} Resource
+ * @typedef {Host & {notes: string[], ram?: Resource, disks?: Record<string, Resource>,
+ *   result: {devices: Device[], collectors: Record<string, {outcome: string, instances: Record<string, Row>}>},
  *   inventory: {driver?: string, gpus?: {uuid: string, vbios?: string, nvlinks: Link[]}[]}}} HostDetail
  */
 

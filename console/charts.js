@@ -149,13 +149,11 @@ export class Charts {
   constructor(subject, count) {
     this.subject = subject;
     this.charts = MEASURES.slice(0, count).map((measure) => new Chart(measure));
+    /** @type {Map<unknown, Chart>} By the outputs that the server keeps beside the samples. */
+    this.outputCharts = new Map();
     this.controls = html("div", { class: "row" });
-    this.element = html(
-      "div",
-      { class: "stack" },
-      this.controls,
-      html("div", { class: "charts" }, ...this.charts.map((chart) => chart.element)),
-    );
+    this.grid = html("div", { class: "charts" }, ...this.charts.map((chart) => chart.element));
+    this.element = html("div", { class: "stack" }, this.controls, this.grid);
     this.shown = "";
     this.dueAt = 0;
     this.element.addEventListener(
@@ -176,14 +174,12 @@ export class Charts {
     if (wanted === this.shown && (Date.now() < this.dueAt || isPointedAt)) return;
     this.shown = wanted;
     this.dueAt = 0;
-    const response = await request("history", { ...this.subject, ...rangeQuery() });
-    /** @type {Row[]} */
-    const rows = await response.json();
+    const [samples, readings] = await Promise.all([this.fetch({}), this.fetch({ output: "all" })]);
     if (wanted !== this.shown || !this.element.isConnected) return;
-    const step = Number(response.headers.get("Gpusonde-Step-Seconds"));
+    const { step } = samples;
     this.dueAt = Date.now() + 1000 * Math.min(60, Math.max(step, intervalSeconds));
     const hint =
-      rows.length === 0
+      samples.rows.length + readings.rows.length === 0
         ? "There is nothing for that time."
         : `${step > 1 ? `Means over ${duration(step)}. ` : ""}Drag to zoom; double-click to go back.`;
     update(
@@ -196,23 +192,44 @@ export class Charts {
         csvButton("history", () => ({ ...this.subject, ...rangeQuery() })),
       ),
     );
-    const lines = [...new Set(rows.map(lineOf))].sort((a, b) =>
-      a.localeCompare(b, "en", { numeric: true }),
-    );
-    const points = this.charts.map((chart) =>
-      pointsOf(rows, lines, lineOf, chart.measure, 2.5 * Math.max(step, intervalSeconds)),
-    );
+    for (const row of readings.rows) this.addChartFor(row);
+    const drawings = [
+      ...this.charts.map((chart) => ({ chart, ...samples })),
+      ...[...this.outputCharts].map(([output, chart]) => ({
+        chart,
+        step: readings.step,
+        rows: readings.rows.filter((row) => row.output === output),
+      })),
+    ].map(({ chart, rows, step }) => {
+      const known = rows.filter((row) => row[chart.measure.key] !== undefined);
+      const lines = [...new Set(known.map(lineOf))].sort((a, b) =>
+        a.localeCompare(b, "en", { numeric: true }),
+      );
+      const gapSeconds = 2.5 * Math.max(step, intervalSeconds);
+      return { chart, lines, points: pointsOf(known, lines, lineOf, chart.measure, gapSeconds) };
+    });
     // All must have their places before any measures its width.
-    this.charts.forEach(
-      (chart, n) =>
-        (chart.element.hidden = !points[n].some((point) =>
-          point.slice(1).some((value) => value !== null),
-        )),
-    );
-    this.charts.forEach((chart, n) => chart.element.hidden || chart.draw(points[n], lines));
+    for (const { chart, lines } of drawings) chart.element.hidden = lines.length === 0;
+    for (const { chart, lines, points } of drawings) if (lines.length > 0) chart.draw(points, lines);
+  }
+
+  /** @param {Record<string, string>} query @returns {Promise<{rows: Row[], step: number}>} */
+  async fetch(query) {
+    const response = await request("history", { ...this.subject, ...rangeQuery(), ...query });
+    const step = Number(response.headers.get("Gpusonde-Step-Seconds"));
+    return { rows: await response.json(), step };
+  }
+
+  /** @param {Row} row */
+  addChartFor({ output, label, unit }) {
+    if (this.outputCharts.has(output)) return;
+    const title = [label, unit].filter(Boolean).join(", ");
+    const chart = new Chart({ key: "mean", title, range: unit === "%" ? [0, 104] : undefined });
+    this.outputCharts.set(output, chart);
+    this.grid.append(chart.element);
   }
 
   close() {
-    for (const chart of this.charts) chart.graph?.destroy();
+    for (const chart of [...this.charts, ...this.outputCharts.values()]) chart.graph?.destroy();
   }
 }

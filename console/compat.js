@@ -1,11 +1,12 @@
-// All that the console knows of NVIDIA's own collectors and outputs.
+// All that the console knows of the shipped collectors and outputs.
 import { amount } from "./words.js";
 
 /** @typedef {import("./api.js").HostDetail} HostDetail */
 
 /** @type {(host: HostDetail, uuid: string) => [string, string | number | undefined][]} */
 export function vendorFacts(host, uuid) {
-  const health = host.result.collectors.health?.instances[uuid] ?? {};
+  const amd = host.result.collectors.amdgpu?.instances[uuid];
+  const health = host.result.collectors.health?.instances[uuid] ?? amd ?? {};
   return [
     ["Power limit", amount(health["power-limit"], " W")],
     ["Distance to slowdown", amount(health["thermal-margin"], " °C")],
@@ -14,7 +15,7 @@ export function vendorFacts(host, uuid) {
       health["pcie-width"] &&
         `generation ${health["pcie-generation"] ?? "?"}, ${health["pcie-width"]} lanes`,
     ],
-    ["Uncorrected ECC errors", host.result.collectors.gpus?.instances[uuid]?.["ecc-errors"]],
+    ["Uncorrected ECC errors", (host.result.collectors.gpus?.instances[uuid] ?? amd)?.["ecc-errors"]],
     ["Rows remapped for them", health["remapped-rows-uncorrectable"]],
   ];
 }
@@ -34,6 +35,14 @@ export function linkStates(host, uuid) {
 
 /** @param {HostDetail} host */
 export const processesOf = (host) => host.result.collectors.processes;
+
+/** @param {HostDetail} host */
+export const knowsProcesses = ({ result: { collectors } }) =>
+  [collectors.processes, collectors["amdgpu-processes"]].some((one) => one?.outcome === "ok") &&
+  [collectors.processes, collectors["amdgpu-processes"]].every((one) => !one || ["ok", "skipped"].includes(one.outcome));
+
+/** @type {(process: import("./api.js").Row) => string} */
+export const deviceHeldBy = (process) => String(process.partition ?? process.gpu);
 
 /** @type {(host: HostDetail, uuid: string) => import("./api.js").Link[]} */
 export const linksOf = (host, uuid) =>

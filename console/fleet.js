@@ -72,7 +72,7 @@ function paint(host, gpu, look) {
 const describe = (gpu) =>
   [
     gpuName(gpu),
-    stateWord(gpu),
+    stateWord(gpu) + (gpu.doubt ? ` (${gpu.doubt})` : ""),
     amount(gpu.utilization_percent, " %"),
     gibibytes(gpu.memory_used_mib),
     amount(gpu.temperature_celsius, " °C"),
@@ -95,7 +95,7 @@ function cell(host, gpu, look) {
       },
       MARKS[gpu.state],
     );
-  const isNumber = gpu.state !== "sick" && (look.colour !== "state" || gpu.state === "busy");
+  const isNumber = gpu.state !== "sick" && (look.colour !== "state" || gpu.state === "busy") && !gpu.parent;
   const main = isNumber
     ? amount(valueOf(gpu, look.colour), look.colour === "temperature" ? "°" : "%")
     : stateWord(gpu);
@@ -124,7 +124,7 @@ function drawTile(tile, host, look) {
 
 /** @type {(host: Host, look: Look) => HTMLElement[]} */
 function tileParts(host, look) {
-  const models = [...new Set(host.gpus.map((gpu) => shortModel(gpu.model)).filter(Boolean))].join(
+  const models = [...new Set(host.gpus.map((gpu) => !gpu.parent && shortModel(gpu.model)).filter(Boolean))].join(
     ", ",
   );
   const aside =

@@ -11,8 +11,8 @@ import {
   amount,
   bookingsOf,
   deviceOf,
-  gibibytes,
   gpuName,
+  memoryOf,
   shortModel,
   stateWord,
   withShortUuids,
@@ -23,12 +23,9 @@ function facts(host, gpu) {
   const device = host.result.devices.find((one) => one.id === gpu.uuid);
   /** @type {[string, string | number | undefined][]} */
   const all = [
+    ["Unknown because", gpu.doubt],
     ["Load", amount(gpu.utilization_percent, " %")],
-    [
-      "Memory",
-      gpu.memory_total_mib &&
-        `${gibibytes(gpu.memory_used_mib)} of ${gibibytes(gpu.memory_total_mib)}`,
-    ],
+    ["Memory", gpu.memory_total_mib && memoryOf(gpu)],
     ["Temperature", amount(gpu.temperature_celsius, " °C")],
     ["Power", amount(gpu.power_watts, " W")],
     ["Reserved", bookingsOf(gpu) || undefined],
@@ -84,7 +81,7 @@ export function gpuPage(uuid) {
       html(
         "div",
         { class: "alerts stack" },
-        ...alertCards(alerts.filter((alert) => deviceOf(alert) === uuid)),
+        ...alertCards(alerts.filter((alert) => [uuid, gpu?.parent ?? uuid].includes(deviceOf(alert) ?? ""))),
       ),
       host && gpu && facts(host, gpu),
     );

@@ -2,7 +2,7 @@
 import { alertCards, eventTable } from "./alerts.js";
 import { get } from "./api.js";
 import { Charts } from "./charts.js";
-import { processesOf } from "./compat.js";
+import { deviceHeldBy, knowsProcesses, processesOf } from "./compat.js";
 import { card, html, table, update } from "./dom.js";
 import { gpuLink } from "./place.js";
 import { topology } from "./topology.js";
@@ -13,6 +13,7 @@ import {
   duration,
   gibibytes,
   gpuName,
+  memoryOf,
   shortModel,
   stateWord,
   usersOf,
@@ -33,7 +34,7 @@ function nameOf(host, uuid) {
  */
 const otherHolders = (host, listed) =>
   host.result.devices
-    .filter((device) => !listed.some((one) => one.gpu === device.id))
+    .filter((device) => !listed.some((one) => deviceHeldBy(one) === device.id))
     .flatMap((device) =>
       (device.holders ?? []).map((holder) => ({
         gpu: device.id,
@@ -50,13 +51,16 @@ export function processCard(host, uuid = undefined) {
   const collector = processesOf(host);
   const listed = Object.values(collector?.instances ?? {});
   const processes = [...listed, ...otherHolders(host, listed)].filter(
-    (one) => !uuid || one.gpu === uuid,
+    (one) => !uuid || one.gpu === uuid || deviceHeldBy(one) === uuid,
   );
   return card(
     "Processes",
     table(
       [
-        ["GPU", (one) => html("a", { href: gpuLink(String(one.gpu)) }, nameOf(host, one.gpu))],
+        [
+          "GPU",
+          (one) => html("a", { href: gpuLink(deviceHeldBy(one)) }, nameOf(host, deviceHeldBy(one))),
+        ],
         ["User", (one) => one.user ?? "hidden"],
         ["Program", (one) => one.command ?? one.program, "prose"],
         ["Job or pod", (one) => one.job ?? one.pod ?? one.container ?? "–"],
@@ -65,7 +69,7 @@ export function processCard(host, uuid = undefined) {
         ["Age", (one) => duration(one.age), "number"],
       ],
       processes.slice(0, 500),
-      collector?.outcome === "ok" ? "There are none." : "They are not known.",
+      knowsProcesses(host) ? "There are none." : "They are not known.",
     ),
   );
 }
@@ -90,19 +94,45 @@ const gpuTable = (host) =>
           ),
       ],
       ["Load", (gpu) => amount(gpu.utilization_percent, " %"), "number"],
-      [
-        "Memory",
-        (gpu) => `${gibibytes(gpu.memory_used_mib)} of ${gibibytes(gpu.memory_total_mib)}`,
-        "number",
-      ],
+      ["Memory", memoryOf, "number"],
       ["Temperature", (gpu) => amount(gpu.temperature_celsius, " °C"), "number"],
       ["Power", (gpu) => amount(gpu.power_watts, " W"), "number"],
-      ["Users", usersOf],
+      ["Users", (gpu) => usersOf(gpu) || html("span", { class: "quiet" }, gpu.doubt)],
       ["Reserved", bookingsOf],
     ],
     host.gpus,
     "No GPU is known now.",
   );
+
+/** @type {(host: HostDetail) => HTMLElement | false} */
+function resourceCard({ ram, disks = {} }) {
+  const rows = Object.entries({ ...(ram && { RAM: ram }), ...disks }).map(([name, one]) => ({
+    ...one,
+    name,
+    percent: one.total_mib ? (100 * (one.used_mib ?? 0)) / one.total_mib : undefined,
+  }));
+  return (
+    rows.length > 0 &&
+    card(
+      "RAM and disks",
+      table(
+        [
+          ["Name", (one) => one.name],
+          ["State", (one) => html("span", { class: `tag ${one.level}` }, one.level)],
+          [
+            "",
+            (one) =>
+              html("span", { class: "meter busy" }, html("i", { style: `width: ${one.percent ?? 0}%` })),
+          ],
+          ["Used", (one) => amount(one.percent, " %"), "number"],
+          ["Size", (one) => gibibytes(one.total_mib), "number"],
+        ],
+        rows,
+        "",
+      ),
+    )
+  );
+}
 
 /** @type {(name: string) => import("./place.js").Page} */
 export function hostPage(name) {
@@ -143,6 +173,7 @@ export function hostPage(name) {
         gpuTable(host),
         ...host.notes.map((note) => html("p", { class: "quiet" }, withShortUuids(note))),
       ),
+      resourceCard(host),
     );
     const links = topology(host);
     update(
@@ -151,7 +182,7 @@ export function hostPage(name) {
       links && card("NVLink", links),
       events && card("The last 7 days", eventTable(events)),
     );
-    await charts.show(fleet.has_history, host.interval_seconds, (row) => nameOf(host, row.uuid));
+    await charts.show(fleet.has_history, host.interval_seconds, (row) => nameOf(host, row.uuid ?? row.instance));
   }
 
   return { title: name, element: [top, charts.element, bottom], show, close: () => charts.close() };

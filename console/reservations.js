@@ -9,7 +9,7 @@ import { shortModel, shortMoment, utc } from "./words.js";
 /**
  * One that waits has no cards, and so no host and no times.
  * @typedef {{id: string, user: string, state: string, count: number, shared: boolean, model?: string,
- *   gpus: {uuid: string, model: string, index?: number}[], host: string, ssh: string, selector: string,
+ *   gpus: {uuid: string, model: string, index?: number, selected_as?: string}[], host: string, ssh: string, selector: string,
  *   from: string, until: string, comment?: string, problem?: string, intruders?: string[],
  *   unused?: boolean, position?: number, waiting_for?: string}} Reservation
  */
@@ -33,7 +33,7 @@ const shellWord = (word) =>
 
 /** @type {(one: Reservation) => string} */
 function lineOf({ ssh, selector, gpus }) {
-  const variable = `${selector}=${gpus.map((gpu) => gpu.uuid).join(",")}`;
+  const variable = `${selector}=${gpus.map((gpu) => gpu.selected_as ?? gpu.uuid).join(",")}`;
   return `ssh -t ${shellWord(ssh)} env ${shellWord(variable)} bash -l`;
 }
 

@@ -63,7 +63,7 @@ export const bookingsOf = (gpu) =>
     .join(", ");
 
 /** @type {(model: string) => string} */
-export const shortModel = (model) => model.replace(/^NVIDIA /, "").replace(/^(GeForce|Tesla) /, "");
+export const shortModel = (model) => model.replace(/^(NVIDIA|AMD) /, "").replace(/^(GeForce|Tesla) /, "");
 
 /** @type {(text: string) => string} */
 export const withShortUuids = (text) =>
@@ -85,4 +85,11 @@ export const deviceOf = (alert) =>
 
 /** @type {(gpu: import("./api.js").Gpu) => string} */
 export const gpuName = (gpu) =>
-  gpu.index === undefined ? withShortUuids(gpu.uuid) : `GPU ${gpu.index}`;
+  gpu.index === undefined
+    ? withShortUuids(gpu.uuid)
+    : `GPU ${gpu.parent_index === undefined ? "" : `${gpu.parent_index}.`}${gpu.index}`;
+
+/** @type {(gpu: import("./api.js").Gpu) => string} */
+export const memoryOf = (gpu) =>
+  `${gibibytes(gpu.memory_used_mib)} of ${gibibytes(gpu.memory_total_mib)}` +
+  (gpu.memory_sharing === "host" ? ", shared with the host" : "");

@@ -18,3 +18,7 @@ endif()
 add_library(loadavg MODULE collector/loadavg.c)
 target_link_libraries(loadavg PRIVATE gpusonde::headers)
 set_target_properties(loadavg PROPERTIES PREFIX "")
+
+add_library(lines MODULE store/lines.c)
+target_link_libraries(lines PRIVATE gpusonde::headers)
+set_target_properties(lines PROPERTIES PREFIX "")

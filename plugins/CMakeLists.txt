@@ -1,5 +1,5 @@
-# A plugin sees the public headers and its own folder, and nothing else.
-foreach(name linux nvidia)
+# A plugin sees the public headers and its own folder, and nothing else. They load in this order.
+foreach(name linux nvidia amd)
   set(target gpusonde_${name}_plugin)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_library(${target} MODULE ${sources})
@@ -11,8 +11,6 @@ foreach(name linux nvidia)
   list(APPEND gpusonde_plugins ${target})
   string(APPEND files "${name}.so ")
 endforeach()
-# Its collectors share a namespace, and each has the same private names.
-set_target_properties(gpusonde_linux_plugin PROPERTIES UNITY_BUILD OFF)
 
 target_compile_definitions(gpusonde_probe PRIVATE GPUSONDE_OWN_PLUGINS="${files}")
 add_dependencies(gpusonde ${gpusonde_plugins})
@@ -20,3 +18,18 @@ if(TARGET gpusonde_program)
   add_dependencies(gpusonde_program ${gpusonde_plugins})
 endif()
 set(gpusonde_plugins ${gpusonde_plugins} PARENT_SCOPE)
+
+if(GPUSONDE_LIBRARY_ONLY)
+  return()
+endif()
+foreach(name csv influx)
+  set(target gpusonde_${name}_store)
+  add_library(${target} MODULE stores/${name}.cpp)
+  target_link_libraries(${target} PRIVATE gpusonde_headers)
+  target_precompile_headers(${target} REUSE_FROM gpusonde_precompiled_standard)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/gpusonde/stores)
+  add_dependencies(gpusonde-serve ${target})
+  install(TARGETS ${target} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/gpusonde/stores)
+endforeach()
+target_link_libraries(gpusonde_influx_store PRIVATE CURL::libcurl)

@@ -84,7 +84,8 @@ add_folder(notify server/notify PUBLIC gpusonde_store ${json} PRIVATE CURL::libc
 add_folder(nodes server/nodes PUBLIC gpusonde_notify gpusonde_poller gpusonde_diag)
 add_folder(reservations server/reservations PUBLIC gpusonde_notify)
 add_folder(http server/http PUBLIC gpusonde_nodes gpusonde_reservations PRIVATE PkgConfig::microhttpd)
-add_folder(daemon server/daemon PUBLIC gpusonde_http gpusonde_poller PRIVATE fmt::fmt)
+add_folder(export server/export PUBLIC gpusonde_probe gpusonde_log PRIVATE ${CMAKE_DL_LIBS})
+add_folder(daemon server/daemon PUBLIC gpusonde_export gpusonde_http gpusonde_poller PRIVATE fmt::fmt)
 
 add_folder(simulator ${PROJECT_SOURCE_DIR}/tools/simulator PUBLIC gpusonde_ssh gpusonde_active PRIVATE ssh fmt::fmt)
 target_include_directories(gpusonde_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tools)

@@ -60,7 +60,8 @@ typedef enum gpusonde_role {
   GPUSONDE_ROLE_ADDRESS = 5,
   GPUSONDE_ROLE_FIRMWARE = 6,
   GPUSONDE_ROLE_DRIVER = 7, /* In the record "host", it holds for all devices of the vendor. */
-  /* Readings of a device. */
+  /* Readings of a device. The two of memory also give the space of a disk, and in the record
+   * "host" the RAM. */
   GPUSONDE_ROLE_UTILIZATION = 8,         /* % */
   GPUSONDE_ROLE_MEMORY_USED = 9,         /* MiB; also of a process. */
   GPUSONDE_ROLE_MEMORY_TOTAL = 10,       /* MiB */
@@ -80,7 +81,14 @@ typedef enum gpusonde_role {
   /* For active tests. One fails if this count of logged faults rises, on a record of any kind. */
   GPUSONDE_ROLE_FAULT_COUNT = 23,
   GPUSONDE_ROLE_SPARE_ROWS = 24, /* The word "none" if a device cannot repair more of its memory. */
-  GPUSONDE_ROLE_SLOT_GENERATION = 25 /* The highest of PCIe that a device and its slot have. */
+  GPUSONDE_ROLE_SLOT_GENERATION = 25, /* The highest of PCIe that a device and its slot have. */
+  /* "host" or "partitions", if the device shares its memory with those. Their use then shows in its
+   * readings, so used memory does not make it busy. */
+  GPUSONDE_ROLE_MEMORY_SHARING = 26,
+  GPUSONDE_ROLE_SHARE = 27,     /* %: how much of its card a partition is, for the accounts. */
+  GPUSONDE_ROLE_PARTITION = 28, /* Of a process: the partition of its parent that it holds. */
+  /* What stands for a device in the collector's `selector`, if its instance does not. */
+  GPUSONDE_ROLE_SELECTED_AS = 29
 } gpusonde_role;
 
 /* For the flags of an output. */
@@ -256,7 +264,10 @@ typedef struct gpusonde_finding {
 typedef enum gpusonde_remark {
   GPUSONDE_REMARK_NOTE = 0,    /* Shown, and changes nothing. */
   GPUSONDE_REMARK_PARTIAL = 1, /* A note that instances may be hidden, so absence proves nothing. */
-  GPUSONDE_REMARK_PROBLEM = 2  /* As PARTIAL, and the status is at least unknown. */
+  GPUSONDE_REMARK_PROBLEM = 2, /* As PARTIAL, and the status is at least unknown. */
+  /* From a collector that lists GPUs and fails: the target has none of its vendor's. Unless it has
+   * no other vendor's either, all collectors of that vendor are then skipped in silence. */
+  GPUSONDE_REMARK_NO_DEVICES = 3
 } gpusonde_remark;
 
 typedef enum gpusonde_cell_kind {
@@ -313,7 +324,8 @@ struct gpusonde_step {
   void (*finding)(const gpusonde_step*, const gpusonde_finding*);
   void (*remark)(const gpusonde_step*, gpusonde_remark, const char* text);
   void (*keep_memo)(const gpusonde_step*, const char* memo); /* UTF-8. Unchanged if not called. */
-  /* The outcome is ok unless this is called. The last sentence of the message is the advice. */
+  /* The outcome is ok unless this is called. The last sentence of the message is the advice.
+   * SKIPPED with the reason "no-devices" is not shown as "not checked". */
   void (*fail)(const gpusonde_step*, gpusonde_outcome, const char* reason, const char* message);
 
   /* Returns 1 if that collector has ended, or is not in this probe. Otherwise the step should
@@ -355,7 +367,8 @@ typedef enum gpusonde_subject {
   GPUSONDE_SUBJECT_PARTITION = 4,
   GPUSONDE_SUBJECT_LINK = 5,
   GPUSONDE_SUBJECT_PORT = 6,
-  GPUSONDE_SUBJECT_PROCESS = 7 /* Each holds the device that is its parent. */
+  GPUSONDE_SUBJECT_PROCESS = 7, /* Each holds the device that is its parent. */
+  GPUSONDE_SUBJECT_DISK = 8
 } gpusonde_subject;
 
 /* For the flags of a collector. */
@@ -364,8 +377,13 @@ enum {
   GPUSONDE_LISTS_DEVICES = 1,
   /* It runs unless the user names others. No device of its vendor is free while it fails. */
   GPUSONDE_IS_DEFAULT = 2,
-  GPUSONDE_IS_DEFAULT_IN_VIEWS = 4, /* Likewise, but only in the views and the server. */
-  GPUSONDE_IS_DEFAULT_IN_SERVER = 8 /* The server runs it unless the user names others. */
+  GPUSONDE_IS_DEFAULT_IN_VIEWS = 4,  /* Likewise, but only in the views and the server. */
+  GPUSONDE_IS_DEFAULT_IN_SERVER = 8, /* The server runs it unless the user names others. */
+  /* It tells of the host around the devices. They stay free while it fails, and a configuration
+   * that names only such collectors looks for no devices. */
+  GPUSONDE_IS_ABOUT_HOST = 16,
+  GPUSONDE_ONE_PER_JOB =
+      32 /* With LISTS_DEVICES: a job can use one of them, and no other device. */
 };
 
 typedef struct gpusonde_collector {

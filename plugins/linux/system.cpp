@@ -11,6 +11,7 @@ namespace {
 constexpr std::array kTemplates{
     files("linux.system", "/proc/loadavg /proc/meminfo /proc/stat /proc/net/dev",
           "loadavg: :Mem :cpu dev:"),
+    files("linux.system-more", "/proc/meminfo /proc/stat", ":Dirty: :Writeback: stat:proc"),
 };
 
 enum Column : size_t {
@@ -29,6 +30,12 @@ enum Column : size_t {
   kSent,
   kNetworkErrors,
   kNetworkDrops,
+  kDirty,
+  kWriteback,
+  kThreads,
+  kRunning,
+  kBlocked,
+  kStarted,
   kColumnCount
 };
 
@@ -51,6 +58,12 @@ constexpr std::array<gpusonde_output, kColumnCount> kOutputs{
     output("sent", "Sent", "B", kCounter, "out"),
     output("network-errors", "Bad packets", nullptr, kCounter, nullptr, "In both directions"),
     output("network-drops", "Dropped packets", nullptr, kCounter, nullptr, "In both directions"),
+    output("dirty", "Dirty pages", "MiB", kGauge, nullptr, "They wait to be written to a disk"),
+    output("writeback", "Pages being written", "MiB", kGauge, nullptr),
+    output("threads", "Processes and threads", nullptr, kGauge, nullptr),
+    output("processes-running", "Runnable processes", nullptr, kGauge, nullptr),
+    output("processes-blocked", "Processes waiting for I/O", nullptr, kGauge, nullptr),
+    output("processes-started", "Processes started", nullptr, kCounter, nullptr),
 };
 
 constexpr size_t kMostInterfaces = 256;
@@ -70,8 +83,14 @@ std::vector<double> numbers_in(std::string_view text) {
 }
 
 // user, nice, system, idle, iowait, irq, softirq: see proc(5).
-void add_cpu(std::string_view line, Values& host) {
-  if (take_word(line) != "cpu") {
+void add_stat(std::string_view line, Values& host) {
+  const std::string_view name = take_word(line);
+  if (name.starts_with("proc")) {
+    const auto count = finite_number(take_word(line));
+    if (name == "procs_running") host[kRunning] = count;
+    if (name == "procs_blocked") host[kBlocked] = count;
+    if (name == "processes") host[kStarted] = count;
+  } else if (name != "cpu") {
     host[kCpus] = host[kCpus].value_or(0) + 1;
   } else if (const std::vector<double> ticks = numbers_in(line); ticks.size() >= 7) {
     host[kCpuBusy] = (ticks[0] + ticks[1] + ticks[2] + ticks[5] + ticks[6]) / kTicksPerSecond;
@@ -86,6 +105,8 @@ void add_memory(std::string_view line, Values& host) {
   if (kibibytes.empty()) return;
   if (name == "MemTotal") host[kMemoryTotal] = std::floor(kibibytes[0] / 1024);
   if (name == "MemAvailable") host[kMemoryAvailable] = std::floor(kibibytes[0] / 1024);
+  if (name == "Dirty") host[kDirty] = std::floor(kibibytes[0] / 1024);
+  if (name == "Writeback") host[kWriteback] = std::floor(kibibytes[0] / 1024);
 }
 
 // Loopback and the host's ends of containers' links come and go, and only repeat other traffic.
@@ -112,19 +133,23 @@ void record(const Step& step, const std::string& instance, const Values& values)
 
 void collect(const Step& step) {
   const auto reply = step.ask(kTemplates[0].id);
-  if (!reply) return;
+  const auto more = step.ask(kTemplates[1].id);  // An older key line refuses it.
+  if (!reply || !more) return;
   if (!reply->done()) return step.fail(*reply);
   Values host;
   std::map<std::string, Values> interfaces;
-  for (std::string_view lines = reply->out; !lines.empty();) {
+  const std::string text = std::string(reply->out).append("\n").append(more->out);
+  for (std::string_view lines = text; !lines.empty();) {
     std::string_view line = take_until(lines, '\n');
     const std::string_view path = take_until(line, ':');
-    if (path.ends_with("/stat")) add_cpu(line, host);
+    if (path.ends_with("/stat")) add_stat(line, host);
     if (path.ends_with("/meminfo")) add_memory(line, host);
     if (path.ends_with("/dev")) add_interface(line, interfaces);
     if (const std::vector<double> loads = numbers_in(line);
         path.ends_with("/loadavg") && loads.size() >= 3) {
       std::copy_n(loads.begin(), 3, host.begin() + kLoad1);
+      line = after(line, "/");
+      host[kThreads] = finite_number(take_word(line));
     }
   }
   if (!host[kLoad1] && !host[kCpuBusy] && !host[kMemoryTotal]) {
@@ -149,7 +174,8 @@ gpusonde_collector system_manifest() {
                     .outputs = kOutputs,
                     .templates = kTemplates,
                     .step = step_function<collect>,
-                    .subject = GPUSONDE_SUBJECT_OTHER});
+                    .subject = GPUSONDE_SUBJECT_OTHER,
+                    .flags = GPUSONDE_IS_ABOUT_HOST});
 }
 
 }  // namespace linux_host

@@ -8,6 +8,9 @@ namespace nvidia {
 namespace gpus {
 gpusonde_collector manifest();
 }
+namespace mig {
+gpusonde_collector manifest();
+}
 namespace processes {
 gpusonde_collector manifest();
 }

@@ -4,6 +4,7 @@
 #include <gpusonde/collector.hpp>
 #include <gpusonde/manifest.hpp>
 #include <gpusonde/memo.hpp>
+#include <gpusonde/owner.hpp>
 #include <gpusonde/scan.hpp>
 
 namespace nvidia {

@@ -11,6 +11,7 @@
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
 #include "config/collector_choice.hpp"
+#include "model/resources.hpp"
 #include "output/formats/json_read.hpp"
 
 namespace gpusonde::cli {
@@ -93,7 +94,8 @@ void FleetCommand::start_asking_server() {
 }
 
 bool FleetCommand::needs_records(const Manifest& collector) const {
-  return collector.is_of_devices() || collector.subject == SubjectKind::kProcess;
+  return collector.is_of_devices() || collector.subject == SubjectKind::kProcess ||
+         tells_of_resources(collector);
 }
 
 std::function<std::string()> FleetCommand::question_for_server() const {

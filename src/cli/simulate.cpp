@@ -24,6 +24,7 @@ class Simulate final : public Command {
     return {text_flag("--hosts", "N",
                       "This many servers of 8 GPUs, up to 10000, in place of the demo's small lab",
                       count_),
+            switch_flag("--mixed", "Add hosts with AMD cards, MIG and unified memory", is_mixed_),
             list_flag("--fault", "HOSTS=FAULT", "One of " + joined(simulator::fault_names(), ", "),
                       faults_),
             text_flag("--dir", "DIR",
@@ -43,6 +44,7 @@ class Simulate final : public Command {
     }
     std::vector<simulator::Host> hosts =
         count_.empty() ? simulator::small_lab() : simulator::cluster(static_cast<size_t>(count));
+    if (is_mixed_) simulator::add_mixed_hosts(hosts);
     for (const std::string& fault : faults_) simulator::inject(hosts, fault);
     std::error_code ignored;
     if (!directory_.empty() && std::filesystem::exists(directory_, ignored) &&
@@ -71,6 +73,7 @@ class Simulate final : public Command {
   std::string count_;
   std::vector<std::string> faults_;
   std::string directory_;
+  bool is_mixed_ = false;
 };
 
 }  // namespace

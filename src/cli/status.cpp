@@ -36,7 +36,7 @@ class Status final : public FleetCommand {
       if (all.empty()) print_to_stderr(views::holds_nothing_line(user_name()));
     }
     for (const Result* result : all) worst = std::max(worst, result->status);
-    if (format_ == "table") print(views::status_table(all, style(), only_problems_));
+    if (format_ == "table") print(views::status_table(all, style(), only_problems_, is_wide_));
     if (format_ == "json") print(views::status_json(all, only_problems_));
     if (format_ == "csv") print(views::status_csv(all, only_problems_));
     if (format_ == "hosts") print(views::status_hosts(all, only_problems_));
@@ -46,6 +46,7 @@ class Status final : public FleetCommand {
  private:
   std::vector<Flag> own_flags() override {
     return {switch_flag("--problems", "Leave out what is well", only_problems_),
+            switch_flag("--wide", "Add a table of each host's RAM and disks", is_wide_),
             text_flag("--format", "FORMAT", "table (the default), json, csv or hosts", format_)};
   }
 
@@ -53,6 +54,7 @@ class Status final : public FleetCommand {
 
   std::string format_ = "table";
   bool only_problems_ = false;
+  bool is_wide_ = false;
 };
 
 }  // namespace

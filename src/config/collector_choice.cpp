@@ -25,6 +25,14 @@ std::set<std::string> vendors_for(const std::vector<std::string>& names,
   return vendors;
 }
 
+bool are_all_about_host(const std::vector<std::string>& names,
+                        const std::vector<const Manifest*>& manifests) {
+  return std::ranges::all_of(names, [&](const std::string& name) {
+    const auto named = std::ranges::find(manifests, name, &Manifest::name);
+    return named != manifests.end() && (*named)->is_about_host;
+  });
+}
+
 }  // namespace
 
 std::vector<const Manifest*> default_collectors(const std::vector<const Manifest*>& manifests) {
@@ -44,6 +52,9 @@ void complete_collectors(SettingsTree& tree, const std::vector<const Manifest*>&
   if (given != nullptr && use == CollectorUse::kDoctor) return;
   std::vector<std::string> names =
       split(given == nullptr ? kDefaultCollectors : given->value, ",\n");
+  // In a view, the flag adds to what the view needs.
+  if (use != CollectorUse::kExactView && !names.empty() && are_all_about_host(names, manifests))
+    return;
   const std::set<std::string> vendors = vendors_for(names, manifests);
   const bool adds_holders =
       use == CollectorUse::kView || (given == nullptr && use != CollectorUse::kExactView);
@@ -51,8 +62,10 @@ void complete_collectors(SettingsTree& tree, const std::vector<const Manifest*>&
   std::vector<std::string> lists;
   for (const Manifest* one : manifests) {
     if (!one->vendor.empty() && !vendors.contains(one->vendor)) continue;
-    if (one->lists_devices && one->is_default) lists.push_back(one->name);
-    if ((adds_holders && one->is_default_in_views) || (adds_all && one->is_default_in_server))
+    if (one->lists_cards() && one->is_default) lists.push_back(one->name);
+    const bool is_wanted =
+        one->is_about_host ? given == nullptr && use != CollectorUse::kDoctor : adds_holders;
+    if ((is_wanted && one->is_default_in_views) || (adds_all && one->is_default_in_server))
       names.push_back(one->name);
   }
   names.insert(names.begin(), lists.begin(), lists.end());

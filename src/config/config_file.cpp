@@ -57,7 +57,9 @@ class Reader {
         flatten(node, "scheduler", tree);
         config.scheduler = compile_scheduler_settings(tree, origin_of(node));
       } else if (key == "receiver") {
-        read_receivers(node, config);
+        read_named_tables(node, "receiver", compile_receiver, config.receivers);
+      } else if (key == "store") {
+        read_named_tables(node, "store", compile_store, config.stores);
       } else {
         flatten(node, std::string(key.str()), config.defaults);
       }
@@ -74,17 +76,19 @@ class Reader {
     throw UserError("At " + origin_of(node) + ", " + why + ".");
   }
 
-  void read_receivers(const toml::node& node, ConfigFile& config) const {
-    if (!node.is_array_of_tables()) fail(node, "write [[receiver]], with two pairs of brackets");
+  template <typename Settings>
+  void read_named_tables(const toml::node& node, const std::string& key,
+                         Settings (*compile)(const SettingsTree&, const std::string&),
+                         std::vector<Settings>& all) const {
+    if (!node.is_array_of_tables()) fail(node, "write [[" + key + "]], with two pairs of brackets");
     for (const toml::node& entry : *node.as_array()) {
       SettingsTree tree;
-      flatten(entry, "receiver", tree);
-      ReceiverSettings added = compile_receiver(tree, origin_of(entry));
-      const auto has_name = [&](const ReceiverSettings& known) { return known.name == added.name; };
-      if (std::any_of(config.receivers.begin(), config.receivers.end(), has_name)) {
-        fail(entry, "there is already a receiver " + in_quotes(added.name) + ". Give each a name");
-      }
-      config.receivers.push_back(std::move(added));
+      flatten(entry, key, tree);
+      Settings added = compile(tree, origin_of(entry));
+      if (std::ranges::count(all, added.name, &Settings::name) > 0)
+        fail(entry,
+             "there is already a " + key + " " + in_quotes(added.name) + ". Give each a name");
+      all.push_back(std::move(added));
     }
   }
 
@@ -140,7 +144,8 @@ class Reader {
     if (const auto* boolean = node.as_boolean()) return boolean->get() ? "true" : "false";
     if (node.is_table())
       fail(node,
-           "only [[probe]] and [[receiver]] are lists of tables, and the value must be a string, "
+           "only [[probe]], [[receiver]] and [[store]] are lists of tables, and the value must be "
+           "a string, "
            "number, boolean or list");
     if (!node.is_array()) fail(node, "the value must be a string, number, boolean or list");
     std::string lines;

@@ -26,6 +26,7 @@ struct ConfigFile {
   SettingsTree server;  // With paths as "server:listen".
   std::optional<SchedulerSettings> scheduler;
   std::vector<ReceiverSettings> receivers;
+  std::vector<StoreSettings> stores;
   std::vector<ConfiguredProbes> probes;
   std::multimap<std::string, size_t> probes_by_host;  // In lower case, without a user or port.
 

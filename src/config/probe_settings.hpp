@@ -58,7 +58,7 @@ struct ProbeSettings {
   DiagSettings diag;
   Selection selection;
   std::vector<std::string> collector_names;
-  std::vector<std::string> rate_collectors{"system"};
+  std::vector<std::string> rate_collectors{"system", "lustre"};
   // Those that are needed come before those that need them. Probes with like settings share it.
   std::shared_ptr<const std::vector<CollectorPlan>> collectors;
 

@@ -85,7 +85,17 @@ void set_proxy_header(const Value& value, ServerSettings& settings) {
     value.refuse("a header's name, such as Remote-User");
 }
 
-constexpr std::array<TableRow<ServerSettings>, 29> kServer{{
+void set_history_outputs(const Value& value, ServerSettings& settings) {
+  settings.history.outputs.clear();
+  std::set<std::string> seen;
+  for (const std::string& name : value.list()) {
+    const std::vector<std::string> parts = split(name, ":");
+    if (parts.size() != 2) value.refuse("a list of COLLECTOR:OUTPUT, such as health:ecc-corrected");
+    if (seen.insert(name).second) settings.history.outputs.push_back({parts[0], parts[1]});
+  }
+}
+
+constexpr std::array<TableRow<ServerSettings>, 30> kServer{{
     {"server:listen", "127.0.0.1:9840", "The address and port", set_listen},
     {"server:data-dir", "$STATE_DIRECTORY, or ~/.local/state/gpusonde/server",
      "Where state and history are kept",
@@ -129,6 +139,9 @@ constexpr std::array<TableRow<ServerSettings>, 29> kServer{{
      [](const Value& v, ServerSettings& s) { s.history.hours = retention_in(v); }},
     {"server:history:max-size", "8G", "Beyond this the oldest and finest data goes first",
      [](const Value& v, ServerSettings& s) { s.history.max_bytes = size_in(v); }},
+    {"server:history:outputs", "ram:used-percent, disks:used-percent",
+     "What is kept beside the cards' seven readings, each as COLLECTOR:OUTPUT",
+     set_history_outputs},
     {"server:proxy:addresses", "", "The addresses of a proxy that signs people in",
      set_proxy_addresses},
     {"server:proxy:header", "", "The header in which that proxy names the user", set_proxy_header},

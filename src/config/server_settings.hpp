@@ -1,4 +1,5 @@
-// The settings of `gpusonde serve`: [server] and each [[receiver]]. No secret is read here.
+// The settings of `gpusonde serve`: [server], and each [[receiver]] and [[store]]. No secret is
+// read here.
 #pragma once
 
 #include <cstdint>
@@ -17,12 +18,20 @@ namespace gpusonde {
 
 inline constexpr std::string_view kServerPrefix = "server:";
 
+struct OutputName {
+  std::string collector;
+  std::string output;
+
+  std::string text() const { return collector + ":" + output; }
+};
+
 struct HistorySettings {
   bool is_enabled = true;
   Seconds samples{2 * 86400};
   Seconds five_minutes{14 * 86400};
   Seconds hours{365 * 86400};
   int64_t max_bytes = int64_t{8} << 30U;
+  std::vector<OutputName> outputs{{"ram", "used-percent"}, {"disks", "used-percent"}};
 };
 
 struct ReservationSettings {
@@ -91,11 +100,23 @@ struct ReceiverSettings {
   std::optional<bool> needs_tls;
 };
 
-// Both throw UserError. The paths are as "server:listen" and "receiver:url".
+struct StoreSettings {
+  std::string name;
+  std::string kind;                     // A shipped store's name, or a plugin's file.
+  std::vector<std::string> collectors;  // Empty for all.
+  size_t most_waiting_runs = 10'000;
+  SettingsTree own;  // The rest, which are its plugin's.
+  std::string origin;
+};
+
+// All throw UserError. The paths are as "server:listen" and "receiver:url".
 ServerSettings compile_server_settings(const SettingsTree& tree);
 ReceiverSettings compile_receiver(const SettingsTree& tree, const std::string& origin);
 
+StoreSettings compile_store(const SettingsTree& tree, const std::string& origin);
+
 std::vector<SettingHelp> describe_server_settings();
 std::vector<SettingHelp> describe_receiver_settings();
+std::vector<SettingHelp> describe_store_settings();
 
 }  // namespace gpusonde

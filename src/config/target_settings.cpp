@@ -116,10 +116,10 @@ constexpr std::array<CoreSetting, 55> kSettings{{
      [](const Value& v, S& s) { s.unchecked.is_enabled = v.boolean(); }},
     {"watch:unchecked:after", "5m", "For how long",
      [](const Value& v, S& s) { s.unchecked.after = v.duration(); }},
-    {"rates", "system", "The collectors whose counters also get a rate",
+    {"rates", "system,lustre", "The collectors whose counters also get a rate",
      [](const Value& v, S& s) { s.rate_collectors = split(joined(v.list(), ","), ","); }},
     {"collectors", "default",
-     "The collectors to run; default stands for gpus,health,nvlink,xid,rdma",
+     "The collectors to run; default stands for gpus,mig,amdgpu,health,nvlink,xid,amdgpu-log,rdma",
      [](const Value& v, S& s) {
        s.collector_names = split(joined(v.list(), ","), ",");
        if (s.collector_names.empty()) v.refuse("one collector or more");

@@ -197,7 +197,9 @@ void adjust(Watch& watch, const Entries& entries, const std::string& host,
                                        const Manifests& manifests) {
   std::vector<std::string> names;
   for (const Manifest* manifest : manifests) {
-    for (const Watch& watch : manifest->watches) names.push_back(watch.name);
+    for (const Watch& watch : manifest->watches) {
+      if (!has(names, watch.name)) names.push_back(watch.name);
+    }
   }
   const std::string nearest = suggestion(name, names);
   throw UserError(
@@ -271,6 +273,16 @@ Watch completed(Watch watch, const Manifest& manifest) {
   return watch;
 }
 
+// Whether it gives the watch's output for the cards of another vendor.
+bool is_counterpart(const Manifest& other, const Manifest& own, const Watch& watch) {
+  const auto column = other.index_of(watch.output);
+  if (!column || !other.lists_cards() || !own.is_of_devices() || own.vendor.empty() ||
+      other.vendor == own.vendor || watch.kind == WatchKind::kExpected)
+    return false;
+  const Output& output = own.column(own.index_of(watch.output).value_or(0));
+  return other.column(*column).unit == output.unit && other.column(*column).kind == output.kind;
+}
+
 void check_can_raise(const Watch& watch) {
   const Rule& rule = watch.rule;
   const bool is_empty = !rule.warning && !rule.critical && rule.avoid.empty();
@@ -310,6 +322,10 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
     for (Watch watch : manifest->watches) {
       const auto group = groups.find(watch.name);
       const Entries entries = group == groups.end() ? Entries() : group->second;
+      // A configuration may have had a watch of its own by that name before this one existed.
+      if (manifest->is_about_host && watch.kind != WatchKind::kReported &&
+          find_plain(entries, "kind") != nullptr)
+        continue;
       declared.insert(watch.name);
       check_paths(watch, entries, false);
       adjust(watch, entries, host, runs);
@@ -324,6 +340,10 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
     check_paths(watch, entries, true);
     adjust(watch, entries, host, runs);
     if (patterns_in(entries, "host").empty()) check_can_raise(watch);
+    for (const Manifest* other : manifests) {
+      if (find_plain(entries, "collector") == nullptr && is_counterpart(*other, manifest, watch))
+        watches[other->name].push_back(completed(watch, *other));
+    }
     watches[manifest.name].push_back(completed(std::move(watch), manifest));
   }
   return watches;

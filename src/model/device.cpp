@@ -24,6 +24,27 @@ bool Device::is_idle() const {
   return utilization && *utilization <= GPUSONDE_IDLE_PERCENT;
 }
 
+std::string_view Device::doubt() const {
+  if (state != DeviceState::kUnknown) return {};
+  switch (why) {
+    case StateCause::kUnseen: return "not seen in this run";
+    case StateCause::kHostAlert: return "its host has an alert";
+    case StateCause::kPendingAlert: return "an alert is pending";
+    case StateCause::kProhibited: return "closed to compute jobs";
+    case StateCause::kNoReadings: return "no load or memory reading";
+    case StateCause::kHoldersUnknown: return "processes not known";
+    case StateCause::kNotChecked: return "a check did not run";
+    case StateCause::kChecked:
+    case StateCause::kAlert:
+    case StateCause::kProcess:
+    case StateCause::kLoad:
+    case StateCause::kPartitioned:
+    case StateCause::kOutOfService:
+    case StateCause::kReserved: break;
+  }
+  return {};
+}
+
 std::string Device::state_word() const {
   if (state == DeviceState::kSick) return watch;
   if (why == StateCause::kOutOfService) return "withheld";
@@ -48,7 +69,7 @@ std::vector<std::string> Device::reservers() const {
 }
 
 std::string short_model(std::string_view name) {
-  for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla "}) {
+  for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla ", "AMD "}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   return std::string(name);

@@ -103,6 +103,10 @@ struct Device : KnownDevice {
   std::string selector;  // The environment variable that gives it to a job.
   std::string firmware;
   std::string driver;
+  std::string selected_as;              // What stands for it in `selector`. Empty if its id does.
+  std::string memory_sharing;           // "host" or "partitions", if their use shows in its memory.
+  std::optional<double> card_index;     // Of a partition's card.
+  std::optional<double> share_percent;  // Of its card.
 
   std::optional<double> utilization;
   std::optional<double> memory_used_mib;
@@ -121,10 +125,16 @@ struct Device : KnownDevice {
   std::string watch;     // Its gravest alert's.
   bool is_well = false;  // Every check found it so, whoever is on it.
   bool takes_one_process = false;
+  bool is_one_per_job = false;    // A job that has it can use no other device.
   std::vector<Booking> bookings;  // Those that have begun, and the next.
 
   const std::string& id() const { return subject.id; }
+  const std::string& selector_value() const { return selected_as.empty() ? id() : selected_as; }
+  // 1 for a card, and less for a partition.
+  double share() const { return share_percent.value_or(100) / 100; }
   bool is_idle() const;
+  // Why it is neither free nor busy, in a few words. Empty unless its state word is "unknown".
+  std::string_view doubt() const;
   // "free", "busy", "idle", "reserved", "unknown", "partitioned", "withheld", or the alert's watch.
   std::string state_word() const;
   std::string users() const;
@@ -137,12 +147,14 @@ struct DeviceName {
   std::string Device::*member;
   const char* field;  // In JSON.
 };
-inline constexpr std::array<DeviceName, 5> kDeviceNames{{
+inline constexpr std::array<DeviceName, 7> kDeviceNames{{
     {Role::kModel, &Device::model, "model"},
     {Role::kSerial, &Device::serial, "serial"},
     {Role::kAddress, &Device::address, "address"},
     {Role::kFirmware, &Device::firmware, "firmware"},
     {Role::kDriver, &Device::driver, "driver"},
+    {Role::kSelectedAs, &Device::selected_as, "selected_as"},
+    {Role::kMemorySharing, &Device::memory_sharing, "memory_sharing"},
 }};
 
 struct DeviceNumber {
@@ -150,7 +162,7 @@ struct DeviceNumber {
   std::optional<double> Device::*member;
   const char* field;
 };
-inline constexpr std::array<DeviceNumber, 9> kDeviceNumbers{{
+inline constexpr std::array<DeviceNumber, 10> kDeviceNumbers{{
     {Role::kIndex, &Device::index, "index"},
     {Role::kUtilization, &Device::utilization, "utilization_percent"},
     {Role::kMemoryUsed, &Device::memory_used_mib, "memory_used_mib"},
@@ -160,6 +172,7 @@ inline constexpr std::array<DeviceNumber, 9> kDeviceNumbers{{
     {Role::kMemoryTemperature, &Device::memory_temperature, "memory_temperature_celsius"},
     {Role::kClock, &Device::clock_mhz, "clock_mhz"},
     {Role::kFan, &Device::fan, "fan_percent"},
+    {Role::kShare, &Device::share_percent, "share_percent"},
 }};
 
 // "RTX 4090" for "NVIDIA GeForce RTX 4090".

@@ -20,9 +20,9 @@ bool has_unreadable_cell(const Record& record) {
 
 // Processes in another PID namespace are not listed, but their load shows.
 bool is_under_load(const Device& device) {
-  return device.memory_used_mib >
-             std::min(kDesktopMemoryMib,
-                      kDesktopMemoryShare * device.memory_total_mib.value_or(0)) ||
+  const double most_mib =
+      std::min(kDesktopMemoryMib, kDesktopMemoryShare * device.memory_total_mib.value_or(0));
+  return (device.memory_sharing.empty() && device.memory_used_mib > most_mib) ||
          device.utilization > kDesktopUtilization;
 }
 
@@ -75,7 +75,7 @@ class DeviceJudge {
   // A collector that is skipped has nothing to look at, or never may, and `free` says so.
   void weigh(const Collection& collection) {
     const Manifest& manifest = *collection.manifest;
-    if (collection.outcome() == Outcome::kSkipped) return;
+    if (collection.outcome() == Outcome::kSkipped || manifest.is_about_host) return;
     std::set<std::string_view> recorded;
     for (const Record& record : collection.records) {
       if (!manifest.is_of_devices()) break;
@@ -141,8 +141,10 @@ class DeviceJudge {
       device.state = state;
       device.why = why;
     };
+    // No driver tells the load of a partition.
     const bool has_readings =
-        device.utilization && device.memory_used_mib && device.memory_total_mib;
+        (device.utilization || !device.subject.parent.empty()) &&
+        ((device.memory_used_mib && device.memory_total_mib) || !device.memory_sharing.empty());
     device.is_well = device.why == StateCause::kChecked && device.level == Level::kOk &&
                      device.presence == Presence::kListed && has_readings && !device.has_partitions;
     if (device.level >= Level::kWarning) return set(DeviceState::kSick, StateCause::kAlert);
@@ -153,7 +155,8 @@ class DeviceJudge {
     if (device.has_partitions) return set(DeviceState::kUnknown, StateCause::kPartitioned);
     if (!has_readings) return set(DeviceState::kUnknown, StateCause::kNoReadings);
     if (is_under_load(device)) {
-      device.holders.push_back({"?", "", "", device.memory_used_mib.value_or(0), {}});
+      const double own_mib = device.memory_sharing.empty() ? device.memory_used_mib.value_or(0) : 0;
+      device.holders.push_back({"?", "", "", own_mib, {}});
       return set(DeviceState::kBusy, StateCause::kLoad);
     }
     if (device.level != Level::kOk) doubt(device, StateCause::kNotChecked);

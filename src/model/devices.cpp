@@ -51,7 +51,10 @@ class DeviceList {
       if (Device* device = find(booking.device)) device->bookings.push_back(booking);
     }
     for (Device& device : devices) {
-      if (Device* card = find(device.subject.parent)) card->has_partitions = true;
+      if (Device* card = find(device.subject.parent)) {
+        card->has_partitions = true;
+        device.card_index = card->index;
+      }
       if (result.partly_left_out.contains(device.id())) device.has_partitions = true;
     }
   }
@@ -75,6 +78,7 @@ class DeviceList {
     device.collector = source->manifest->name;
     device.vendor = source->manifest->vendor;
     device.selector = source->manifest->selector;
+    device.is_one_per_job = source->manifest->is_one_per_job;
     return device;
   }
 
@@ -130,7 +134,7 @@ class DeviceList {
 
   void add_holders(const Collection& processes) {
     for (const Record& record : processes.records) {
-      Device* device = find(record.parent());
+      Device* device = find(device_held_by(record));
       if (device == nullptr || device->presence != Presence::kListed) continue;
       auto holder = holder_of(record);
       if (const auto name = result_.pod_names.find(format_cell(record.cell(Role::kPod)));
@@ -145,7 +149,22 @@ class DeviceList {
   std::map<std::string_view, size_t> positions_;
 };
 
+void put_partitions_after_cards(std::vector<Device>& devices) {
+  if (std::ranges::none_of(devices, &Device::has_partitions)) return;
+  std::map<std::string, size_t> places;
+  for (const Device& device : devices) places.emplace(device.id(), places.size());
+  std::ranges::stable_sort(devices, {}, [&](const Device& one) {
+    const auto card = places.find(one.subject.parent);
+    return card == places.end() ? std::pair(places.at(one.id()), 0) : std::pair(card->second, 1);
+  });
+}
+
 }  // namespace
+
+std::string_view device_held_by(const Record& process) {
+  const std::string_view partition = text_in(process.cell(Role::kPartition));
+  return partition.empty() ? process.parent() : partition;
+}
 
 std::optional<Holder> holder_of(const Record& process) {
   Holder holder{format_cell(process.cell(Role::kUser)), format_cell(process.cell(Role::kProgram)),
@@ -169,6 +188,7 @@ std::vector<Device> devices_of(const Result& result) {
   }
   std::vector<Device> devices = std::move(DeviceList(result).devices);
   judge_devices(result, devices);
+  put_partitions_after_cards(devices);
   return devices;
 }
 

@@ -16,6 +16,8 @@ std::vector<Device> shown_devices_of(const Result& result);
 
 // The holder that a record of a process stands for. Empty for a part of a desktop.
 std::optional<Holder> holder_of(const Record& process);
+// The id of its partition if that is known, and otherwise that of its card.
+std::string_view device_held_by(const Record& process);
 
 // The devices on which each pod has a process, by its UID.
 std::map<std::string, std::set<std::string>> cards_by_pod(const Result& result);

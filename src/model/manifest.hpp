@@ -42,8 +42,12 @@ enum class Role {
   kFaultCount,
   kSpareRows,
   kSlotGeneration,
+  kMemorySharing,
+  kShare,
+  kPartition,
+  kSelectedAs,
 };
-inline constexpr size_t kRoleCount = static_cast<size_t>(Role::kSlotGeneration) + 1;
+inline constexpr size_t kRoleCount = static_cast<size_t>(Role::kSelectedAs) + 1;
 
 enum class OutputKind { kGauge, kCounter, kState, kInfo };
 enum class WatchKind { kAbove, kBelow, kAvoid, kRose, kExpected, kReported };
@@ -148,6 +152,8 @@ struct Manifest {
   bool is_default = false;
   bool is_default_in_views = false;
   bool is_default_in_server = false;
+  bool is_about_host = false;
+  bool is_one_per_job = false;
   bool goes_by_conventions =
       false;  // It states no subject, as no plugin of the first release does.
   unsigned memo_version = 0;
@@ -160,6 +166,7 @@ struct Manifest {
   std::array<std::optional<uint32_t>, kRoleCount> columns_by_role;
 
   bool is_of_devices() const { return is_device(subject); }
+  bool lists_cards() const { return lists_devices && subject == SubjectKind::kGpu; }
   // A record's columns are the outputs, followed by the rates.
   size_t column_count() const { return outputs.size() + rates.size(); }
   const Output& column(size_t index) const;

@@ -9,7 +9,7 @@ namespace {
 constexpr std::array<std::string_view, 5> kOutcomeNames{"ok", "misconfigured", "unreachable",
                                                         "failed", "skipped"};
 
-constexpr std::array<std::string_view, 18> kReasonNames{"",
+constexpr std::array<std::string_view, 19> kReasonNames{"",
                                                         "host-key-unknown",
                                                         "host-key-changed",
                                                         "host-key-revoked",
@@ -26,8 +26,9 @@ constexpr std::array<std::string_view, 18> kReasonNames{"",
                                                         "too-much-output",
                                                         "unreadable",
                                                         "not-applicable",
-                                                        "no-permission"};
-static_assert(kReasonNames.size() == static_cast<size_t>(Reason::kNoPermission) + 1);
+                                                        "no-permission",
+                                                        "no-devices"};
+static_assert(kReasonNames.size() == static_cast<size_t>(Reason::kNoDevices) + 1);
 
 }  // namespace
 

@@ -33,6 +33,7 @@ enum class Reason {
   kUnreadable,
   kNotApplicable,
   kNoPermission,
+  kNoDevices,
 };
 
 struct Problem {

@@ -29,6 +29,8 @@ class RecordTable {
   void set_rate(size_t row, size_t rate, double value);
   // No row can be added afterwards.
   void compact();
+  // With the rates, if it has them.
+  size_t column_count() const { return width_ - kNameCount; }
 
   const Manifest& manifest() const { return manifest_; }
 

@@ -50,6 +50,7 @@ struct Collection {
   std::vector<Pending> pending;
   size_t input_hash = 0;  // Of all that its step depended on. Zero if the step did not tell.
   bool has_minor_memo_change = false;
+  bool finds_no_devices = false;  // The target has none of its vendor's.
   Time time;
   bool is_kept = false;  // It was not due, and is that of an earlier run.
 
@@ -60,6 +61,8 @@ struct Collection {
   Outcome outcome() const { return failure ? failure->outcome : Outcome::kOk; }
   bool has_failed() const { return failure && failure->outcome != Outcome::kSkipped; }
   bool has_reason(Reason reason) const { return failure && failure->reason == reason; }
+  // The host has nothing for it, and nobody is told that it did not run.
+  bool is_moot() const { return outcome() == Outcome::kSkipped && has_reason(Reason::kNoDevices); }
   std::string model_of(std::string_view instance) const;
 };
 

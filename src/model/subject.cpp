@@ -8,8 +8,8 @@
 namespace gpusonde {
 namespace {
 
-constexpr std::array<std::string_view, 8> kSubjectKindNames{
-    "other", "fleet", "host", "gpu", "partition", "link", "port", "process"};
+constexpr std::array<std::string_view, 9> kSubjectKindNames{
+    "other", "fleet", "host", "gpu", "partition", "link", "port", "process", "disk"};
 
 }  // namespace
 

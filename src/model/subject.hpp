@@ -8,7 +8,7 @@ namespace gpusonde {
 
 inline constexpr std::string_view kHostInstance = "host";
 
-enum class SubjectKind { kOther, kFleet, kHost, kGpu, kPartition, kLink, kPort, kProcess };
+enum class SubjectKind { kOther, kFleet, kHost, kGpu, kPartition, kLink, kPort, kProcess, kDisk };
 
 std::string_view name_of(SubjectKind kind);
 // kOther for a name that this release does not know.

@@ -12,7 +12,7 @@ endif()
 set(nvidia ${PROJECT_SOURCE_DIR}/plugins/nvidia)
 file(GLOB smi_parsers CONFIGURE_DEPENDS ${nvidia}/smi/*.cpp)
 add_executable(gpusonde_fuzz ${smi_parsers} ${nvidia}/inventory/matrix.cpp ${nvidia}/xid/log.cpp
-  ${nvidia}/nvlink/reading.cpp ${nvidia}/processes/listing.cpp ${nvidia}/processes/owner.cpp
+  ${nvidia}/nvlink/reading.cpp ${nvidia}/processes/listing.cpp
   ${nvidia}/health/sections.cpp ${PROJECT_SOURCE_DIR}/src/cli/extra_opts.cpp)
 target_include_directories(gpusonde_fuzz PRIVATE ${nvidia})
 target_link_libraries(gpusonde_fuzz PRIVATE fuzz_targets)

@@ -133,6 +133,9 @@ def seeds(program: str) -> Iterator[Seed]:
             yield "settings", example
     lab = [(host, one) for host in ("ws03", "server1") for one in COLLECTORS]
     yield from simulated(program, [], [*lab, ("ws04", ",".join(COLLECTORS))])
+    mixed = [("amd1", "amdgpu-log,amdgpu-processes"), ("mig1", "mig,processes"), ("spark1", "gpus"),
+             ("spark1", "ram,disks"), ("server1", "lustre")]
+    yield from simulated(program, ["--mixed"], mixed)
     servers = {f"sim{number:05}": fault for number, fault in enumerate(FAULTS, 1)}
     options = [f"--fault={host}={fault}" for host, fault in servers.items()]
     yield from simulated(program, [f"--hosts={len(servers)}", *options],

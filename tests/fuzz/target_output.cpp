@@ -8,7 +8,6 @@
 #include "inventory/matrix.hpp"
 #include "nvlink/reading.hpp"
 #include "processes/listing.hpp"
-#include "processes/owner.hpp"
 #include "remote/runner_frames.hpp"
 #include "smi/bus.hpp"
 #include "smi/help.hpp"
@@ -91,8 +90,8 @@ void read_csv_and_help(std::string_view input) {
     require_within(input, use.program);
     require_finite(use.memory_mib);
   }
-  std::map<unsigned, nvidia::processes::Owner> owners;
-  nvidia::processes::add_owners(rows, owners);
+  std::map<unsigned, nvidia::Owner> owners;
+  nvidia::add_owners(rows, owners);
   for (const auto& [pid, owner] : owners) {
     require_within(input, owner.user);
     require_finite(owner.age_seconds);

@@ -5,39 +5,13 @@ import re
 import subprocess
 import tomllib
 import unittest
-import urllib.parse
-import urllib.request
 
+from influxdb_server import InfluxDb
 from installation import Installation
-from rig import AWKWARD_MODEL, eventually, free_port, is_listening, row, unpacked, uuid
-
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+from rig import AWKWARD_MODEL, eventually, row, uuid
 
 
 class Telegraf(Installation):
-    def start_influxdb(self):
-        self.port, folder = free_port(), self.rig.home / "influx"
-        config = self.rig.write(
-            "influxdb.conf",
-            f'reporting-enabled = false\nreporting-disabled = true\nbind-address = "127.0.0.1:{free_port()}"\n'
-            f'[meta]\ndir = "{folder}/meta"\n[data]\ndir = "{folder}/data"\nwal-dir = "{folder}/wal"\n'
-            f'[http]\nbind-address = "127.0.0.1:{self.port}"\n',
-        )
-        self.rig.start("influx.log", [unpacked("usr/bin/influxd"), "-config", config])
-        self.assertTrue(eventually(lambda: is_listening(self.port)), self.rig.read("influx.log"))
-        self.query("CREATE DATABASE t")
-
-    def post(self, path, body):
-        with DIRECT.open(f"http://127.0.0.1:{self.port}/{path}?db=t", body.encode()) as answer:
-            return answer.read()
-
-    def query(self, text):
-        answer = json.loads(self.post("query", urllib.parse.urlencode({"q": text})))
-        return {
-            tuple(one.get("tags", {}).values()): one["values"][0][1:]
-            for one in answer["results"][0].get("series", [])
-        }
-
     def start_execd(self, *names):
         self.configure(f"[[probe]]\nhosts = {list(names)}\nlabels.rack = 'a b,c=\\'\n")
         (self.root / "etc/telegraf/telegraf.d").mkdir(parents=True)
@@ -82,20 +56,21 @@ class Telegraf(Installation):
         self.assertEqual((process.wait(), self.rig.read("err")), (0, ""))
         self.assertEqual(healthy.logins(), logins + 1)
 
-        self.start_influxdb()
-        self.post("write", (self.rig.home / "out").read_text())
-        cards = self.query(
+        influx = InfluxDb(self.rig)
+        influx.start()
+        influx.post("write", (self.rig.home / "out").read_text())
+        cards = influx.query(
             f"SELECT last(level), present FROM gpusonde_gpu WHERE uuid = '{uuid(1)}' GROUP BY host"
         )
         self.assertEqual(cards, {("healthy",): [0, 1], ("hot",): [1, 1], ("lost",): [2, 0]})
-        models = self.query(
+        models = influx.query(
             f"SELECT last(model) FROM gpusonde_gpu WHERE uuid = '{uuid(1)}' AND host = 'healthy' GROUP BY rack"
         )
         self.assertEqual(
             models,
             {("a b,c=/",): [AWKWARD_MODEL.decode(errors="replace").replace("\x1b", "\ufffd")]},
         )
-        self.post("write", self.follow("telegraf.md", 1, {"gpu1": "healthy"}))
+        influx.post("write", self.follow("telegraf.md", 1, {"gpu1": "healthy"}))
 
     def test_a_slow_host_holds_up_no_other_and_a_refusing_one_is_left_alone(self):
         _, slow, refusing = self.add_hosts("quick", "slow", "refusing")

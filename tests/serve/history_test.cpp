@@ -50,11 +50,11 @@ TEST_F(History, RollUpsKeepTheMeanAndThePeak) {
   record(kStart + 45min, 15min, row(0, 70));
   EXPECT_THAT(ask({"history", "--step", "run"}), SizeIs(60));
   EXPECT_THAT(ask({"history", "--step", "5m"}), SizeIs(12));
-  const auto hours = ask({"history", "--step", "1h"});
-  ASSERT_THAT(hours, SizeIs(1));
-  EXPECT_EQ(hours[0]["time"], "2026-01-01T00:00:00Z");
-  EXPECT_EQ(hours[0]["temperature_celsius"], 55);
-  EXPECT_EQ(hours[0]["temperature_max_celsius"], 70);
+  const auto hourly = ask({"history", "--step", "1h"});
+  ASSERT_THAT(hourly, SizeIs(1));
+  EXPECT_EQ(hourly[0]["time"], "2026-01-01T00:00:00Z");
+  EXPECT_EQ(hourly[0]["temperature_celsius"], 55);
+  EXPECT_EQ(hourly[0]["temperature_max_celsius"], 70);
 }
 
 TEST_F(History, HoursAndEnergyGoToTheHolder) {
@@ -178,9 +178,9 @@ TEST_F(Samples, TheHistoryOfVersion2OpensWhole) {
   const Served served(workspace,
                       config() + Words{"--set", "server:history:keep-hourly-means=7000d"});
   const std::string range = "from=2026-12-29&to=2026-12-30";
-  const nlohmann::json hours = served.api("usage?by=model&" + range).at(0);
-  EXPECT_EQ(hours["reserved_percent"], 50);
-  EXPECT_EQ(hours["reserved_unused_hours"], 0.5);
+  const nlohmann::json hourly = served.api("usage?by=model&" + range).at(0);
+  EXPECT_EQ(hourly["reserved_percent"], 50);
+  EXPECT_EQ(hourly["reserved_unused_hours"], 0.5);
   EXPECT_EQ(served.api("counts?" + range).at(0)["reserved"], 1);
 }
 

@@ -180,8 +180,9 @@ class GpuHost:
         self.rig, self.name, self.address, self.port = rig, name, address, port or free_port()
         self._put("help", "".join(f'"{field}"\n' for field in FIELDS.split(",")))
         self._put("nvidia-smi", (ROOT / "tests/support/nvidia-smi").read_text())
-        # This machine's own cards, ports and kernel log are kept out of sight.
+        # This machine's own cards, ports, disks and kernel log are kept out of sight.
         self._put("dmesg", "#!/bin/sh\n")
+        self._put("df", "#!/bin/sh\necho '/dev/root 100 10 90 10% /'\n")
         self._put("grep", '#!/bin/sh\ncase $3 in /sys/*) exit 2;; esac\nexec /bin/grep "$@"\n')
         self.heal()
         self.sshd = rig.start_sshd([address], self.port, name)

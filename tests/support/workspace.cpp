@@ -14,8 +14,9 @@ Workspace::Workspace() {
   environment = {{"HOME", path()}, {"PATH", path("bin") + ":/usr/bin:/bin"}};
   write("bin/help", kNewHelp);
   set_rows(rows(2));
-  // This machine's own cards, ports and kernel log are kept out of sight.
+  // This machine's own cards, ports, disks and kernel log are kept out of sight.
   write("bin/dmesg", "#!/bin/sh\n");
+  write("bin/df", "#!/bin/sh\necho '/dev/root 100 10 90 10% /'\n");
   write("bin/grep",
         "#!/bin/sh\ncase $3 in /sys/*) exit 2;; esac\nPATH=/usr/bin:/bin exec grep \"$@\"\n");
   fs::create_symlink(SOURCE_DIR "/tests/support/nvidia-smi", path("bin/nvidia-smi"));

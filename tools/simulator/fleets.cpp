@@ -38,6 +38,7 @@ constexpr std::array kFaults{
     NamedFault{"slow-link", GpuFault::kSlowLink, HostFault::kNone},
     NamedFault{"slow-cable", GpuFault::kNone, HostFault::kSlowCable},
     NamedFault{"port-down", GpuFault::kNone, HostFault::kPortDown},
+    NamedFault{"disk-full", GpuFault::kNone, HostFault::kDiskFull},
     NamedFault{"driver-down", GpuFault::kNone, HostFault::kDriverDown},
     NamedFault{"hung", GpuFault::kNone, HostFault::kHung},
     NamedFault{"silent", GpuFault::kNone, HostFault::kSilent},
@@ -81,6 +82,15 @@ std::vector<Host> cluster(size_t size) {
   return hosts;
 }
 
+void add_mixed_hosts(std::vector<Host>& hosts) {
+  const Gpu serving{&kMi210, 81, 58200, GpuFault::kNone, {"user5", "vllm", 70 * kHour}};
+  hosts.push_back({"amd1", {serving, serving, {&kMi210, 0, 11}, {&kMi210, 0, 11}}});
+  hosts.push_back({"mig1",
+                   {{&kA100Pcie, 20, 9100, GpuFault::kNone, {"user6", "jupyter", 3 * kHour}, 3},
+                    {&kA100Pcie, 0, 4}}});
+  hosts.push_back({"spark1", {{&kGb10}}});
+}
+
 std::vector<Host> department() {
   std::vector<Host> hosts = cluster(15);
   for (size_t n = 0; n < hosts.size(); ++n) {
@@ -96,6 +106,7 @@ std::vector<Host> department() {
   hosts[9].test_time = Seconds(4);
   hosts[11].fault = HostFault::kHangsUp;
   for (Host& host : small_lab()) hosts.push_back(std::move(host));
+  add_mixed_hosts(hosts);
   return hosts;
 }
 

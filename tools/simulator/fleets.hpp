@@ -13,6 +13,8 @@ std::vector<Host> small_lab();
 
 // The small lab and a rack of servers, with a few more faults.
 std::vector<Host> department();
+// amd1, mig1 and spark1.
+void add_mixed_hosts(std::vector<Host>& hosts);
 
 // sim00001 and so on, each with 8 healthy GPUs, most of them at work.
 std::vector<Host> cluster(size_t size);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "simulator/amd.hpp"
 #include "simulator/linux.hpp"
 #include "simulator/nvidia_smi.hpp"
 
@@ -49,7 +50,9 @@ Reply Host::answer(std::string_view request, std::string_view arguments, double 
                                 : GpuFault::kNone;
     return now.answer(request, arguments, seconds);
   }
+  if (auto reply = read_amd(*this, request, seconds)) return std::move(*reply);
   if (auto reply = read_linux(*this, request, seconds)) return std::move(*reply);
+  if (has_amd_cards()) return {Reply::Status::kDone, 127, "", "sh: nvidia-smi: not found\n"};
   if (fault == HostFault::kHung) return {Reply::Status::kHung, 0, "", ""};
   if (fault == HostFault::kDriverDown) {
     return printed(

@@ -21,6 +21,9 @@ struct Model {
 inline constexpr Model kA100{"NVIDIA A100-SXM4-80GB", 81920, 400, true, 89, 12};
 inline constexpr Model kH100{"NVIDIA H100 80GB HBM3", 81559, 700, true, 92, 18};
 inline constexpr Model kRtx4090{"NVIDIA GeForce RTX 4090", 24564, 450, false, 96, 0};
+inline constexpr Model kA100Pcie{"NVIDIA A100 80GB PCIe", 81920, 300, true, 89, 0};
+inline constexpr Model kGb10{"NVIDIA GB10", 0, 100, false, 96, 0};  // It has the host's RAM.
+inline constexpr Model kMi210{"AMD Instinct MI210", 65520, 300, true, 100, 0};
 
 enum class GpuFault {
   kNone,
@@ -39,7 +42,16 @@ enum class GpuFault {
   kWeakMemory,  // Only active tests find this one and the next.
   kSlowLink
 };
-enum class HostFault { kNone, kDriverDown, kHung, kSilent, kHangsUp, kPortDown, kSlowCable };
+enum class HostFault {
+  kNone,
+  kDriverDown,
+  kHung,
+  kSilent,
+  kHangsUp,
+  kPortDown,
+  kSlowCable,
+  kDiskFull
+};
 
 struct Process {
   std::string user;  // Empty for none.
@@ -54,6 +66,7 @@ struct Gpu {
   int memory_used_mib = 0;
   GpuFault fault = GpuFault::kNone;
   Process process = {};
+  size_t partitions = 0;  // In MIG mode. The process is on the first.
 
   bool is_listed() const { return fault != GpuFault::kLost && fault != GpuFault::kVanished; }
 };
@@ -68,6 +81,7 @@ struct Host {
 
   std::string uuid_of(size_t index) const;
   std::string boot_id() const;
+  bool has_amd_cards() const { return gpus.front().model == &kMi210; }
   bool is_server() const { return gpus.front().model->links > 0; }
 
   // `seconds` moves the load. A request that would hang gives a reply with that status.

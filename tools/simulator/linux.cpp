@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/text.hpp"
+
 namespace gpusonde::simulator {
 namespace {
 
@@ -83,6 +85,38 @@ Reply system(double seconds) {
       seconds * 200, seconds * 1e6));
 }
 
+Reply resources(const Host& host) {
+  int64_t used_mib = 6000;
+  for (const Gpu& gpu : host.gpus) used_mib += gpu.memory_used_mib / 2;
+  const int64_t total_mib = host.gpus.size() > 2 ? 1031800 : 122500;
+  return printed(fmt::format(
+      "/proc/meminfo:MemTotal: {} kB\n/proc/meminfo:MemAvailable: {} kB\n"
+      "/proc/self/mountinfo:29 1 259:2 / / rw,relatime shared:1 - ext4 /dev/nvme0n1p2 "
+      "rw,errors=remount-ro\n"
+      "/proc/self/mountinfo:41 29 9:0 / /scratch rw,noatime shared:52 - xfs /dev/md0 rw,inode64\n",
+      total_mib << 10U, (total_mib - used_mib) << 10U));
+}
+
+Reply lustre(const Host& host, double seconds) {
+  if (!host.is_server()) return printed("");
+  return printed(fmt::format(
+      "/proc/mounts:10.0.0.1@o2ib:/fast /fast lustre rw 0 0\n"
+      "/sys/kernel/debug/lustre/llite/fast-ffff8810/stats:read_bytes {0:.0f} samples [bytes] 4096 "
+      "1048576 {1:.0f}\n"
+      "{2}state: - [ 1510604508, EVICTED ]\n{2}ost_server_uuid:fast-OST0000_UUID\tFULL\n",
+      seconds * 200, seconds * 2e8, "/proc/fs/lustre/osc/fast-OST0000-osc-ffff8810/"));
+}
+
+Reply disks(const Host& host) {
+  constexpr uint64_t kHundredthKib = 75'000'000;
+  const uint64_t percent =
+      host.fault == HostFault::kDiskFull ? 98 : 20 + stable_hash(host.name) % 60;
+  return printed(fmt::format(
+      "Filesystem 1024-blocks Used Available Capacity Mounted on\n"
+      "/dev/nvme0n1p2 959786032 88104212 822853752 10% /\n/dev/md0 {} {} {} {}% /scratch\n",
+      100 * kHundredthKib, percent * kHundredthKib, (100 - percent) * kHundredthKib, percent));
+}
+
 }  // namespace
 
 std::optional<Reply> read_linux(const Host& host, std::string_view request, double seconds) {
@@ -92,13 +126,17 @@ std::optional<Reply> read_linux(const Host& host, std::string_view request, doub
   if (request == "nvidia.daemons") {
     return printed("/proc/1/comm:systemd\n/proc/2/comm:kthreadd\n/proc/900/comm:nv-fabricmanage\n");
   }
-  if (request == "nvidia.owners") return for_each_slot(host, owner);
+  if (request == "nvidia.owners" || request == "amd.owners") return for_each_slot(host, owner);
   if (request == "nvidia.bus") return for_each_slot(host, on_bus);
   if (request == "nvidia.places") return for_each_slot(host, places);
   if (request == "nvidia.dmesg-2" || request == "nvidia.dmesg") return for_each_slot(host, logged);
   if (request == "linux.rdma") return for_each_slot(host, port);
   if (request == "linux.adapters") return for_each_slot(host, adapter);
   if (request == "linux.system") return system(seconds);
+  if (request == "linux.system-more") return printed("/proc/meminfo:Dirty: 2048 kB\n");
+  if (request == "linux.resources" || request == "nvidia.ram") return resources(host);
+  if (request == "linux.lustre") return lustre(host, seconds);
+  if (request == "linux.disks") return disks(host);
   if (request == "runner.process" || request == "nvidia.confines") return printed("", 1);
   return std::nullopt;
 }

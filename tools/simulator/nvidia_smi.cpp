@@ -32,6 +32,33 @@ std::string listing(const Host& host, size_t index) {
                      host.uuid_of(index));
 }
 
+std::string listing_with_partitions(const Host& host, size_t index) {
+  std::string out = listing(host, index);
+  for (size_t n = 0; n < host.gpus[index].partitions; ++n)
+    out += fmt::format("  MIG 2g.20gb Device {}: (UUID: MIG{})\n", n,
+                       host.uuid_of(100 + 10 * index + n).substr(3));
+  return out;
+}
+
+std::string partitions(const Host& host, size_t index) {
+  const Gpu& gpu = host.gpus[index];
+  std::string out = "GPU 0000" + address_of(index) + "\n";
+  for (size_t n = 0; n < gpu.partitions; ++n) {
+    out += fmt::format(
+        "    MIG Device\n        Index : {0}\n        GPU Instance ID : {0}\n        Compute "
+        "Instance ID : 0\n"
+        "        Shared FB Memory Usage\n            Total : 19968 MiB\n            Used : {1} "
+        "MiB\n",
+        n, n == 0 ? gpu.memory_used_mib : 25);
+  }
+  out += "    GPU UUID : " + host.uuid_of(index) + "\n    Processes\n";
+  if (gpu.process.user.empty()) return out;
+  return out + fmt::format(
+                   "        GPU instance ID : 0\n        Compute instance ID : 0\n        Process "
+                   "ID : {}\n",
+                   pid_on(index));
+}
+
 std::string temperatures(const Host& host, size_t index) {
   return fmt::format("GPU 0000{}\n        GPU Slowdown Temp : {} C\n", address_of(index),
                      host.gpus[index].model->slows_at_celsius);
@@ -103,7 +130,8 @@ Reply run_nvidia_smi(const Host& host, std::string_view request, std::string_vie
   if (request == "nvidia.query") return query(host, arguments, seconds);
   if (request == "nvidia.help") return printed(help_text());
   if (request == "nvidia.apps") return for_each_card(host, apps);
-  if (request == "nvidia.list") return for_each_card(host, listing);
+  if (request == "nvidia.list") return for_each_card(host, listing_with_partitions);
+  if (request == "nvidia.mig") return for_each_card(host, partitions);
   if (request == "nvidia.table") return printed("+-----------------+\n");
   if (request == "nvidia.report" || request == "nvidia.temperatures")
     return for_each_card(host, temperatures);

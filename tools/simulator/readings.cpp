@@ -92,7 +92,8 @@ const Fields& measured_fields() {
        [](M m) { return std::string(m.has(GpuFault::kPcieNarrow) ? "8" : "16"); }},
       {"pcie.link.width.max", [](M) { return std::string("16"); }},
       {"ecc.mode.current", [](M m) { return m.if_server("Enabled"); }},
-      {"mig.mode.current", [](M m) { return m.if_server("Disabled"); }},
+      {"mig.mode.current",
+       [](M m) { return m.if_server(m.gpu.partitions > 0 ? "Enabled" : "Disabled"); }},
       {"fabric.state",
        [](M m) {
          // Cards before Hopper register with no fabric.
@@ -104,6 +105,9 @@ const Fields& measured_fields() {
 }
 
 std::string cell_of(const Moment& moment, std::string_view field) {
+  if ((moment.gpu.partitions > 0 && field.starts_with("utilization.")) ||
+      (moment.gpu.model == &kGb10 && field.starts_with("memory.")))
+    return "[N/A]";
   if (const auto found = identity_fields().find(field); found != identity_fields().end())
     return found->second(moment);
   if (moment.has(GpuFault::kNeedsReset))

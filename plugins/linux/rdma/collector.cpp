@@ -47,11 +47,6 @@ constexpr std::array kSettings{
     setting("downtime", "seconds", "240", "How much downtime in an hour is still a warning"),
 };
 
-// grep exits 2 for each pattern that matches no file, so only a kill is a failure.
-bool was_read(const Reply& reply) {
-  return reply.done() && reply.exit_code <= 2;
-}
-
 void remark_on_hardware(const Step& step, const Reply& reply) {
   if (reply.status == GPUSONDE_REPLY_REFUSED) {
     step.remark(GPUSONDE_REMARK_NOTE,

@@ -24,6 +24,7 @@ enum Column : size_t {
   kPower,
   kSlowdown,
   kEccErrors,
+  kMemorySharing,
   kColumnCount
 };
 
@@ -65,6 +66,11 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     {essential(output("ecc-errors", "Uncorrected ECC errors", nullptr, GPUSONDE_OUTPUT_COUNTER,
                       "ecc", "Since the driver was loaded")),
      "ecc.errors.uncorrected.volatile.total", 0, 1.9e19},
+    {with_role(
+         GPUSONDE_ROLE_MEMORY_SHARING,
+         output("memory-sharing", "Shares its memory with", nullptr, GPUSONDE_OUTPUT_INFO, nullptr,
+                "host, on a GB10 or a Jetson; the memory above is then the host's RAM")),
+     ""},
 }};
 
 // Every driver has these fields, so one that the help lacks is left out only after a refusal.

@@ -91,8 +91,9 @@ constexpr std::array kSettings{
             "yet, raises nothing"),
 };
 
-constexpr std::array kTemplates{smi::kHelp, smi::kQuery,       smi::kQuerySome, smi::kQueryOne,
-                                smi::kList, smi::kDriverCards, smi::kOwnCgroup};
+constexpr std::array kTemplates{smi::kHelp,      smi::kQuery, smi::kQuerySome,
+                                smi::kQueryOne,  smi::kList,  smi::kDriverCards,
+                                smi::kOwnCgroup, smi::kBus,   smi::kRam};
 
 }  // namespace
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "smi/templates.hpp"
+
 namespace nvidia::gpus {
 namespace {
 
@@ -74,7 +76,33 @@ void derive_memory_percent(Row& row) {
   }
 }
 
+bool has_unified_memory(const Row& row) {
+  const std::string_view model(row.cells[kModel].text.data, row.cells[kModel].text.length);
+  return row.cells[kMemoryTotal].kind == GPUSONDE_CELL_ABSENT &&
+         (contains(model, "GB10") || contains(model, "Thor") || contains(model, "(nvgpu)"));
+}
+
 }  // namespace
+
+bool add_unified_memory(const Step& step, std::vector<Row>& rows) {
+  for (Row& row : rows) {
+    if (!has_unified_memory(row)) continue;
+    const auto reply = step.ask(smi::kRam.id);
+    if (!reply) return false;
+    row.cells[kMemorySharing] = text("host");
+    const auto mebibytes = [&](std::string_view name) {
+      std::string_view rest = after(reply->out, name);
+      return std::floor(finite_number(take_word(rest)).value_or(-1) / 1024);
+    };
+    const double total = mebibytes("MemTotal:");
+    const double available = mebibytes("MemAvailable:");
+    if (available < 0 || available > total) continue;
+    row.cells[kMemoryTotal] = number(total);
+    row.cells[kMemoryUsed] = number(total - available);
+    derive_memory_percent(row);
+  }
+  return true;
+}
 
 std::optional<unsigned> Row::index() const {
   if (!serves(kIndex)) return std::nullopt;

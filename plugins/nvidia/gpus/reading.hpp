@@ -30,4 +30,7 @@ struct Row {
 // Notes each cell that cannot be read, and each field that the driver lacks.
 std::vector<Row> read_rows(const Step& step, const smi::Table& table);
 
+// Gives the host's RAM for a GPU that has no memory of its own. False while that is awaited.
+bool add_unified_memory(const Step& step, std::vector<Row>& rows);
+
 }  // namespace nvidia::gpus

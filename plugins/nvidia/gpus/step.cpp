@@ -70,6 +70,7 @@ class RunReport {
     if (cause != nullptr &&
         (cause->kind == Kind::kNoDevices || cause->kind == Kind::kDriverNotLoaded))
       report_cards_down(table_.words(), cause->advice.words);
+    if (seen_.circumstances.has_no_card) step_.remark(GPUSONDE_REMARK_NO_DEVICES, "");
     table_.fail(step_);
   }
 
@@ -161,7 +162,8 @@ void collect(const Step& step) {
   const auto circumstances = look_into(step, *table, before);
   if (!circumstances) return;
   std::vector<KnownCard> cards = before;
-  const std::vector<Row> rows = read_rows(step, *table);
+  std::vector<Row> rows = read_rows(step, *table);
+  if (!add_unified_memory(step, rows)) return;
   RunReport(step, {*table, rows, *circumstances}, cards, query.has("late")).give();
   query.set_flag("late", table->follows_hung_query && table->unanswered);
   if (is_current && cards == before && query == query_before) return;

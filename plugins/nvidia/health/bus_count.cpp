@@ -116,7 +116,7 @@ bool judge_bus_count(const Step& step, const smi::Bus& bus, const smi::Table& ta
   const auto information = step.ask(smi::kInformation.id);
   if (!confines || !cgroup || !information) return false;
   if (!confines->done()) return hold(nullptr);
-  if (!confines->out.empty() || !smi::job_in(cgroup->out).empty()) {
+  if (!confines->out.empty() || !job_in(cgroup->out).empty()) {
     return hold(
         "The login is inside a job or a container, so the GPUs on the bus are not counted.");
   }

@@ -9,7 +9,6 @@
 #include "processes/idle.hpp"
 #include "processes/leftovers.hpp"
 #include "processes/listing.hpp"
-#include "processes/owner.hpp"
 #include "smi/identity.hpp"
 #include "smi/login.hpp"
 #include "smi/roll_call.hpp"
@@ -21,7 +20,6 @@ namespace {
 using Kind = smi::Complaint::Kind;
 
 constexpr const char* kCommandLines = "command-lines";
-constexpr size_t kLongestIdList = 3500;
 constexpr size_t kMostUses = 50'000;
 
 // The name comes last, since it may hold anything.
@@ -33,8 +31,7 @@ constexpr gpusonde_template kAppsOfSome =
     smi::command("nvidia.apps-some",
                  "nvidia-smi --query-compute-apps=gpu_uuid,pid,used_gpu_memory,process_name "
                  "--format=csv,noheader,nounits -i {fields}");
-constexpr gpusonde_template kOwners =
-    program("nvidia.owners", "ps -ww -o pid= -o etimes= -o user:64= -o cgroup= -p {fields}");
+constexpr gpusonde_template kOwners = program("nvidia.owners", kOwnerWords);
 // Reading a command line waits for the process, which may be stuck in the driver.
 constexpr gpusonde_template kArguments =
     program("nvidia.arguments", "ps -ww -o pid= -o args= -p {fields}", nullptr,
@@ -62,6 +59,8 @@ constexpr std::array kOutputs{
     with_role(GPUSONDE_ROLE_POD,
               output("pod", "Kubernetes pod", nullptr, kInfo, nullptr, "Its UID")),
     output("command", "Command line", nullptr, kInfo, nullptr, "Only with the setting below"),
+    with_role(GPUSONDE_ROLE_PARTITION,
+              output("partition", "MIG device", nullptr, kInfo, nullptr, "Its UUID")),
 };
 
 constexpr std::array kSettings{
@@ -111,16 +110,24 @@ bool fail_if_unusable(const plugin::Step& step, const plugin::Reply& reply,
 
 std::vector<std::string> id_lists(const std::vector<Use>& uses) {
   std::set<unsigned> ids;
-  for (const Use& use : uses) {
-    if (use.pid > 0 && use.pid <= 1U << 22U)
-      ids.insert(use.pid);  // ps refuses a list with any other.
+  for (const Use& use : uses) ids.insert(use.pid);
+  return pid_lists(ids);
+}
+
+// By card and process id. A process that is on several partitions of a card has an empty one.
+using Partitions = std::map<std::pair<std::string_view, unsigned>, std::string_view>;
+
+Partitions partitions_of_processes(const Step& step) {
+  Partitions partitions;
+  for (size_t n = 0; step.needed_instance("mig", n) != nullptr; ++n) {
+    for (std::string_view pids = step.needed_text("mig", n, "pids"); !pids.empty();) {
+      const auto [known, is_new] = partitions.try_emplace(
+          {step.needed_text("mig", n, "gpu"), parse<unsigned>(take_until(pids, ',')).value_or(0)},
+          step.needed_instance("mig", n));
+      if (!is_new) known->second = {};
+    }
   }
-  std::vector<std::string> lists;
-  for (const unsigned id : ids) {
-    if (lists.empty() || lists.back().size() > kLongestIdList) lists.emplace_back();
-    lists.back() += (lists.back().empty() ? "" : ",") + std::to_string(id);
-  }
-  return lists;
+  return partitions;
 }
 
 struct Details {
@@ -175,7 +182,7 @@ void ask_for_last_owners(const Step& step) {
   const Entry last = read_entry(step.memo(), "last");
   const std::string ids(last.text("ids"));
   const auto is_of_list = [](char c) { return c == ',' || (c >= '0' && c <= '9'); };
-  if (!ids.empty() && ids.size() <= kLongestIdList &&
+  if (!ids.empty() && ids.size() <= kLongestPidList &&
       std::all_of(ids.begin(), ids.end(), is_of_list))
     step.ask(kOwners.id, ids);
 }
@@ -213,7 +220,7 @@ void collect(const plugin::Step& step) {
   const std::vector<std::string> ids = id_lists(listing.uses);
   auto details = ask_details(step, ids);
   const bool watches_idleness = step.watch_enabled(kIdle);
-  if (!details || !step.wait_for("gpus")) return;
+  if (!details || !step.wait_for("gpus") || !step.wait_for("mig")) return;
   const bool is_worth_asking_again = ids.size() == 1 && !details->owners.empty();
   Entries memo = read_entries(step.memo());
   Entry leftovers = std::exchange(memo["leftovers"], {});
@@ -222,20 +229,21 @@ void collect(const plugin::Step& step) {
   if (step.watch_enabled(kLeaked) && !judge_leftovers(step, listing, owners, leftovers)) return;
   std::map<std::string, Holding, std::less<>> holdings;
 
+  const Partitions partitions = partitions_of_processes(step);
   const auto text = text_if_any;
   const auto number = number_if_any;
   for (const Use& use : listing.uses) {
     const Owner& owner = details->owners[use.pid];
     const std::string pid = std::to_string(use.pid);
-    step.record(
-        std::string(use.gpu) + "/" + pid, "process " + pid, smi::short_uuid(use.gpu) + "/" + pid,
-        std::array{text(use.gpu), number(use.pid), text(owner.user), text(use.program),
-                   number(use.memory_mib), number(owner.age_seconds), text(owner.job),
-                   text(owner.container), text(owner.pod), text(details->commands[use.pid])});
+    const auto partition = partitions.find({use.gpu, use.pid});
+    step.record(std::string(use.gpu) + "/" + pid, "process " + pid,
+                smi::short_uuid(use.gpu) + "/" + pid,
+                std::array{text(use.gpu), number(use.pid), text(owner.user), text(use.program),
+                           number(use.memory_mib), number(owner.age_seconds), text(owner.job),
+                           text(owner.container), text(owner.pod), text(details->commands[use.pid]),
+                           partition == partitions.end() ? absent() : text(partition->second)});
     const std::string gpu(use.gpu);
-    step.fact(gpu, GPUSONDE_FACT_USE, "jobs", "job", owner.job);
-    step.fact(gpu, GPUSONDE_FACT_USE, "pods", "pod", owner.pod);
-    if (owner.pod.empty()) step.fact(gpu, GPUSONDE_FACT_USE, "users", "user", owner.user);
+    tell_of_use(step, gpu, owner);
     if (!watches_idleness) continue;
     Holding& holding = holdings[gpu];
     holding.memory_mib += use.memory_mib.value_or(0);

@@ -74,7 +74,7 @@ class LeftoverSearch {
     }
     const double used = step_.needed_number("gpus", n, "memory-used").value_or(0);
     const double now = std::floor(step_.uptime_seconds());
-    if (used <= kLeastUnownedMib ||
+    if (used <= kLeastUnownedMib || !step_.needed_text("gpus", n, "memory-sharing").empty() ||
         shares_memory_with_host(step_.needed_text("gpus", n, "model")) || now < 0 || !index ||
         step_.needed_number("gpus", n, "utilization").value_or(100) > kIdlePercent)
       return;

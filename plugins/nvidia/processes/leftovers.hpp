@@ -5,7 +5,6 @@
 
 #include "plugin.hpp"
 #include "processes/listing.hpp"
-#include "processes/owner.hpp"
 #include "smi/templates.hpp"
 
 namespace nvidia::processes {

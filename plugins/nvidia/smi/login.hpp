@@ -19,9 +19,6 @@ inline constexpr gpusonde_template kConfines =
 inline constexpr gpusonde_template kDaemons =
     files("nvidia.daemons", "/proc/[0-9]*/comm", "fabricmanage /proc/[12]/");
 
-// The Slurm job that a cgroup belongs to, by its number or its SLUID. Empty if there is none.
-std::string job_in(std::string_view cgroup);
-
 // From the reply to kDaemons.
 struct Daemons {
   bool sees_other_users = false;

@@ -53,6 +53,8 @@ inline constexpr gpusonde_template kBus =
           "/sys/bus/pci/drivers/nvidia/*/aer_dev_*",
           ":0x10de :0x030[02] :0x0680 TOTAL");
 
+inline constexpr gpusonde_template kRam = files("nvidia.ram", "/proc/meminfo", ":Mem");
+
 // For a template that reads files. grep exits 2 if one is missing, and any higher code has cut the
 // reply short.
 inline bool is_whole_reading(const Reply& reply) {

@@ -36,7 +36,7 @@ class Config final : public Command {
     daemon::Configuration configuration =
         has_hosts ? configuration_of(hosts, {}, engine)
                   : daemon::Configuration(compile_server_settings(file.server), file.receivers,
-                                          file.scheduler, {});
+                                          file.stores, file.scheduler, {});
     std::string text =
         has_hosts ? "" : "It has no [[probe]], so name the hosts on the command line.\n";
     for (const std::string& line : configuration.summary()) text += line + "\n";

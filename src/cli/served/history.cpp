@@ -169,6 +169,8 @@ class History final : public HistoryCommand {
     return with_common(
         "1h; 7d for events", "Only the hosts and hours in which this user held a GPU",
         {question("step", "STEP", "run, 5m or 1h (by the length of the range)"),
+         question("output", "NAME",
+                  "In place of the cards' samples: an output such as ram:used-percent, or all"),
          switch_flag("--events", "Alerts, Xids, reservations and changes, in place of samples",
                      wants_events_),
          question("kind", "KIND",
@@ -179,6 +181,7 @@ class History final : public HistoryCommand {
 
   std::string examples() const override {
     return "  gpusonde history --host gpu07 --from 6h\n"
+           "  gpusonde history --host gpu07 --output disks:used-percent --from 30d\n"
            "  gpusonde history --events --gpu 5e4c0d3a --from 365d\n"
            "  gpusonde history --from 2026-01-01 --to 2026-07-01 --format csv >old.csv\n"
            "  gpusonde history --prune-before 2026-07-01\n";
@@ -186,6 +189,8 @@ class History final : public HistoryCommand {
 
   int run() override {
     if (prune_before_) return prune({*prune_before_, "--prune-before"});
+    if (asks("output") && (wants_events_ || asks("kind")))
+      throw UserError("Ask for either --output or events.");
     return wants_events_ || asks("kind")
                ? print_answer("events", kWeek, store::ask_events)
                : print_answer("history", Seconds(3600), store::ask_samples);

@@ -29,7 +29,8 @@ Flag field_flag(const char* name, const char* value, const char* help, Json& req
 
 CardAccess CardAccess::of(const Json& reservation) {
   std::vector<std::string> ids;
-  for (const Json& card : reservation.at("gpus")) ids.push_back(card.at("uuid"));
+  for (const Json& card : reservation.at("gpus"))
+    ids.push_back(card.value("selected_as", card.at("uuid")));
   const std::string selector = reservation.at("selector");
   CardAccess access{reservation.at("ssh"), selector + "=" + joined(ids, ",")};
   if (!is_made_of(access.destination, "._-@:%/[]") || access.destination.starts_with('-') ||

@@ -11,15 +11,23 @@
 namespace gpusonde::cli {
 namespace {
 
-// A misspelt name would quarantine nothing, or tell nobody.
-void check_watches(const ConfigFile& config, const std::vector<ProbeSettings>& probes) {
+using PlansByName = std::multimap<std::string, const CollectorPlan*>;
+
+PlansByName plans_of(const std::vector<ProbeSettings>& probes) {
   std::set<const void*> seen;
-  std::set<std::string> known;
+  PlansByName plans;
   for (const ProbeSettings& probe : probes) {
     if (!seen.insert(probe.collectors.get()).second) continue;
-    for (const CollectorPlan& plan : *probe.collectors) {
-      for (const Watch& watch : plan.watches) known.insert(watch.name);
-    }
+    for (const CollectorPlan& plan : *probe.collectors) plans.emplace(plan.manifest->name, &plan);
+  }
+  return plans;
+}
+
+// A misspelt name would quarantine nothing, or tell nobody.
+void check_watches(const ConfigFile& config, const std::vector<ProbeSettings>& probes) {
+  std::set<std::string> known;
+  for (const auto& [name, plan] : plans_of(probes)) {
+    for (const Watch& watch : plan->watches) known.insert(watch.name);
   }
   const auto refuse = [&](const std::string& owner, const std::string& name) {
     throw UserError(owner + " has " + in_quotes(name) +
@@ -39,6 +47,50 @@ void check_watches(const ConfigFile& config, const std::vector<ProbeSettings>& p
       if (!name.starts_with('!') && std::ranges::none_of(known, matches))
         refuse("The receiver " + in_quotes(receiver.name), name);
     }
+  }
+}
+
+void check_runs(const std::string& owner, const std::string& collector, const PlansByName& plans) {
+  if (plans.contains(collector)) return;
+  std::vector<std::string> names;
+  for (const auto& [name, plan] : plans) names.push_back(name);
+  throw UserError(owner + " names the collector " + in_quotes(collector) +
+                  ", which runs on no host." + suggestion(collector, names) +
+                  " It has to be among a probe's collectors.");
+}
+
+void check_kept_outputs(const SettingsTree& tree, const HistorySettings& history,
+                        const std::vector<ProbeSettings>& probes) {
+  const Setting* given = tree.find("server:history:outputs");
+  if (given == nullptr) return;
+  const std::string owner = "server:history:outputs (from " + given->origin + ")";
+  const PlansByName plans = plans_of(probes);
+  for (const OutputName& name : history.outputs) {
+    check_runs(owner, name.collector, plans);
+    std::vector<std::string> numbers;
+    for (auto [one, end] = plans.equal_range(name.collector); one != end; ++one) {
+      const Manifest& manifest = *one->second->manifest;
+      for (size_t i = 0;
+           i < (one->second->has_rates ? manifest.column_count() : manifest.outputs.size()); ++i) {
+        if (manifest.column(i).kind < OutputKind::kState)
+          numbers.push_back(manifest.column(i).name);
+      }
+    }
+    if (std::ranges::count(numbers, name.output) > 0) continue;
+    throw UserError(
+        owner + " has " + in_quotes(name.text()) + ", but that collector gives no such number." +
+        (name.output.ends_with("-rate")
+             ? " For rates, add it to the setting 'rates'."
+             : suggestion(name.output, numbers) + " 'gpusonde describe' lists the outputs."));
+  }
+}
+
+void check_stored_collectors(const std::vector<StoreSettings>& stores,
+                             const std::vector<ProbeSettings>& probes) {
+  const PlansByName plans = plans_of(probes);
+  for (const StoreSettings& store : stores) {
+    for (const std::string& name : store.collectors)
+      check_runs("The store at " + store.origin, name, plans);
   }
 }
 
@@ -66,8 +118,12 @@ daemon::Configuration configuration_of(HostFlags& flags, const SettingsTree& ser
     diag::complete_for_tests(tree, engine.plugins().manifests());
     probes.back().test_collectors = engine.compile_own(std::move(tree)).collectors;
   }
-  if (engine.plugins().faults().empty()) check_watches(config, probes);
-  return {std::move(server), config.receivers, scheduler, std::move(probes)};
+  if (engine.plugins().faults().empty()) {
+    check_watches(config, probes);
+    check_kept_outputs(server_tree, server.history, probes);
+    check_stored_collectors(config.stores, probes);
+  }
+  return {std::move(server), config.receivers, config.stores, scheduler, std::move(probes)};
 }
 
 }  // namespace gpusonde::cli

@@ -66,6 +66,7 @@ void complete_for_tests(SettingsTree& tree, const Manifests& manifests) {
 Cards cards_in(const Result& result) {
   Cards cards;
   for (const Device& device : devices_of(result)) {
+    if (device.selector != "CUDA_VISIBLE_DEVICES") continue;  // Every test is a CUDA program.
     const bool is_whole = device.subject.kind == SubjectKind::kGpu && !device.has_partitions &&
                           device.utilization;  // A card in MIG mode has none.
     const double index = device.index.value_or(-1);
@@ -97,7 +98,8 @@ std::optional<TestResult> refusal_in(const Result& result, bool is_forced) {
   if (cards_in(result).empty() && !trouble_in(result).empty())
     return refusal(TestOutcome::kError, trouble_in(result));
   if (cards_in(result).empty())
-    return refusal(TestOutcome::kSkipped, "There is no card to test. One in MIG mode is left out");
+    return refusal(TestOutcome::kSkipped,
+                   "There is no card to test. One in MIG mode or without CUDA is left out");
   if (is_forced) return std::nullopt;
   if (const std::string use = use_in(result); !use.empty())
     return refusal(TestOutcome::kSkipped, use + ". Wait, choose cards with --gpu, or use --force");
@@ -117,7 +119,7 @@ std::vector<std::string> unchecked_in(const Result& result, const Cards& cards) 
     if (card.subject.kind == SubjectKind::kGpu && card.presence == Presence::kListed &&
         std::ranges::count(cards, card.id(), &TestedCard::uuid) == 0)
       notes.push_back("Not tested: GPU " + format_number(card.index.value_or(0)) +
-                      ", which is in MIG mode or cannot be read.");
+                      ", which is in MIG mode, has no CUDA or cannot be read.");
   }
   for (const Collection& one : result.collections) {
     if (one.failure && one.failure->reason == Reason::kNoPermission)

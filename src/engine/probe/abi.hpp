@@ -1,10 +1,14 @@
-// Reading the structs of a plugin that may have been built with older or newer headers.
+// The structs of a plugin, which may have been built with older or newer headers.
 #pragma once
+
+#include <gpusonde/collector.h>
 
 #include <cstddef>
 #include <cstring>
 #include <string>
 #include <vector>
+
+#include "model/cell.hpp"
 
 namespace gpusonde::abi {
 
@@ -51,6 +55,20 @@ unsigned number_of(const Enum& value) {
   unsigned number = 0;
   std::memcpy(&number, &value, sizeof number);
   return number;
+}
+
+inline gpusonde_cell export_cell(const CellView& cell) {
+  gpusonde_cell plain{sizeof(gpusonde_cell), GPUSONDE_CELL_ABSENT, 0, {}};
+  if (const auto* number = std::get_if<double>(&cell)) {
+    plain.kind = GPUSONDE_CELL_NUMBER;
+    plain.number = *number;
+  } else if (const auto* text = std::get_if<std::string_view>(&cell)) {
+    plain.kind = GPUSONDE_CELL_TEXT;
+    plain.text = {text->data(), text->size()};
+  } else if (std::holds_alternative<Unreadable>(cell)) {
+    plain.kind = GPUSONDE_CELL_UNREADABLE;
+  }
+  return plain;
 }
 
 }  // namespace gpusonde::abi

@@ -37,7 +37,7 @@ Output import_output(const gpusonde_output& plain) {
   if (output.kind > OutputKind::kInfo) {
     throw UserError("the output " + in_quotes(output.name) + " is of an unknown kind");
   }
-  static_assert(kRoleCount == GPUSONDE_ROLE_SLOT_GENERATION + 1);
+  static_assert(kRoleCount == GPUSONDE_ROLE_SELECTED_AS + 1);
   // A role of a later release is no reason to refuse the output.
   if (abi::number_of(plain.role) < kRoleCount)
     output.role = static_cast<Role>(abi::number_of(plain.role));
@@ -114,7 +114,7 @@ Template import_template(const gpusonde_template& plain) {
 void import_subject(const gpusonde_collector& plain, Manifest& manifest) {
   constexpr std::array kKinds{SubjectKind::kOther, SubjectKind::kOther,     SubjectKind::kHost,
                               SubjectKind::kGpu,   SubjectKind::kPartition, SubjectKind::kLink,
-                              SubjectKind::kPort,  SubjectKind::kProcess};
+                              SubjectKind::kPort,  SubjectKind::kProcess,   SubjectKind::kDisk};
   const unsigned stated = abi::number_of(plain.subject);
   if (stated < kKinds.size()) manifest.subject = kKinds.at(stated);
   if (stated == GPUSONDE_SUBJECT_UNSTATED) apply_conventions(manifest);
@@ -124,6 +124,8 @@ void import_subject(const gpusonde_collector& plain, Manifest& manifest) {
   manifest.is_default = (plain.flags & GPUSONDE_IS_DEFAULT) != 0;
   manifest.is_default_in_views = (plain.flags & GPUSONDE_IS_DEFAULT_IN_VIEWS) != 0;
   manifest.is_default_in_server = (plain.flags & GPUSONDE_IS_DEFAULT_IN_SERVER) != 0;
+  manifest.is_about_host = (plain.flags & GPUSONDE_IS_ABOUT_HOST) != 0;
+  manifest.is_one_per_job = (plain.flags & GPUSONDE_ONE_PER_JOB) != 0;
   if (manifest.lists_devices && (!manifest.is_of_devices() || manifest.vendor.empty() ||
                                  !is_made_of(manifest.selector, "_"))) {
     const std::string wrong = wrong_character(manifest.selector, "_");

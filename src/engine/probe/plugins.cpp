@@ -32,7 +32,7 @@ fs::path find_plugin_directory() {
 }
 
 std::vector<std::string> installed_modules() {
-  static const fs::path directory = find_plugin_directory();
+  const fs::path directory = plugin_directory();
   std::vector<std::string> paths;
   std::error_code error;
   for (const fs::directory_entry& entry : fs::directory_iterator(directory, error)) {
@@ -44,11 +44,11 @@ std::vector<std::string> installed_modules() {
         ". Install gpusonde again, and move its bin and lib directories only together.");
   }
   // Of two plugins that clash, the later one is left out.
-  const auto is_own = [own = split(GPUSONDE_OWN_PLUGINS, " ")](const std::string& path) {
-    return std::find(own.begin(), own.end(), fs::path(path).filename().string()) != own.end();
+  const auto rank = [own = split(GPUSONDE_OWN_PLUGINS, " ")](const std::string& path) {
+    return std::pair(std::ranges::find(own, fs::path(path).filename().string()) - own.begin(),
+                     path);
   };
-  std::sort(paths.begin(), paths.end());
-  std::stable_partition(paths.begin(), paths.end(), is_own);
+  std::ranges::sort(paths, {}, rank);
   return paths;
 }
 
@@ -86,6 +86,11 @@ void fail_as_stand_in(const gpusonde_step* step) {
 }
 
 }  // namespace
+
+const std::string& plugin_directory() {
+  static const std::string directory = find_plugin_directory();
+  return directory;
+}
 
 Plugins::Plugins(const std::vector<std::string>& extra_files) {
   const auto fault_in = [this](const std::string& path) -> std::optional<std::string> {

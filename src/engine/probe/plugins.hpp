@@ -14,6 +14,9 @@
 namespace gpusonde {
 
 // The loaded modules and their collectors.
+// Where the shipped plugins are.
+const std::string& plugin_directory();
+
 class Plugins {
  public:
   // Loads the modules installed beside this program or library, then `extra_files`. Throws

@@ -7,6 +7,7 @@
 #include "base/limits.hpp"
 #include "base/text.hpp"
 #include "engine/probe/step_call.hpp"
+#include "engine/probe/vendors.hpp"
 #include "engine/watch/judge.hpp"
 #include "remote/replay.hpp"
 
@@ -234,8 +235,8 @@ void Probe::advance() {
   });
 }
 
-void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, SubjectFinder& subjects,
-                       CollectorState& state) const {
+void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, const Result& result,
+                       SubjectFinder& subjects, CollectorState& state) const {
   const Greeting& greeting = run_->greeting;
   collection.time = greeting.time;
   if (collection.failure) {
@@ -251,7 +252,7 @@ void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, Subjec
     derive_rates(collection, greeting.boot_id,
                  greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, state.counters);
   }
-  judge(collection, greeting.boot_id, subjects, state.watches);
+  judge(collection, result, subjects, state.watches);
 }
 
 void Probe::judge_ended(Result& result, ProbeState& state) const {
@@ -274,11 +275,14 @@ void Probe::judge_ended(Result& result, ProbeState& state) const {
     return plan_of(a) < plan_of(b);
   };
   std::sort(result.collections.begin(), result.collections.end(), comes_first);
+  excuse_absent_vendors(result, state);
   share_models(result);
   SubjectFinder subjects(result, state.devices.all());
   for (Collection& collection : result.collections) {
-    if (!collection.is_kept)
-      judge_anew(*plan_of(collection), collection, subjects,
+    const bool has_nothing_to_judge =
+        collection.is_moot() && !state.collectors.contains(collection.manifest->name);
+    if (!collection.is_kept && !has_nothing_to_judge)
+      judge_anew(*plan_of(collection), collection, result, subjects,
                  state.collectors[collection.manifest->name]);
     result.alerts.insert(result.alerts.end(), collection.alerts.begin(), collection.alerts.end());
     result.pending.insert(result.pending.end(), collection.pending.begin(),

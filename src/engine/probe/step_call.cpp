@@ -40,20 +40,6 @@ Absence absence_in(uint64_t flags) {
   return (flags & GPUSONDE_IS_UNIDENTIFIED) == 0 ? Absence::kGone : Absence::kUnidentified;
 }
 
-gpusonde_cell export_cell(const CellView& cell) {
-  gpusonde_cell plain{sizeof(gpusonde_cell), GPUSONDE_CELL_ABSENT, 0, {}};
-  if (const auto* number = std::get_if<double>(&cell)) {
-    plain.kind = GPUSONDE_CELL_NUMBER;
-    plain.number = *number;
-  } else if (const auto* text = std::get_if<std::string_view>(&cell)) {
-    plain.kind = GPUSONDE_CELL_TEXT;
-    plain.text = {text->data(), text->size()};
-  } else if (std::holds_alternative<Unreadable>(cell)) {
-    plain.kind = GPUSONDE_CELL_UNREADABLE;
-  }
-  return plain;
-}
-
 bool has_repeated_instance(const std::vector<Record>& records) {
   std::vector<std::string_view> instances;
   instances.reserve(records.size());
@@ -183,8 +169,8 @@ class Call {
 
   const gpusonde_cell* needed_cell(const char* collector, size_t n, const char* output) {
     const Record* found = needed(collector, n);
-    lent_cells_.push_back(found == nullptr ? export_cell(Absent())
-                                           : export_cell(found->cell(abi::view(output))));
+    lent_cells_.push_back(found == nullptr ? abi::export_cell(Absent())
+                                           : abi::export_cell(found->cell(abi::view(output))));
     return &lent_cells_.back();
   }
 
@@ -228,6 +214,10 @@ class Call {
   }
 
   void remark(gpusonde_remark kind, const char* text) {
+    if (abi::number_of(kind) == GPUSONDE_REMARK_NO_DEVICES) {
+      collection.finds_no_devices = true;
+      return;
+    }
     collection.partial = collection.partial || kind != GPUSONDE_REMARK_NOTE;
     add_remark(kind, text, Subject::host());
   }

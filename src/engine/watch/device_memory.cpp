@@ -33,7 +33,7 @@ void learn_holders(const Collection& processes, const ListedDevices& listed, con
       device->holders.clear();
   }
   for (const Record& record : processes.records) {
-    const auto device = listed.find(record.parent());
+    const auto device = listed.find(device_held_by(record));
     const auto holder = device == listed.end() ? std::nullopt : holder_of(record);
     if (!holder) continue;
     std::vector<Holder>& holders = device->second->holders;
@@ -109,7 +109,7 @@ size_t hash_of_witnesses(const Result& result) {
     if (!is_of_processes && !manifest.is_of_devices()) continue;
     hash.add(manifest.name).add(collection.failure || collection.is_kept ? 0 : 1);
     for (const Record& record : collection.records) {
-      hash.add(record.parent());
+      hash.add(device_held_by(record));
       if (!is_of_processes) {
         hash.add(record.id())
             .add(std::hash<std::optional<double>>()(number_in(record.cell(Role::kIndex))));

@@ -45,7 +45,7 @@ void fold_shortfall(Alert& shortfall, const Result& result) {
     gone.insert(alert.subject.id);
     if (first == nullptr) first = &alert;
   }
-  const size_t found = result.find(shortfall.collector)->records.size();
+  const size_t found = static_cast<size_t>(number_in(shortfall.value).value_or(0));
   if (first != nullptr && found + gone.size() >= watch_of(result, shortfall)->rule.expect_count) {
     shortfall.caused_by = first->caused_by.value_or(first->name());
   }

@@ -164,14 +164,14 @@ void share_models(Result& result) {
   }
 }
 
-void judge(Collection& collection, const std::string& boot_id, SubjectFinder& subjects,
+void judge(Collection& collection, const Result& result, SubjectFinder& subjects,
            WatchState& state) {
   for (const Watch& watch : *collection.watches) {
     if (!is_enabled(watch)) continue;
     auto known = state.empty() ? WatchState::node_type() : state.extract(watch.state_key);
     WatchTracks tracks = known ? std::move(known.mapped()) : WatchTracks();
-    Observations observations = observe(watch, collection, tracks, boot_id);
-    WatchJudge(watch, boot_id, subjects, collection).apply(observations, tracks);
+    Observations observations = observe(watch, collection, tracks, result);
+    WatchJudge(watch, result.boot_id, subjects, collection).apply(observations, tracks);
     for (Problem& problem : observations.problems) {
       collection.doubted.insert(problem.subject.id);
       if (collection.problems.size() < limits::kRemarks)

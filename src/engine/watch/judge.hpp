@@ -19,7 +19,7 @@ void share_models(Result& result);
 
 // Applies the collection's watches, at its time, and gives it its alerts and pending breaches.
 // `boot_id` is empty if the target was not reached.
-void judge(Collection& collection, const std::string& boot_id, SubjectFinder& subjects,
+void judge(Collection& collection, const Result& result, SubjectFinder& subjects,
            WatchState& state);
 
 // Orders and folds the alerts of all collections, and sets the status.

@@ -142,13 +142,34 @@ class CellObserver {
   const Output& output_;
 };
 
-Observations observe_expected(const Watch& watch, const Collection& collection) {
+// What the user expects of a host may be the cards of several vendors.
+std::vector<const Collection*> lists_for(const Watch& watch, const Collection& collection,
+                                         const Result& result) {
+  std::vector<const Collection*> lists;
+  for (const Collection& other : result.collections) {
+    const bool is_peer = collection.manifest->lists_cards() && other.manifest->lists_cards() &&
+                         !other.is_moot() &&
+                         std::ranges::count(*other.watches, watch.name, &Watch::name) > 0;
+    if (is_peer || &other == &collection) lists.push_back(&other);
+  }
+  return lists;
+}
+
+Observations observe_expected(const Watch& watch, const Collection& collection,
+                              const Result& result) {
+  const std::vector<const Collection*> lists = lists_for(watch, collection, result);
   Observations observations;
-  observations.others_clear = !collection.failure && !collection.partial;
-  if (!observations.others_clear) return observations;
+  observations.others_clear = std::ranges::none_of(
+      lists, [](const Collection* one) { return one->failure || one->partial; });
+  if (!observations.others_clear || lists.front() != &collection) return observations;
 
   const std::string& noun = collection.manifest->noun;
-  const std::vector<Record>& present = collection.records;
+  std::vector<Record> present;
+  for (const Collection* list : lists) {
+    std::ranges::copy_if(list->records, std::back_inserter(present), [&](const Record& one) {
+      return one.kind() != SubjectKind::kPartition || !list->manifest->lists_cards();
+    });
+  }
   for (const std::string& instance : watch.rule.expect) {
     const auto is_it = [&](const Record& record) { return names_instance(instance, record.id()); };
     if (std::any_of(present.begin(), present.end(), is_it)) continue;
@@ -202,16 +223,16 @@ Observations observe_findings(const Watch& watch, const Collection& collection) 
 }  // namespace
 
 Observations observe(const Watch& watch, const Collection& collection, const WatchTracks& before,
-                     const std::string& boot_id) {
+                     const Result& result) {
   switch (watch.kind) {
-    case WatchKind::kExpected: return observe_expected(watch, collection);
+    case WatchKind::kExpected: return observe_expected(watch, collection, result);
     case WatchKind::kReported: return observe_findings(watch, collection);
     case WatchKind::kAbove:
     case WatchKind::kBelow:
     case WatchKind::kAvoid:
     case WatchKind::kRose: break;
   }
-  return CellObserver(watch, collection, before, boot_id).observe_all();
+  return CellObserver(watch, collection, before, result.boot_id).observe_all();
 }
 
 }  // namespace gpusonde

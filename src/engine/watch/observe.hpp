@@ -35,6 +35,6 @@ struct Observations {
 inline constexpr std::string_view kShortfallCause = "shortfall";
 
 Observations observe(const Watch& watch, const Collection& collection, const WatchTracks& before,
-                     const std::string& boot_id);
+                     const Result& result);
 
 }  // namespace gpusonde

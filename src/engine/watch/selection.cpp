@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "model/devices.hpp"
 
 namespace gpusonde {
 namespace {
@@ -157,7 +158,8 @@ void drop_unselected_records(Result& result) {
   if (result.left_out.empty()) return;
   for (Collection& collection : result.collections) {
     std::erase_if(collection.records, [&](const Record& record) {
-      return result.left_out.contains(record.id()) || result.left_out.contains(record.parent());
+      return result.left_out.contains(record.id()) || result.left_out.contains(record.parent()) ||
+             result.left_out.contains(device_held_by(record));
     });
     std::erase_if(collection.problems, [&](const Problem& problem) {
       return result.left_out.contains(problem.subject.device());

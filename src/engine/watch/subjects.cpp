@@ -34,7 +34,8 @@ Subject SubjectFinder::find(const Collection& source, std::string_view instance,
     return own->second->subject();
   // A device is not made up from a name alone, unless it is said to be gone.
   const SubjectKind kind = source.manifest->subject;
-  const bool is_of_own_kind = absence != Absence::kNone || kind == SubjectKind::kPort;
+  const bool is_of_own_kind =
+      absence != Absence::kNone || kind == SubjectKind::kPort || kind == SubjectKind::kDisk;
   return {is_of_own_kind ? kind : SubjectKind::kOther, std::string(instance)};
 }
 

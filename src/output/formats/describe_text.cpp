@@ -123,6 +123,7 @@ std::string describe(const std::vector<const Manifest*>& manifests, std::string_
   add("Server", {rows_of(describe_server_settings())});
   add("Scheduler", {rows_of(describe_scheduler_settings())});
   add("Receivers", {rows_of(describe_receiver_settings())});
+  add("Stores", {rows_of(describe_store_settings())});
   return joined(blocks, "\n");
 }
 

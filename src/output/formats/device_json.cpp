@@ -71,6 +71,8 @@ Json to_json(const Device& device) {
   }
   if (device.is_well && !device.holders.empty()) object["well"] = true;
   if (device.takes_one_process) object["exclusive"] = true;
+  if (device.is_one_per_job) object["one_per_job"] = true;
+  if (device.card_index) object["parent_index"] = json_number(*device.card_index);
   for (const Booking& booking : device.bookings) object["reservations"].push_back(to_json(booking));
   return object;
 }
@@ -98,6 +100,8 @@ Device device_from(const Json& object) {
   device.is_well = object.contains("well") || device.state == DeviceState::kFree ||
                    device.state == DeviceState::kReserved;
   device.takes_one_process = object.contains("exclusive");
+  device.is_one_per_job = object.contains("one_per_job");
+  device.card_index = reading_in(object, "parent_index");
   for (const Json& one : object.value("reservations", Json::array())) {
     device.bookings.push_back({device_text(one, "id"), device_text(one, "user"), device.id(),
                                parse_time(device_text(one, "from")).value_or(Time()),

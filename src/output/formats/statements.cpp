@@ -69,7 +69,7 @@ void add_failures(const Result& result, std::vector<Statement>& statements) {
     }
   }
   for (const Collection& collection : result.collections) {
-    if (!collection.failure) continue;
+    if (!collection.failure || collection.is_moot()) continue;
     const Problem& failure = *collection.failure;
     if (failure.outcome == Outcome::kSkipped) {
       statements.push_back({Level::kOk, "not checked", collection.manifest->name, failure.message(),
@@ -139,7 +139,7 @@ void sort_by_gravity(std::vector<Statement>& statements) {
 std::string unchecked_in(const Result& result) {
   std::vector<std::string> names;
   for (const Collection& collection : result.collections) {
-    if (collection.failure) names.push_back(collection.manifest->name);
+    if (collection.failure && !collection.is_moot()) names.push_back(collection.manifest->name);
   }
   return names.empty() ? "" : " (not checked: " + joined(names, ", ") + ")";
 }

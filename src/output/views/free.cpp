@@ -56,12 +56,16 @@ Offers find_free(const Results& results, const Wish& wish) {
   const std::string model = "*" + lower_case(wish.model) + "*";
   std::set<std::string> taken = cards_seen_in_use_or_sick(results, wish);
   for (const Result* result : results) {
-    std::map<std::string, std::vector<Device>> by_selector;  // One job cannot mix vendors.
+    // One job cannot mix vendors.
+    std::map<std::pair<std::string, size_t>, std::vector<Device>> by_selector;
     for (Device& card : devices_of(*result)) {
       if (is_on_offer(card, wish) && free_memory_mib(card) >= wish.min_memory_mib &&
           matches_wildcard(model, lower_case(card.model)) && !taken.contains(card.id()) &&
-          is_safe_in_shell(card.id()) && is_made_of(card.selector, "_"))
-        by_selector[card.selector].push_back(std::move(card));
+          is_safe_in_shell(card.id()) && is_safe_in_shell(card.selector_value()) &&
+          is_made_of(card.selector, "_")) {
+        const size_t own_line = card.is_one_per_job ? by_selector.size() + 1 : 0;
+        by_selector[{card.selector, own_line}].push_back(std::move(card));
+      }
     }
     for (auto& [selector, cards] : by_selector) {
       if (cards.size() < wish.count.value_or(1)) continue;
@@ -86,7 +90,7 @@ Offers find_free(const Results& results, const Wish& wish) {
 std::string ids_of(const std::vector<Device>& cards) {
   std::vector<std::string> uuids;
   uuids.reserve(cards.size());
-  for (const Device& card : cards) uuids.push_back(card.id());
+  for (const Device& card : cards) uuids.push_back(card.selector_value());
   return joined(uuids, ",");
 }
 
@@ -135,6 +139,7 @@ std::string free_json(const Offers& offers) {
                       {"model", card.model},
                       {"memory_free_mib", json_number(free_memory_mib(card))}});
       if (card.index) gpus.back()["index"] = json_number(*card.index);
+      if (!card.subject.parent.empty()) gpus.back()["parent"] = card.subject.parent;
       if (!card.holders.empty()) gpus.back()["users"] = split(card.users(), ",");
       if (!card.bookings.empty())
         gpus.back()["reserved_from"] = format_time(card.bookings.front().from);

@@ -8,6 +8,7 @@
 #include "output/formats/sheet.hpp"
 #include "output/formats/statements.hpp"
 #include "output/views/problems.hpp"
+#include "output/views/resources.hpp"
 
 namespace gpusonde::views {
 namespace {
@@ -21,12 +22,13 @@ std::string alerts_on(const Device& card) {
   for (const Alert& alert : card.result->alerts) {
     if (alert.subject.device() == card.id()) messages.push_back(alert.message);
   }
-  return joined(messages, ". ");
+  return messages.empty() ? std::string(card.doubt()) : joined(messages, ". ");
 }
 
 }  // namespace
 
-std::string status_table(const Results& results, const Style& style, bool only_problems) {
+std::string status_table(const Results& results, const Style& style, bool only_problems,
+                         bool is_wide) {
   Grid grid("lrlrrrll");
   grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS", "RESERVED"});
   size_t bookings_width = 0;
@@ -49,7 +51,8 @@ std::string status_table(const Results& results, const Style& style, bool only_p
   const std::string problems = problems_text(results, style) + out_of_service_line(results) +
                                (bookings_width > 0 ? intrusions_text(results) : "") +
                                (only_problems ? "" : moot_line(results, style));
-  return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") + problems +
+  return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") +
+         (is_wide ? joined(resource_lines(results, style), "\n") + "\n\n" : "") + problems +
          (problems.empty() ? "" : "\n") + wrapped(summary_line(results), style.width, 2) + "\n";
 }
 

@@ -58,10 +58,13 @@ std::string age_text(std::optional<double> seconds) {
 }
 
 std::string index_text(const Device& card) {
-  return card.index ? format_number(*card.index) : "-";
+  if (!card.index) return "-";
+  return (card.card_index ? format_number(*card.card_index) + "." : "") +
+         format_number(*card.index);
 }
 
 std::string users_text(const Device& card) {
+  if (card.holders.empty() && !card.doubt().empty()) return fmt::format("({})", card.doubt());
   const bool is_past = card.presence != Presence::kListed && !card.holders.empty();
   return (is_past ? "was " : "") + card.users();
 }

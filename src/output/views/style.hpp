@@ -21,10 +21,11 @@ struct Style {
 std::string percent_text(std::optional<double> percent);
 std::string temperature_text(std::optional<double> degrees);
 std::string age_text(std::optional<double> seconds);
+// "1.2" for a partition of card 1.
 std::string index_text(const Device& card);
 // "20.1/24", in GiB.
 std::string memory_text(const Device& card);
-// Marked, if they are only the last that were known.
+// Marked, if they are only the last that were known. For an unknown card without any, the reason.
 std::string users_text(const Device& card);
 // "ada until 20:00, bob from Dec 26 09:00"
 std::string bookings_text(const Device& card);

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
 #include "output/views/problems.hpp"
+#include "output/views/resources.hpp"
 #include "output/views/user_filter.hpp"
 
 namespace gpusonde::views {
@@ -96,6 +97,10 @@ bool TopScreen::press_one(std::string_view key) {
   if (key == "s")
     order_ = static_cast<Order>((static_cast<size_t>(order_) + 1) % kOrderNames.size());
   if (key == "p") only_problems_ = !only_problems_;
+  if (key == "h") {
+    shows_hosts_ = !shows_hosts_;
+    first_row_ = 0;
+  }
   if (key == "/" || key == "\x1b") filter_.clear();
   is_typing_ = key == "/";
   return key != "q";
@@ -165,31 +170,54 @@ std::vector<std::string> TopScreen::row_of(const Device& card, const Style& styl
 
 std::string TopScreen::footer(size_t first, size_t last, size_t total) const {
   if (is_typing_) return "Filter by host, model, state or user: " + filter_ + "_";
-  return fmt::format("{}-{} of {}  q quit  s sort: {}  / filter{}  p {}  j/k scroll",
+  return fmt::format("{}-{} of {}  q quit  s sort: {}  / filter{}  p {}  h {}  j/k scroll",
                      std::min(first + 1, last), last, total,
                      kOrderNames.at(static_cast<size_t>(order_)),
-                     filter_.empty() ? "" : ": " + filter_, only_problems_ ? "all" : "problems");
+                     filter_.empty() ? "" : ": " + filter_, only_problems_ ? "all" : "problems",
+                     shows_hosts_ ? "GPUs" : "hosts");
+}
+
+Results TopScreen::chosen_hosts(const Results& results) const {
+  Results chosen = results;
+  std::erase_if(chosen, [&](const Result* one) {
+    return lower_case(one->host).find(lower_case(filter_)) == std::string::npos ||
+           (only_problems_ && one->status == Level::kOk);
+  });
+  return chosen;
+}
+
+std::vector<std::string> TopScreen::card_lines(std::span<const Device> cards,
+                                               const Style& style) const {
+  Grid grid("lrlllrll");
+  grid.add({"HOST", "#", "MODEL", "LOAD", "MEMORY GiB", "TEMP", "STATE", "USERS", "RESERVED"});
+  for (const Device& card : cards) grid.add(row_of(card, style));
+  grid.drop_empty_last_column();
+  grid.fit(style.width, {2, 7, 8, 0});
+  std::vector<std::string> lines = grid.lines();
+  lines.front() = style.bold(lines.front());
+  return lines;
 }
 
 std::vector<std::string> TopScreen::lines(const Results& results, size_t host_count,
                                           const Style& style, size_t height) {
-  const std::vector<Device> cards = chosen_cards(results);
+  const Results hosts = shows_hosts_ ? chosen_hosts(results) : Results();
+  const std::vector<Device> cards = shows_hosts_ ? std::vector<Device>() : chosen_cards(results);
+  const size_t total = hosts.size() + cards.size();
   page_ = std::max<size_t>(height, 4) - 3;
-  first_row_ = std::min(first_row_, cards.size() - std::min(cards.size(), page_));
-  const size_t last_row = std::min(cards.size(), first_row_ + page_);
+  first_row_ = std::min(first_row_, total - std::min(total, page_));
+  const size_t last_row = std::min(total, first_row_ + page_);
+  const auto page_of = [&](const auto& all) {
+    return std::span(all).subspan(first_row_, last_row - first_row_);
+  };
 
-  Grid grid("lrlllrll");
-  grid.add({"HOST", "#", "MODEL", "LOAD", "MEMORY GiB", "TEMP", "STATE", "USERS", "RESERVED"});
-  for (size_t i = first_row_; i < last_row; ++i) grid.add(row_of(cards[i], style));
-  grid.drop_empty_last_column();
-  grid.fit(style.width, {2, 7, 8, 0});
-  std::vector<std::string> screen = grid.lines();
-  screen.front() = style.bold(screen.front());
+  std::vector<std::string> screen =
+      shows_hosts_ ? resource_lines({page_of(hosts).begin(), page_of(hosts).end()}, style)
+                   : card_lines(page_of(cards), style);
   const size_t waiting = host_count - results.size();
   screen.insert(screen.begin(), summary_line(results) +
                                     (waiting > 0 ? fmt::format("; waiting for {}", waiting) : ""));
   screen.resize(page_ + 2);
-  screen.push_back(footer(first_row_, last_row, cards.size()));
+  screen.push_back(footer(first_row_, last_row, total));
   screen.resize(std::min(screen.size(), height));
   for (std::string& line : screen) line = clipped(line, style.width);
   return screen;

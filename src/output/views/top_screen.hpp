@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,8 @@ class TopScreen {
   bool press_one(std::string_view key);
   void type_filter(std::string_view key);
   std::vector<Device> chosen_cards(const Results& results) const;
+  Results chosen_hosts(const Results& results) const;
+  std::vector<std::string> card_lines(std::span<const Device> cards, const Style& style) const;
   std::vector<std::string> row_of(const Device& card, const Style& style) const;
   std::string footer(size_t first, size_t last, size_t total) const;
 
@@ -41,6 +44,7 @@ class TopScreen {
   std::string only_user_;
   bool is_typing_ = false;
   bool only_problems_ = false;
+  bool shows_hosts_ = false;
   size_t first_row_ = 0;
   size_t page_ = 1;
 };

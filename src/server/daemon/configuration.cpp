@@ -71,6 +71,7 @@ std::string days_of(Seconds time) {
 
 Configuration::Configuration(ServerSettings settings,
                              const std::vector<ReceiverSettings>& receiver_settings,
+                             const std::vector<StoreSettings>& store_settings,
                              std::optional<SchedulerSettings> scheduler_settings,
                              std::vector<ProbeSettings> all_probes)
     : server(std::move(settings)),
@@ -89,6 +90,8 @@ Configuration::Configuration(ServerSettings settings,
   }
   for (const ReceiverSettings& one : receiver_settings)
     receivers.push_back(notify::Receiver::of(one, server.url));
+  for (const StoreSettings& one : store_settings)
+    stores.push_back(std::make_shared<exporting::StorePlugin>(one));
   std::erase_if(probes, [&](const ProbeSettings& probe) {
     return shard_of(probe.target.host, server.shards) != server.shard;
   });
@@ -130,6 +133,12 @@ std::vector<std::string> Configuration::summary() const {
   for (const notify::Receiver& receiver : receivers)
     lines.push_back(fmt::format("{} is told of {} and above.", receiver.name(),
                                 name_of(receiver.settings.level)));
+  for (const auto& store : stores) {
+    const StoreSettings& own = store->settings();
+    lines.push_back(
+        fmt::format("The store {} takes the records of {}.", own.name,
+                    own.collectors.empty() ? "all collectors" : joined(own.collectors, ",")));
+  }
   if (scheduling)
     lines.push_back(fmt::format(
         "The scheduler is {}, and {}.", name_of(scheduling->kind),

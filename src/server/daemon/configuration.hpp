@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "config/server_settings.hpp"
+#include "server/export/store_plugin.hpp"
 #include "server/http/guard.hpp"
 #include "server/http/http.hpp"
 #include "server/nodes/scheduler.hpp"
@@ -17,6 +18,7 @@ struct Configuration {
   server::Policy policy;  // Without the admin token, unless a file is named for it.
   server::HttpServer::Options http;
   std::vector<notify::Receiver> receivers;
+  std::vector<std::shared_ptr<exporting::StorePlugin>> stores;
   std::vector<ProbeSettings> probes;  // Of this shard.
   size_t hosts_of_all_shards = 0;
   std::optional<SchedulerSettings> scheduling;
@@ -24,6 +26,7 @@ struct Configuration {
 
   // Reads the secrets. Throws UserError.
   Configuration(ServerSettings settings, const std::vector<ReceiverSettings>& receiver_settings,
+                const std::vector<StoreSettings>& store_settings,
                 std::optional<SchedulerSettings> scheduler_settings,
                 std::vector<ProbeSettings> all_probes);
 

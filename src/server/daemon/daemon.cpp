@@ -104,6 +104,7 @@ void Daemon::apply(Configuration configuration) {
 
   log_options_ = log_options;
   apply_receivers(configuration.receivers);
+  stores_.apply(configuration.stores);
   publish_hosts();
   keeper_.apply(configuration.scheduling, std::move(configuration.scheduler));
   reservations_.apply(settings.reservations);
@@ -202,6 +203,7 @@ void Daemon::add_sinks() {
                     run.settings.result_life());
     });
   }
+  poller_.add_sink([this](const Poller::Run& run) { stores_.add(run.result); });
   poller_.add_sink([this](const Poller::Run& run) {
     const std::string& host = run.result->host;
     backend_.hosts.post(view_after_run(run, *backend_.hosts.posted(host), alerts_.of(host)));
@@ -347,8 +349,8 @@ void Daemon::tick() {
       deliveries.push_back(dispatch.queue().deliveries());
     }
   }
-  backend_.vitals.set(take_vitals(tallies_, state_, history_ ? &*history_ : nullptr, deliveries,
-                                  *backend_.nodes.get()));
+  backend_.vitals.set(take_vitals(tallies_, state_, history_ ? &*history_ : nullptr,
+                                  stores_.tallies(), deliveries, *backend_.nodes.get()));
   if (!environment_variable("WATCHDOG_USEC").empty()) tell_systemd("WATCHDOG=1");
 }
 

@@ -70,6 +70,7 @@ class Daemon {
   DataFolder folder_;
   store::StateStore state_;
   std::optional<store::HistoryWriter> history_;
+  exporting::Stores stores_;
   notify::AlertStore alerts_;
   notify::Silences silences_;
   server::Users users_;

@@ -47,10 +47,24 @@ void add_deliveries(const std::vector<notify::Deliveries>& deliveries, Page& pag
              {"receiver", one.receiver});
 }
 
+void add_stores(const std::vector<exporting::StoreTally>& stores, Page& page) {
+  for (const auto& one : stores)
+    page.add("gpusonde_store_waiting_runs", "Runs that a [[store]] has yet to take",
+             one.waiting_runs, {"store", one.name});
+  for (const auto& one : stores)
+    page.add("gpusonde_store_written_runs_total", "Runs that a [[store]] took", one.written_runs,
+             {"store", one.name});
+  for (const auto& one : stores)
+    page.add("gpusonde_store_dropped_runs_total",
+             "Runs that a [[store]] refused, or had no room for", one.dropped_runs,
+             {"store", one.name});
+}
+
 }  // namespace
 
 server::Vitals take_vitals(const Tallies& tallies, const store::StateStore& state,
                            const store::HistoryWriter* history,
+                           const std::vector<exporting::StoreTally>& stores,
                            const std::vector<notify::Deliveries>& deliveries,
                            const nodes::Overview& nodes) {
   Page page;
@@ -77,6 +91,10 @@ server::Vitals take_vitals(const Tallies& tallies, const store::StateStore& stat
     page.add("gpusonde_history_dropped_runs_total", "Runs that are not in the history",
              history->dropped_runs());
     if (history->is_failing()) problems.emplace_back("History is not being written.");
+  }
+  add_stores(stores, page);
+  for (const exporting::StoreTally& one : stores) {
+    if (one.is_failing) problems.push_back("The store '" + one.name + "' does not take samples.");
   }
   add_deliveries(deliveries, page);
   page.text += metrics_of(nodes);

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "server/export/stores.hpp"
 #include "server/http/backend.hpp"
 #include "server/notify/delivery_queue.hpp"
 #include "server/store/history_writer.hpp"
@@ -23,6 +24,7 @@ struct Tallies {
 // `history` is null if that is off.
 server::Vitals take_vitals(const Tallies& tallies, const store::StateStore& state,
                            const store::HistoryWriter* history,
+                           const std::vector<exporting::StoreTally>& stores,
                            const std::vector<notify::Deliveries>& deliveries,
                            const nodes::Overview& nodes);
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "model/devices.hpp"
+#include "model/resources.hpp"
 #include "output/compat/inventory.hpp"
 #include "output/formats/device_json.hpp"
 #include "output/formats/json.hpp"
@@ -36,6 +37,9 @@ Json card_json(const Device& card) {
   if (card.state == DeviceState::kUnknown) object["why"] = name_of(card.why);
   if (card.presence != Presence::kListed) object["presence"] = name_of(card.presence);
   if (!card.subject.parent.empty()) object["parent"] = card.subject.parent;
+  if (card.card_index) object["parent_index"] = json_number(*card.card_index);
+  if (!card.doubt().empty()) object["doubt"] = card.doubt();
+  if (!card.memory_sharing.empty()) object["memory_sharing"] = card.memory_sharing;
   object["users"] = split(card.users(), ",");
   for (const Booking& booking : card.bookings) object["reservations"].push_back(to_json(booking));
   return object;
@@ -141,6 +145,13 @@ bool may_have_device(const Result& result, const std::string& id) {
          std::any_of(result.alerts.begin(), result.alerts.end(), is_it);
 }
 
+Json resource_json(const Resource& resource) {
+  Json object{{"level", name_of(resource.level)}};
+  if (resource.used_mib) object["used_mib"] = json_number(*resource.used_mib);
+  if (resource.total_mib) object["total_mib"] = json_number(*resource.total_mib);
+  return object;
+}
+
 Json placed_card_json(const Device& card) {
   Json object{{"host", card.result->host}};
   object.update(card_json(card));
@@ -164,6 +175,9 @@ Response get_host(const Call& call) {
   for (const Statement& statement : statements_of(*view->result)) {
     if (statement.action.empty() && !statement.is_moot) object["notes"].push_back(statement.line());
   }
+  const Resources resources = resources_of(*view->result);
+  if (resources.ram) object["ram"] = resource_json(*resources.ram);
+  for (const Resource& disk : resources.disks) object["disks"][disk.name] = resource_json(disk);
   object["result"] = Json::parse(format_json(*view->result));
   object["inventory"] = Json::parse(views::host_inventory_json(*view->result));
   return json_answer(json_text(object) + "\n");

@@ -88,7 +88,7 @@ constexpr std::array kRoutes{
     Route{"POST", "/api/v1/reservations/*/extend", "", post_extension, kUser},
     Route{"POST", "/api/v1/reservations/*/renew", "", post_renewal, kUser},
     Route{"GET", "/api/v1/counts", "from to format", get_counts},
-    Route{"GET", "/api/v1/history", "from to host gpu user step format", get_history},
+    Route{"GET", "/api/v1/history", "from to host gpu user step output format", get_history},
     Route{"GET", "/api/v1/events", "from to host gpu user kind format", get_events},
     Route{"GET", "/api/v1/usage", "from to host gpu user by format", get_usage},
     Route{"GET", "/api/v1/openapi.json", "", get_asset, kNobody},

@@ -102,6 +102,7 @@ std::vector<const PoolHost*> Allocator::hosts() const {
 bool Allocator::matches(const PoolCard& card) const {
   const Wish& wish = request_.wish;
   return holds_memory(card.memory_mib, wish.min_memory_mib) &&
+         (wish.count == 1 || !card.is_one_per_job) &&
          (wish.model.empty() || card.lower_model.find(wish.model) != std::string::npos) &&
          (wish.gpus.empty() || std::ranges::count(wish.gpus, card.id) > 0);
 }
@@ -235,7 +236,7 @@ std::optional<Placement> Allocator::place(Span span) const {
   std::ranges::sort(choice.cards, {}, &Candidate::card);
   Placement place{choice.host->name, choice.host->destination, choice.cards[0].card->selector, {}};
   for (const Candidate& one : choice.cards)
-    place.cards.push_back({one.card->id, one.card->model, one.card->index});
+    place.cards.push_back({one.card->id, one.card->model, one.card->index, one.card->selected_as});
   return place;
 }
 

@@ -27,14 +27,18 @@ PoolHost PoolHost::of(const HostView& view, Seconds patience) {
   const bool knows_processes = views::are_processes_known(result);
   const auto links = views::linked_cards_of(result);
   for (const Device& device : devices_of(result)) {
-    if (!is_safe_in_shell(device.id()) || !is_made_of(device.selector, "_")) continue;
+    if (!is_safe_in_shell(device.id()) || !is_safe_in_shell(device.selector_value()) ||
+        !is_made_of(device.selector, "_"))
+      continue;
     PoolCard& card = host.cards.emplace_back();
     card.id = device.id();
     card.key = key_of_card(card.id);
     card.model = device.model;
     card.lower_model = lower_case(device.model);
     card.selector = device.selector;
-    card.index = device.index;
+    card.selected_as = device.selected_as;
+    card.is_one_per_job = device.is_one_per_job;
+    if (device.subject.parent.empty()) card.index = device.index;
     if (const auto linked = links.find(card.id); linked != links.end()) card.links = linked->second;
     card.memory_mib = device.memory_total_mib;
     card.free_memory_mib = device.memory_total_mib.value_or(0) - device.memory_used_mib.value_or(0);

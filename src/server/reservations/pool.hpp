@@ -15,6 +15,7 @@ struct PoolCard {
   bool is_well = false;
   bool shows_users = false;  // If not, it may have more than `users`.
   bool takes_one_process = false;
+  bool is_one_per_job = false;
   std::vector<std::string> users;  // Of its processes; "?" for hidden ones.
   uint64_t links = 0;              // A bit for the index of each card that it has a fast link to.
   std::optional<double> memory_mib;
@@ -25,6 +26,7 @@ struct PoolCard {
   std::string model;
   std::string lower_model;
   std::string selector;
+  std::string selected_as;
   std::string sickness;  // The watch of its alert, if it is sick.
 };
 

@@ -39,6 +39,7 @@ struct GrantedCard {
   std::string id;
   std::string model;
   std::optional<double> index;
+  std::string selected_as = {};  // What stands for it in the selector. Empty if its id does.
 
   bool operator==(const GrantedCard&) const = default;
 };

@@ -32,6 +32,7 @@ Json lasting_json(const Reservation& reservation) {
   for (const GrantedCard& card : place.cards) {
     Json one{{"uuid", card.id}, {"host", place.host}, {"model", card.model}};
     if (card.index) one["index"] = json_number(*card.index);
+    if (!card.selected_as.empty()) one["selected_as"] = card.selected_as;
     object["gpus"].push_back(std::move(one));
   }
   if (!reservation.problem.empty()) object["problem"] = reservation.problem;
@@ -87,7 +88,8 @@ Reservation reservation_from(const Json& stored) {
   one.span = {time("from"), time("until")};
   one.place = {stored.value("host", ""), stored.value("ssh", ""), stored.value("selector", ""), {}};
   for (const Json& card : stored.at("gpus")) {
-    one.place.cards.push_back({card.at("uuid"), card.at("model"), std::nullopt});
+    one.place.cards.push_back(
+        {card.at("uuid"), card.at("model"), std::nullopt, card.value("selected_as", "")});
     if (card.contains("index")) one.place.cards.back().index = card["index"].get<double>();
   }
   if (one.state != State::kWaiting) stored.at("gpus").at(0);  // It throws if there is no card.

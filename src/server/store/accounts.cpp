@@ -20,7 +20,7 @@ using Amounts =
     std::map<std::tuple<std::string, std::string, std::string>, Amount>;  // By user, job and model.
 
 // Those who share a card share its time and energy equally.
-void add_card(const Device& card, Seconds weight, Amounts& amounts) {
+void add_card(const Device& card, Seconds weight, std::optional<double> watts, Amounts& amounts) {
   std::set<std::pair<std::string, std::string>> holders;
   for (const Holder& holder : card.holders) holders.emplace(holder.user, holder.job);
   for (const auto& [user, job] : holders) {
@@ -28,7 +28,7 @@ void add_card(const Device& card, Seconds weight, Amounts& amounts) {
     Amount& amount = amounts[{user, job, card.model}];
     amount.gpu_seconds += seconds;
     amount.idle_seconds += card.is_idle() ? seconds : 0;
-    amount.joules += card.power.value_or(0) * seconds;
+    amount.joules += watts.value_or(0) * seconds;
   }
   const std::vector<std::string> reservers = card.reservers();
   for (const std::string& user : reservers) {
@@ -53,8 +53,11 @@ void add_hours(Database& history, const Result& result, const std::vector<Device
   Amounts amounts;
   std::map<std::string_view, double> capacity;
   for (const Device& card : listed) {
-    add_card(card, weight, amounts);
-    if (!card.has_partitions) capacity[card.model] += weight.count();
+    // A partition has its share of its card's time and energy.
+    const auto whole = std::ranges::find(listed, card.subject.parent, &Device::id);
+    add_card(card, weight * card.share(), whole == listed.end() ? card.power : whole->power,
+             amounts);
+    if (!card.has_partitions) capacity[card.model] += weight.count() * card.share();
   }
   const int64_t hour = seconds_of(result.time) / 3600 * 3600;
   for (const auto& [key, amount] : amounts) {

@@ -15,7 +15,18 @@ namespace {
   "gpu_seconds "                                                                        \
   "FROM samples JOIN cards ON card = id WHERE step = 3600 GROUP BY time, host, model"
 
-constexpr std::array<const char*, 2> kMigrations{
+#define SERIES_TABLE                                                                        \
+  "series (id INTEGER PRIMARY KEY, host TEXT NOT NULL, output TEXT NOT NULL, "              \
+  "instance TEXT NOT NULL, label TEXT NOT NULL, unit TEXT NOT NULL, UNIQUE (host, output, " \
+  "instance))"
+#define READINGS_TABLE                                                                \
+  "readings (step INTEGER NOT NULL, span INTEGER NOT NULL, series INTEGER NOT NULL, " \
+  "time INTEGER NOT NULL, n INTEGER NOT NULL, sum NUMERIC NOT NULL, peak NUMERIC, "   \
+  "PRIMARY KEY (step, span, series, time)) WITHOUT ROWID"
+#define EMPTY_TABLES_OF_VERSION_3 \
+  "CREATE TEMP TABLE " SERIES_TABLE "; CREATE TEMP TABLE " READINGS_TABLE
+
+constexpr std::array<const char*, 3> kMigrations{
     R"(
 CREATE TABLE cards (
   id INTEGER PRIMARY KEY, uuid TEXT NOT NULL, host TEXT NOT NULL, model TEXT NOT NULL,
@@ -55,13 +66,22 @@ CREATE TABLE counts (
   time INTEGER PRIMARY KEY, free INTEGER NOT NULL, busy INTEGER NOT NULL,
   reserved INTEGER NOT NULL, sick INTEGER NOT NULL, quarantined INTEGER NOT NULL,
   unknown INTEGER NOT NULL)
-)"};
-constexpr std::array<const char*, 1> kReadersViews{
+)",
+    "CREATE TABLE " SERIES_TABLE "; CREATE TABLE " READINGS_TABLE};
+constexpr std::array<const char*, 2> kReadersViews{
     "CREATE TEMP VIEW usage AS " USAGE_OF_VERSION_1
-    "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1};
+    "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1 "; " EMPTY_TABLES_OF_VERSION_3,
+    EMPTY_TABLES_OF_VERSION_3};
 constexpr Database::Format kFormat{0x67707548, kMigrations, kReadersViews};  // "gpuH"
 
 }  // namespace
+
+std::optional<int64_t> first_span(Database& history, const Tier& tier, int64_t from) {
+  return history.number(
+      "SELECT min(span) FROM (SELECT min(span) AS span FROM samples WHERE step = ?1 AND span >= ?2 "
+      "UNION ALL SELECT min(span) FROM readings WHERE step = ?1 AND span >= ?2)",
+      {tier.step, from});
+}
 
 Database open_history(const std::string& data_dir, Database::Access access) {
   return {data_dir + "/history.db", kFormat, access};

@@ -38,6 +38,9 @@ inline int64_t seconds_of(Time time) {
   return time.time_since_epoch().count();
 }
 
+// The earliest with a sample or a reading, from that span on.
+std::optional<int64_t> first_span(Database& history, const Tier& tier, int64_t from = INT64_MIN);
+
 Database open_history(const std::string& data_dir, Database::Access access);
 
 }  // namespace gpusonde::store

@@ -56,16 +56,19 @@ void HistoryWriter::work() {
     Batch batch = std::exchange(waiting_, {});
     const HistorySettings settings = settings_;
     lock.unlock();
-    write(std::move(batch));
+    write(std::move(batch), settings);
     if (!is_last) tidy(settings);
   }
 }
 
-void HistoryWriter::write(Batch batch) {
+void HistoryWriter::write(Batch batch, const HistorySettings& settings) {
   if (batch.results.empty() && batch.events.empty()) return;
   try {
     history_.transact([&] {
-      for (const auto& [result, weight, life] : batch.results) recorder_.add(*result, weight, life);
+      for (const auto& [result, weight, life] : batch.results) {
+        recorder_.add(*result, weight, life);
+        readings_.add(history_, *result, settings.outputs);
+      }
       recorder_.add_counts(wall_time());
       for (const Event& event : batch.events) add_event(history_, event);
     });
@@ -74,6 +77,7 @@ void HistoryWriter::write(Batch batch) {
     write_complaint_.end("History is being written again.");
   } catch (const std::exception& error) {
     recorder_.drop_cache();
+    readings_.drop_cache();
     is_failing_ = true;
     dropped_runs_ += batch.results.size();
     write_complaint_.raise(std::string("History is not being written. Polling and alerts go on. ") +

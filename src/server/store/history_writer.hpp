@@ -11,6 +11,7 @@
 #include "base/log/log.hpp"
 #include "config/server_settings.hpp"
 #include "server/store/history_recorder.hpp"
+#include "server/store/readings.hpp"
 
 namespace gpusonde::store {
 
@@ -37,11 +38,12 @@ class HistoryWriter {
   };
 
   void work();
-  void write(Batch batch);
+  void write(Batch batch, const HistorySettings& settings);
   void tidy(const HistorySettings& settings);
 
   Database history_;
   HistoryRecorder recorder_{history_};
+  ReadingsRecorder readings_;
   std::optional<Deadline> tidied_;
   log::Complaint write_complaint_;
   log::Complaint size_complaint_;

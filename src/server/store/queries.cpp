@@ -13,6 +13,7 @@
 namespace gpusonde::store {
 namespace {
 
+constexpr const char* kAllOutputs = "all";
 constexpr const char* kTime = "strftime('%Y-%m-%dT%H:%M:%SZ', time, 'unixepoch')";
 
 // SQL for whether the user that a parameter names held a card of the host in the hour of `time`.
@@ -47,27 +48,25 @@ std::vector<StoredCard> cards_asked_for(Database& history, const Question& quest
 // The spans that have data in the range.
 std::vector<int64_t> spans_of(Database& history, const Tier& tier, const Question& question) {
   std::vector<int64_t> spans;
-  const auto next = [&](int64_t from) {
-    return history.number("SELECT min(span) FROM samples WHERE step = ? AND span >= ?",
-                          {tier.step, from});
-  };
-  for (auto span = next(seconds_of(question.from) / tier.span);
-       span && *span <= seconds_of(question.to) / tier.span; span = next(*span + 1)) {
+  for (auto span = first_span(history, tier, seconds_of(question.from) / tier.span);
+       span && *span <= seconds_of(question.to) / tier.span;
+       span = first_span(history, tier, *span + 1)) {
     spans.push_back(*span);
   }
   return spans;
 }
 
 // The finest that gives a chart no more than a few thousand points, and reaches as far back as any.
-const Tier& tier_for(Database& history, const Question& question,
-                     const std::vector<StoredCard>& cards) {
+// `rows` is SQL for a table and its key, and `id` is the first key that is asked for.
+const Tier& tier_for(Database& history, const Question& question, const std::string& rows,
+                     std::optional<int64_t> id) {
   constexpr std::array<int64_t, 2> kLongestRanges{6L * 3600, 8L * 86400};
   const auto first_time = [&](const Tier& tier) {
     const std::vector<int64_t> spans = spans_of(history, tier, question);
-    if (spans.empty() || cards.empty()) return INT64_MAX;
+    if (spans.empty() || !id) return INT64_MAX;
     return history
-        .number("SELECT min(time) FROM samples WHERE step = ? AND span = ? AND card = ?",
-                {tier.step, spans[0], cards[0].id})
+        .number("SELECT min(time) FROM " + rows + " = ? AND step = ? AND span = ?",
+                {id, tier.step, spans[0]})
         .value_or(spans[0] * tier.span);
   };
   for (size_t i = 0; i + 1 < kTiers.size(); ++i) {
@@ -80,6 +79,43 @@ const Tier& tier_for(Database& history, const Question& question,
     if (fits || question.step == kTiers.at(i).step) return kTiers.at(i);
   }
   return kTiers.back();
+}
+
+void refuse_unkept_output(Database& history, const std::string& output) {
+  std::vector<std::string> kept;
+  history.run("SELECT DISTINCT output FROM series ORDER BY 1", {},
+              [&](const Row& row) { kept.push_back(row.text(0)); });
+  if (output == kAllOutputs || std::ranges::count(kept, output) > 0) return;
+  throw UserError("The history has no output " + in_quotes(output) + ". " +
+                  (kept.empty() ? "" : "It has " + joined(kept, ", ") + ". ") +
+                  "To keep one, add COLLECTOR:OUTPUT to server:history:outputs.");
+}
+
+int64_t ask_readings(Database& history, const Question& question, Sheet& sheet) {
+  std::vector<int64_t> ids;
+  history.run("SELECT id FROM series WHERE ?1 IN ('', host) AND ?2 IN (?4, output) AND " +
+                  is_named("instance", 3) + " ORDER BY host, output, instance",
+              {question.host, question.output, question.gpu, kAllOutputs},
+              [&](const Row& row) { ids.push_back(row.integer(0)); });
+  if (ids.empty()) refuse_unkept_output(history, question.output);
+  const Tier& tier = tier_for(history, question, "readings WHERE series",
+                              ids.empty() ? std::nullopt : std::optional(ids[0]));
+  const std::vector<int64_t> spans = spans_of(history, tier, question);
+  const std::string sql = fmt::format(
+      "SELECT {}, host, instance, output, label, round(sum * 1.0 / n, 3), coalesce(peak, sum), "
+      "unit FROM readings "
+      "JOIN series ON id = series WHERE step = ?1 AND span = ?2 AND series = ?3 AND time > ?4 - ?1 "
+      "AND time < ?5 AND {}",
+      kTime, was_held("series.host", 6));
+  sheet.begin({"time", "host", "instance", "output", "label", "mean", "max", "unit"});
+  for (const int64_t id : ids) {
+    for (const int64_t span : spans)
+      history.run(
+          sql,
+          {tier.step, span, id, seconds_of(question.from), seconds_of(question.to), question.user},
+          into(sheet));
+  }
+  return tier.step;
 }
 
 }  // namespace
@@ -96,6 +132,7 @@ Question Question::of(const std::map<std::string, std::string>& words, Seconds s
     if (name == "to") question.to = value.moment(now);
     if (name == "host") question.host = value.text();
     if (name == "user") question.user = value.text();
+    if (name == "output") question.output = value.text();
     if (name == "gpu") question.gpu = value.text();
     if (name == "gpu" && question.gpu.size() < 8 &&
         question.gpu.find_first_not_of("0123456789abcdefABCDEF") == std::string::npos)
@@ -118,6 +155,7 @@ Question Question::of(const std::map<std::string, std::string>& words, Seconds s
 }
 
 int64_t ask_samples(Database& history, const Question& question, Sheet& sheet) {
+  if (!question.output.empty()) return ask_readings(history, question, sheet);
   std::vector<std::string> names{"time", "host", "uuid"};
   std::string sql = fmt::format("SELECT {}, ?6, ?7", kTime);
   for (const Series& series : kSeries) {
@@ -131,7 +169,8 @@ int64_t ask_samples(Database& history, const Question& question, Sheet& sheet) {
       was_held("?6", 8);
 
   const std::vector<StoredCard> cards = cards_asked_for(history, question);
-  const Tier& tier = tier_for(history, question, cards);
+  const Tier& tier = tier_for(history, question, "samples WHERE card",
+                              cards.empty() ? std::nullopt : std::optional(cards[0].id));
   const std::vector<int64_t> spans = spans_of(history, tier, question);
   sheet.begin(names);
   for (const StoredCard& card : cards) {

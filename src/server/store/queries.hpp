@@ -17,6 +17,7 @@ struct Question {
   std::string host;  // Each is empty for any.
   std::string gpu;   // A UUID, or 8 or more of its characters.
   std::string user;
+  std::string output;       // Of samples: COLLECTOR:OUTPUT, or "all". Empty for the cards' own.
   std::string kind;         // Of events.
   std::string by = "user";  // Of usage.
   int64_t step = 0;         // Of samples: 1, 300 or 3600, or 0 for the finest that is not too many.

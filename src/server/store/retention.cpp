@@ -9,10 +9,10 @@ namespace {
 
 // One span at a time, so that the log of a transaction stays small.
 void drop_spans_before(Database& history, const Tier& tier, int64_t span) {
-  for (auto first = history.number("SELECT min(span) FROM samples WHERE step = ?", {tier.step});
-       first && *first < span;
-       first = history.number("SELECT min(span) FROM samples WHERE step = ?", {tier.step})) {
+  for (auto first = first_span(history, tier); first && *first < span;
+       first = first_span(history, tier)) {
     history.run("DELETE FROM samples WHERE step = ? AND span = ?", {tier.step, first});
+    history.run("DELETE FROM readings WHERE step = ? AND span = ?", {tier.step, first});
   }
 }
 
@@ -35,8 +35,10 @@ void prune_before(Database& history, Time time) {
   const int64_t cut = time.time_since_epoch().count();
   for (const Tier& tier : kTiers) {
     drop_spans_before(history, tier, cut / tier.span);
-    history.run("DELETE FROM samples WHERE step = ?1 AND span = ?2 AND time + ?1 <= ?3",
-                {tier.step, cut / tier.span, cut});
+    for (const std::string table : {"samples", "readings"}) {
+      history.run("DELETE FROM " + table + " WHERE step = ?1 AND span = ?2 AND time + ?1 <= ?3",
+                  {tier.step, cut / tier.span, cut});
+    }
   }
   drop_records_before(history, cut);
   history.run("PRAGMA incremental_vacuum");
@@ -62,12 +64,9 @@ bool shrink_to_fit(Database& history, int64_t max_bytes) {
   // Each tier first keeps its newest span, and gives that up only if nothing else is left.
   for (const int64_t kept_spans : {1, 0}) {
     for (const Tier& tier : kTiers) {
-      const int64_t last =
-          history.number("SELECT max(span) FROM samples WHERE step = ?", {tier.step}).value_or(0);
       while (used_bytes(history) > max_bytes) {
-        const auto first =
-            history.number("SELECT min(span) FROM samples WHERE step = ?", {tier.step});
-        if (!first || *first > last - kept_spans) break;
+        const auto first = first_span(history, tier);
+        if (!first || !first_span(history, tier, *first + kept_spans)) break;
         drop_spans_before(history, tier, *first + 1);
         if (tier.step == kTiers.back().step) drop_records_before(history, (*first + 1) * tier.span);
       }

@@ -1,0 +1,39 @@
+#include "engine/probe/vendors.hpp"
+
+#include <algorithm>
+
+namespace gpusonde {
+namespace {
+
+bool lacks_cards(const Collection& one) {
+  return one.manifest->lists_cards() && one.failure && (one.finds_no_devices || one.is_moot());
+}
+
+void excuse(Collection& collection, ProbeState& state) {
+  if (const auto kept = state.collectors.find(collection.manifest->name);
+      kept != state.collectors.end())
+    kept->second.watches.clear();
+  if (collection.is_moot()) return;
+  Collection skipped;
+  skipped.manifest = collection.manifest;
+  skipped.watches = collection.watches;
+  skipped.failure = {Outcome::kSkipped, Reason::kNoDevices, "No such card."};
+  collection = std::move(skipped);
+}
+
+}  // namespace
+
+void excuse_absent_vendors(Result& result, ProbeState& state) {
+  bool can_excuse = std::ranges::any_of(result.collections, [](const Collection& one) {
+    return one.manifest->lists_cards() && !lacks_cards(one);
+  });
+  for (const Collection& list : result.collections) {
+    if (!lacks_cards(list) || !std::exchange(can_excuse, true)) continue;
+    const std::string& vendor = list.manifest->vendor;
+    for (Collection& collection : result.collections) {
+      if (collection.manifest->vendor == vendor) excuse(collection, state);
+    }
+  }
+}
+
+}  // namespace gpusonde

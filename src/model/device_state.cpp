@@ -86,6 +86,7 @@ class DeviceJudge {
                            manifest.lists_devices || manifest.subject == SubjectKind::kProcess;
     for (Device& device : devices_) {
       if (!is_needed || (!manifest.vendor.empty() && manifest.vendor != device.vendor)) continue;
+      if (manifest.subject == SubjectKind::kPartition && device.subject.parent.empty()) continue;
       const bool is_left_out = manifest.subject == device.subject.kind &&
                                !manifest.vendor.empty() && !recorded.contains(device.id());
       if (collection.failure || collection.partial || is_left_out ||

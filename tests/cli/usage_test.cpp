@@ -103,7 +103,7 @@ TEST(Usage, TheDemoSaysThatItIsSimulatedAndLeavesNothingBehind) {
 TEST(Docs, HoldEveryTableThatDescribePrints) {
   std::string docs;
   for (const auto& page : std::filesystem::directory_iterator(SOURCE_DIR "/docs")) {
-    docs += read_file(page.path(), "the page", 1U << 20U);
+    docs += read_file(page.path(), "the page", 1U << 20U) + "\n";
   }
   const std::string described =
       Workspace().gpusonde({"describe", "--format", "markdown"}).out + "\n";

@@ -45,7 +45,7 @@ TEST_F(Processes, EachWithItsMemoryUserProgramAndAge) {
       run(app(7, "/opt/conda/bin/python3") + app(9), "      7   3600 alice   0::/user.slice\n");
   EXPECT_EQ(cells_of(result.find("processes")->records[0]),
             (std::vector<Cell>{uuid(0), 7.0, "alice", "python3", 370.0, 3600.0, Absent(), Absent(),
-                               Absent(), Absent()}));
+                               Absent(), Absent(), Absent()}));
   EXPECT_THAT(host.asked, testing::Contains("nvidia.owners 7,9"));
   EXPECT_THAT(host.asked, testing::Each(Not(HasSubstr("arguments"))));
 }

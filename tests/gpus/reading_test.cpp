@@ -21,7 +21,7 @@ TEST(GpusQuery, ReadsEveryOutput) {
   EXPECT_EQ(records_of(result).at(0).id(), uuid(0));
   EXPECT_EQ(cells_of(records_of(result).at(0)),
             (std::vector<Cell>{0.0, "NVIDIA A100-SXM4-40GB", 37.0, 10240.0, 25.0, 40960.0, 54.0,
-                               212.41, "not-active", 0.0}));
+                               212.41, "not-active", 0.0, Absent()}));
 }
 
 TEST(GpusQuery, TakesTheSlowdownFieldFromTheHelp) {
@@ -101,7 +101,7 @@ TEST(GpusRows, PlaceholdersAreAbsentAndRaiseNothing) {
         host.run(row_with(0, fmt::format("{0}, {0}, {0}, {0}, {0}, {0}, {0}", cell)));
     EXPECT_EQ(result.status, Level::kOk) << cell;
     const std::vector<Cell>& cells = cells_of(records_of(result).at(0));
-    EXPECT_EQ(std::count(cells.begin(), cells.end(), Cell(Absent())), 8) << cell;
+    EXPECT_EQ(std::count(cells.begin(), cells.end(), Cell(Absent())), 9) << cell;
   }
 }
 

@@ -57,7 +57,7 @@ class Contract(unittest.TestCase):
 
     def test_exported_symbols(self):
         seen = set()
-        for name in ("libgpusonde.so.0", "gpusonde/nvidia.so", "gpusonde/linux.so"):
+        for name in ("libgpusonde.so.0", "gpusonde/nvidia.so", "gpusonde/linux.so", "gpusonde/amd.so", "gpusonde/stores/csv.so"):
             symbols = self.printed("nm", "-D", "--defined-only", "-j", TREE / "lib" / name).split()
             seen |= {f"{name} {symbol}" for symbol in symbols if symbol.startswith("gpusonde_")}
         self.is_exactly("symbols", seen)
@@ -87,7 +87,7 @@ class Contract(unittest.TestCase):
         tables = self.printed(GPUSONDE, "describe", "--format", "markdown")
         seen = {f"setting {one['path']}" for one in described["settings"]}
         seen |= {
-            f"setting {path}" for path in re.findall(r"`((?:server|receiver|scheduler):[\w:-]+)`", tables)
+            f"setting {path}" for path in re.findall(r"`((?:server|receiver|scheduler|store):[\w:-]+)`", tables)
         }
         for name, collector in described["collectors"].items():
             seen |= {f"setting {one['path']}" for one in collector["settings"]}

@@ -28,7 +28,7 @@ const std::vector<Scene> kScenes{
     {"healthy", "ok", "", "bfffffff"},
     {"bridged", "ok", "", "bfffffff"},
     {"bridged-mig", "ok", "", "buffffff", {}, "bridged"},
-    {"mig", "ok", "", "bbffffff"},
+    {"mig", "ok", "", "bubbffffff", {"\"why\":\"partitioned\""}},
     {"mps", "ok", "", "bfffffff"},
     {"not-supported", "ok", "", "buuuuuuu", {"does not list them"}},
     {"power-capped", "ok", "", "bfffffff"},
@@ -124,8 +124,8 @@ void expect_verdict(const Scene& scene, const Ended& ended) {
   std::sort(headlines.begin(), headlines.end());
   EXPECT_EQ(joined(headlines, ", "), scene.headlines);
   std::vector<Device> cards = devices_of(result);
-  std::sort(cards.begin(), cards.end(),
-            [](const Device& a, const Device& b) { return a.index < b.index; });
+  std::ranges::stable_sort(
+      cards, {}, [](const Device& one) { return one.card_index ? one.card_index : one.index; });
   std::string states;
   for (const Device& card : cards) states += name_of(card.state).front();
   EXPECT_EQ(states, scene.states);

@@ -85,7 +85,7 @@ TEST(PlainCommands, AreAllListedAndWorkInRestrictedBash) {
     EXPECT_THAT(listed, HasSubstr(std::string(line.substr(at)) + "\n"));
     ++readings;
   }
-  EXPECT_EQ(readings, 2);
+  EXPECT_EQ(readings, 3);
 }
 
 TEST(PlainCommands, AShellThatGivesUpOnAPatternIsNoProofOfAbsenceAndHidesNoCard) {

@@ -135,7 +135,7 @@ Status nvmlDeviceGetHandleByPciBusId_v2(const char* address, Handle* out) {
 }
 
 Status nvmlDeviceGetIndex(Handle h, int* out) {
-  return Call(__func__, h).give(out, card_of(h));
+  return Call(__func__, h).give(out, part_of(h) < 0 ? card_of(h) : part_of(h));
 }
 Status nvmlDeviceGetMinorNumber(Handle h, int* out) {
   return Call(__func__, h).give(out, card_of(h));

@@ -32,13 +32,13 @@ struct ProcessEntry {
   std::array<char, 4096> name{};
 };
 
-Status list_entries(Call& call, const std::string& kind, unsigned* count, ProcessEntry* out) {
-  const bool has_mig = value_of(call.card, "mig-devices").has_value();
+Status list_entries(Call& call, Handle h, const std::string& kind, unsigned* count,
+                    ProcessEntry* out) {
   unsigned listed = 0;
-  for (const Process& process : processes_of(call.card, kind)) {
+  for (const Process& process : processes_on(h, kind)) {
     if (call != 0 || listed == *count) break;
-    ProcessEntry& entry = out[listed] = {process.pid, process.bytes, has_mig ? listed % 2 + 1 : ~0U,
-                                         has_mig ? 0 : ~0U};
+    ProcessEntry& entry =
+        out[listed] = {process.pid, process.bytes, process.gpu_instance, process.compute_instance};
     if (error_in(process.name) == 0) process.name.copy(entry.name.data(), entry.name.size() - 1);
     ++listed;
   }
@@ -70,8 +70,8 @@ Status call_slot(size_t slot, const std::array<void*, 5>& arguments) {
     case kLaneCounts:
       if (call.set(&bytes, "link-ecc") == 0) std::memset(arguments[4], 0, bytes);
       return call;
-    case kComputeProcesses: return list_entries(call, "process", number, entries);
-    case kDrawingProcesses: return list_entries(call, "drawing", number, entries);
+    case kComputeProcesses: return list_entries(call, arguments[0], "process", number, entries);
+    case kDrawingProcesses: return list_entries(call, arguments[0], "drawing", number, entries);
     case kMpsProcesses: return call.give(number, 0U);
     case kHostGeneration: return call.set(number, "gen-max");
     case kLimitDistance: return call.set(number, "t-limit");

@@ -52,6 +52,11 @@ Status nvmlDeviceGetGpuInstanceId(Handle h, int* out) {
 Status nvmlDeviceGetComputeInstanceId(Handle h, int* out) {
   return Call(__func__, h).give(out, 0);
 }
+// Total, free, used. Without these, nvidia-smi -q leaves the device out.
+Status nvmlDeviceGetBAR1MemoryInfo(Handle h, std::array<uint64_t, 3>* out) {
+  constexpr uint64_t kBytes = uint64_t{1} << 36U;
+  return Call(__func__, h).refuse_if(part_of(h) < 0, kNotSupported).give(out, {kBytes, kBytes, 0});
+}
 Status nvmlDeviceGetAttributes_v2(Handle h, Attributes* out) {
   return Call(__func__, h).give(out, {});
 }

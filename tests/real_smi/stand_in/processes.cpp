@@ -12,11 +12,13 @@ struct ProcessInfo {
 
 namespace {
 
-Status list_processes(Call call, const std::string& kind, unsigned* count, ProcessInfo* out) {
-  const std::vector<Process> processes = processes_of(call.card, kind);
+Status list_processes(Call call, Handle h, const std::string& kind, unsigned* count,
+                      ProcessInfo* out) {
+  const std::vector<Process> processes = processes_on(h, kind);
   const unsigned room = *count;
   call.give(count, static_cast<unsigned>(processes.size())).refuse_if(*count > room, kTooSmall);
-  for (const Process& process : processes) call.give(out++, {process.pid, process.bytes});
+  for (const Process& process : processes)
+    call.give(out++, {process.pid, process.bytes, process.gpu_instance, process.compute_instance});
   return call;
 }
 
@@ -38,10 +40,10 @@ Status nvmlSystemGetProcessName(unsigned pid, char* out, unsigned size) {
 }
 
 Status nvmlDeviceGetComputeRunningProcesses_v2(Handle h, unsigned* count, ProcessInfo* out) {
-  return list_processes({__func__, h}, "process", count, out);
+  return list_processes({__func__, h}, h, "process", count, out);
 }
 Status nvmlDeviceGetGraphicsRunningProcesses_v2(Handle h, unsigned* count, ProcessInfo* out) {
-  return list_processes({__func__, h}, "drawing", count, out);
+  return list_processes({__func__, h}, h, "drawing", count, out);
 }
 Status nvmlDeviceGetMPSComputeRunningProcesses_v2(Handle h, unsigned* count) {
   return Call(__func__, h).give(count, 0U);

@@ -129,6 +129,19 @@ PciInfo pci_info_of(int card) {
                   number_of(card, "subsystem-id"));
 }
 
+std::vector<Process> processes_on(Handle handle, const std::string& kind) {
+  std::vector<Process> processes = processes_of(card_of(handle), kind);
+  const uint64_t parts = number_of(card_of(handle), "mig-devices");
+  for (size_t n = 0; parts > 0 && n < processes.size(); ++n) {
+    processes[n].gpu_instance = static_cast<unsigned>(n % parts + 1);
+    processes[n].compute_instance = 0;
+  }
+  std::erase_if(processes, [part = part_of(handle)](const Process& one) {
+    return part >= 0 && one.gpu_instance != static_cast<unsigned>(part + 1);
+  });
+  return processes;
+}
+
 std::vector<Process> processes_of(int card, const std::string& kind) {
   std::vector<Process> processes;
   while (const Text text = value_of(card, kind + "." + std::to_string(processes.size()))) {

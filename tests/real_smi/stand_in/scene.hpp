@@ -85,8 +85,12 @@ struct Process {
   unsigned pid = 0;
   uint64_t bytes = 0;
   std::string name;
+  unsigned gpu_instance = ~0U;
+  unsigned compute_instance = ~0U;
 };
 
 std::vector<Process> processes_of(int card, const std::string& kind = "process");
+// Those of a card or of one of its MIG devices, among which they take turns.
+std::vector<Process> processes_on(Handle handle, const std::string& kind);
 
 }  // namespace stand_in

@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(gpusonde VERSION 0.1.0 LANGUAGES C CXX
-        DESCRIPTION "Tells whether NVIDIA GPUs are healthy, busy or free, over SSH")
+        DESCRIPTION "Tells whether GPUs are healthy, busy or free, over SSH")
 
 string(COMPARE NOTEQUAL "${PROJECT_IS_TOP_LEVEL}" ON is_subproject)
 option(GPUSONDE_LIBRARY_ONLY "Build only the library and its plugins" ${is_subproject})

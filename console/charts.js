@@ -201,16 +201,18 @@ export class Charts {
         rows: readings.rows.filter((row) => row.output === output),
       })),
     ].map(({ chart, rows, step }) => {
-      const known = rows.filter((row) => row[chart.measure.key] !== undefined);
-      const lines = [...new Set(known.map(lineOf))].sort((a, b) =>
+      const hasValues = rows.some((row) => typeof row[chart.measure.key] === "number");
+      const lines = [...new Set(rows.map(lineOf))].sort((a, b) =>
         a.localeCompare(b, "en", { numeric: true }),
       );
       const gapSeconds = 2.5 * Math.max(step, intervalSeconds);
-      return { chart, lines, points: pointsOf(known, lines, lineOf, chart.measure, gapSeconds) };
+      const points = hasValues ? pointsOf(rows, lines, lineOf, chart.measure, gapSeconds) : [];
+      return { chart, lines, points };
     });
     // All must have their places before any measures its width.
-    for (const { chart, lines } of drawings) chart.element.hidden = lines.length === 0;
-    for (const { chart, lines, points } of drawings) if (lines.length > 0) chart.draw(points, lines);
+    for (const { chart, points } of drawings) chart.element.hidden = points.length === 0;
+    for (const { chart, lines, points } of drawings)
+      if (points.length > 0) chart.draw(points, lines);
   }
 
   /** @param {Record<string, string>} query @returns {Promise<{rows: Row[], step: number}>} */

@@ -15,7 +15,10 @@ export function vendorFacts(host, uuid) {
       health["pcie-width"] &&
         `generation ${health["pcie-generation"] ?? "?"}, ${health["pcie-width"]} lanes`,
     ],
-    ["Uncorrected ECC errors", (host.result.collectors.gpus?.instances[uuid] ?? amd)?.["ecc-errors"]],
+    [
+      "Uncorrected ECC errors",
+      (host.result.collectors.gpus?.instances[uuid] ?? amd)?.["ecc-errors"],
+    ],
     ["Rows remapped for them", health["remapped-rows-uncorrectable"]],
   ];
 }
@@ -39,7 +42,9 @@ export const processesOf = (host) => host.result.collectors.processes;
 /** @param {HostDetail} host */
 export const knowsProcesses = ({ result: { collectors } }) =>
   [collectors.processes, collectors["amdgpu-processes"]].some((one) => one?.outcome === "ok") &&
-  [collectors.processes, collectors["amdgpu-processes"]].every((one) => !one || ["ok", "skipped"].includes(one.outcome));
+  [collectors.processes, collectors["amdgpu-processes"]].every(
+    (one) => !one || ["ok", "skipped"].includes(one.outcome),
+  );
 
 /** @type {(process: import("./api.js").Row) => string} */
 export const deviceHeldBy = (process) => String(process.partition ?? process.gpu);

@@ -95,17 +95,19 @@ function cell(host, gpu, look) {
       },
       MARKS[gpu.state],
     );
-  const isNumber = gpu.state !== "sick" && (look.colour !== "state" || gpu.state === "busy") && !gpu.parent;
+  const isNumber =
+    gpu.state !== "sick" && (look.colour !== "state" || gpu.state === "busy") && !gpu.parent;
   const main = isNumber
     ? amount(valueOf(gpu, look.colour), look.colour === "temperature" ? "°" : "%")
     : stateWord(gpu);
   const title = describe(gpu);
-  const people = usersOf(gpu) || reserversOf(gpu).join(", ");
+  const partition = gpu.parent && gpuName(gpu);
+  const detail = usersOf(gpu) || reserversOf(gpu).join(", ") || gpu.doubt || partition;
   return html(
     "a",
     { ...attributes, title, "aria-label": title },
-    html("span", {}, main),
-    people && html("small", {}, people),
+    html("span", {}, gpu.doubt && !isNumber ? MARKS.unknown : main),
+    detail && html("small", {}, detail),
   );
 }
 
@@ -124,16 +126,18 @@ function drawTile(tile, host, look) {
 
 /** @type {(host: Host, look: Look) => HTMLElement[]} */
 function tileParts(host, look) {
-  const models = [...new Set(host.gpus.map((gpu) => !gpu.parent && shortModel(gpu.model)).filter(Boolean))].join(
-    ", ",
-  );
+  const models = [
+    ...new Set(host.gpus.map((gpu) => !gpu.parent && shortModel(gpu.model)).filter(Boolean)),
+  ].join(", ");
   const aside =
     host.state === "up"
       ? html("span", { class: "quiet" }, look.isDense ? "" : models)
       : html("b", {}, html("span", {}, host.state));
   const parts = [html("header", {}, html("a", { href: hostLink(host.host) }, host.host), aside)];
-  if (host.gpus.length > 0)
-    parts.push(html("div", { class: "gpus" }, ...host.gpus.map((gpu) => cell(host, gpu, look))));
+  // A card's partitions stand in its place, as in the totals.
+  const shown = host.gpus.filter((gpu) => gpu.why !== "partitioned");
+  if (shown.length > 0)
+    parts.push(html("div", { class: "gpus" }, ...shown.map((gpu) => cell(host, gpu, look))));
   // A sick card says so itself.
   if (host.message && !host.gpus.some((gpu) => gpu.state === "sick"))
     parts.push(html("p", { title: host.message }, host.message));

@@ -81,7 +81,9 @@ export function gpuPage(uuid) {
       html(
         "div",
         { class: "alerts stack" },
-        ...alertCards(alerts.filter((alert) => [uuid, gpu?.parent ?? uuid].includes(deviceOf(alert) ?? ""))),
+        ...alertCards(
+          alerts.filter((alert) => [uuid, gpu?.parent ?? uuid].includes(deviceOf(alert) ?? "")),
+        ),
       ),
       host && gpu && facts(host, gpu),
     );

@@ -122,7 +122,11 @@ function resourceCard({ ram, disks = {} }) {
           [
             "",
             (one) =>
-              html("span", { class: "meter busy" }, html("i", { style: `width: ${one.percent ?? 0}%` })),
+              html(
+                "span",
+                { class: "meter busy" },
+                html("i", { style: `width: ${one.percent ?? 0}%` }),
+              ),
           ],
           ["Used", (one) => amount(one.percent, " %"), "number"],
           ["Size", (one) => gibibytes(one.total_mib), "number"],
@@ -182,7 +186,9 @@ export function hostPage(name) {
       links && card("NVLink", links),
       events && card("The last 7 days", eventTable(events)),
     );
-    await charts.show(fleet.has_history, host.interval_seconds, (row) => nameOf(host, row.uuid ?? row.instance));
+    await charts.show(fleet.has_history, host.interval_seconds, (row) =>
+      nameOf(host, row.uuid ?? row.instance),
+    );
   }
 
   return { title: name, element: [top, charts.element, bottom], show, close: () => charts.close() };

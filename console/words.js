@@ -63,7 +63,8 @@ export const bookingsOf = (gpu) =>
     .join(", ");
 
 /** @type {(model: string) => string} */
-export const shortModel = (model) => model.replace(/^(NVIDIA|AMD) /, "").replace(/^(GeForce|Tesla) /, "");
+export const shortModel = (model) =>
+  model.replace(/^(NVIDIA|AMD) /, "").replace(/^(GeForce|Tesla) /, "");
 
 /** @type {(text: string) => string} */
 export const withShortUuids = (text) =>

@@ -3,7 +3,7 @@
  *
  *   [[store]]
  *   kind = "./lines.so"
- *   file = "/var/tmp/gpus.txt"
+ *   file = "/var/lib/gpusonde/gpus.txt"
  */
 #include <gpusonde/store.h>
 #include <stdio.h>

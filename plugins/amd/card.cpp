@@ -68,17 +68,17 @@ void add_temperatures(const CardFiles& files, Cells& cells) {
   cells[kThermalMargin] = number_if_any(margin);
 }
 
-// Each block has lines such as "ue: 0". A sum without one block could hide its errors.
-void add_error_counts(const CardFiles& files, Cells& cells) {
+// Each block has lines such as "ue: 0". Without one block, a sum of zero proves nothing.
+void add_error_counts(const Card& card, Cells& cells) {
   std::map<std::string_view, double> sums;
-  for (auto [file, line] : files.lines) {
-    if (!file.ends_with("_err_count")) continue;
-    if (contains(line, "inaccessible")) return;
+  for (auto [file, line] : card.files.lines) {
+    if (!file.ends_with("_err_count") || contains(line, "inaccessible")) continue;
     const std::string_view kind = take_until(line, ':');
     const auto count = parse<uint64_t>(trimmed(line));
     if (!count) return static_cast<void>(cells[kEccErrors] = unreadable());
     sums[kind] += static_cast<double>(*count);
   }
+  if (card.has_unread_block() && sums["ue"] == 0) return;
   for (const auto& [kind, column] : {std::pair("ue", kEccErrors), std::pair("ce", kEccCorrected),
                                      std::pair("de", kEccDeferred)}) {
     if (sums.contains(kind)) cells.at(column) = number(sums[kind]);
@@ -96,7 +96,7 @@ void add_sensors(const Card& card, Cells& cells) {
   cells[kCoreClock] = reading(files, "freq1_input", 1e6, 1e5);
   cells[kMemoryClock] = reading(files, "freq2_input", 1e6, 1e5);
   add_temperatures(files, cells);
-  add_error_counts(files, cells);
+  add_error_counts(card, cells);
   if (cells[kEccErrors].kind == GPUSONDE_CELL_ABSENT) return;
   cells[kPagesRetired] = number(card.count_pages("R"));
   cells[kPagesUnretired] = number(card.count_pages("PF"));
@@ -134,6 +134,12 @@ void record_partitions(const Step& step, const Card& card, const Cells& whole) {
 bool Card::has_readings() const {
   return std::ranges::any_of(files.lines, [](const auto& line) {
     return line.first.ends_with("_input") || line.first.ends_with("_busy_percent");
+  });
+}
+
+bool Card::has_unread_block() const {
+  return std::ranges::any_of(files.lines, [](const auto& line) {
+    return line.first.ends_with("_err_count") && contains(line.second, "inaccessible");
   });
 }
 

@@ -111,6 +111,7 @@ struct Card {
   // Only an APU has a sensor for the north bridge's voltage.
   bool is_apu() const { return files.text("in1_label") == "vddnb"; }
   bool has_readings() const;
+  bool has_unread_block() const;  // Of those that count errors.
   // The bad pages with one of these marks: R is retired, P pending and F failed.
   double count_pages(std::string_view marks) const;
   std::string name() const;

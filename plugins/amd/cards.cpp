@@ -160,16 +160,19 @@ std::vector<std::string> sensor_arguments(const std::vector<Card>& cards) {
   return addresses;
 }
 
-void judge_card(const Step& step, Card& card, const CardFiles& errors) {
+void judge_card(const Step& step, const Card& card, const CardFiles& errors) {
   const std::string_view error = errors.text("gpu_busy_percent");
-  // Newer kernels refuse to wake a card that has just fallen asleep.
-  card.is_asleep = card.is_asleep || (!card.has_readings() && contains(error, "busy"));
+  // A card that has just fallen asleep gives the same errors as one in a reset, but only once.
   if (!card.is_asleep && !card.has_readings() && !error.empty() &&
       !contains(error, "No such file")) {
     step.report({kFault, card.id, GPUSONDE_LEVEL_CRITICAL,
                  card.name() + " cannot be read: " + excerpt(error), nullptr, card.id,
                  kRunsUntilFault});
   }
+  if (card.has_unread_block())
+    step.doubt(
+        GPUSONDE_REMARK_NOTE, card.id,
+        "Not checked: the error counts of " + card.name() + ", which the driver cannot get now.");
   if (!card.has_readings()) {
     step.report({kRetiredPages, card.id, GPUSONDE_LEVEL_UNKNOWN});
   } else if (const double pages = card.count_pages("PF"); pages > 0) {
@@ -223,12 +226,8 @@ void collect_cards(const Step& step) {
     step.ask(kNodes.id);
   }
   if (!bus_files) return;
-  if (!was_read(*bus_files)) {
-    // An older key line, or an account that allows only nvidia-smi, must fail no NVIDIA host.
-    const bool is_cut_short =
-        bus_files->status == GPUSONDE_REPLY_HUNG || bus_files->status == GPUSONDE_REPLY_TOO_LONG;
-    return had_cards || is_cut_short ? step.fail(*bus_files) : fail_without_cards(step);
-  }
+  // An older key line, or an account that allows only nvidia-smi, must fail no NVIDIA host.
+  if (!was_read(*bus_files)) return had_cards ? step.fail(*bus_files) : fail_without_cards(step);
   const Bus bus = read_bus(bus_files->out);
   const std::string summary = summary_of(bus);
   const bool has_amd = std::ranges::any_of(bus, [](const auto& one) { return one.second.is_amd; });

@@ -48,8 +48,10 @@ Bus read_bus(std::string_view lines) {
     if (address.empty() || alias.size() < 13) continue;
     BusDevice& device = bus[address];
     device.is_amd = alias.starts_with("1002");
-    device.is_accelerator = contains(alias, "bc12");
     device.device_id = alias.substr(9, 4);
+    // The MI100 and the MI200 series have the class of a display controller.
+    device.is_accelerator = contains(alias, "bc12") || device.device_id.starts_with("738") ||
+                            device.device_id.starts_with("740");
     if (std::string_view rest = after(line, "/pci/drivers/"); !rest.empty())
       device.driver = take_until(rest, '/');
   }

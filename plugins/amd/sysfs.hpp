@@ -50,7 +50,7 @@ inline constexpr size_t kMostCards = 256;
 // Its text points into the reply, as does that of the structs below.
 struct BusDevice {
   bool is_amd = false;
-  bool is_accelerator = false;  // By its class. Other cards may only be a server's console.
+  bool is_accelerator = false;  // An Instinct. Other cards may only be a server's console.
   std::string_view device_id;   // Four hex digits, in capitals.
   std::string_view driver;      // Empty if none has it.
 };

@@ -1,6 +1,7 @@
 // Each local file system, under the shortest path at which it is mounted.
 #include <algorithm>
 #include <map>
+#include <set>
 #include <vector>
 
 #include "resources.hpp"
@@ -59,8 +60,9 @@ struct Mount {
   std::string_view path;  // With the kernel's escapes, such as \040 for a space.
   std::string_view type;
   std::string_view source;
+  bool is_whole = false;  // It shows the file system's root, and not one of its folders.
   bool is_mounted_read_only = false;
-  bool refuses_writes = false;
+  bool has_turned_read_only = false;
 
   bool is_local() const {
     return type.starts_with("ext") || type == "xfs" || type == "btrfs" || type == "zfs";
@@ -73,15 +75,27 @@ std::vector<Mount> read_mounts(std::string_view lines) {
   std::vector<Mount> mounts;
   while (!lines.empty() && mounts.size() < kMostMounts) {
     std::string_view line = after(take_until(lines, '\n'), "mountinfo:");
-    for (int skipped = 0; skipped < 4; ++skipped) take_word(line);
+    for (int skipped = 0; skipped < 3; ++skipped) take_word(line);
     Mount mount;
+    mount.is_whole = take_word(line) == "/";
     mount.path = take_word(line);
     mount.is_mounted_read_only = take_word(line).starts_with("ro");
     line = after(line, " - ");
     mount.type = take_word(line);
     mount.source = take_word(line);
-    mount.refuses_writes = trimmed(line).starts_with("ro") || contains(line, "emergency_ro");
-    if (mount.path.starts_with('/') && !mount.source.empty()) mounts.push_back(mount);
+    mount.has_turned_read_only = trimmed(line).starts_with("ro") || contains(line, "emergency_ro");
+    const bool is_snapshot = mount.type == "zfs" && contains(mount.source, "@");
+    if (mount.path.starts_with('/') && !mount.source.empty() && !is_snapshot)
+      mounts.push_back(mount);
+  }
+  // A remount by hand leaves the file system's other mounts as an error does.
+  std::set<std::string_view> meant_read_only;
+  for (const Mount& mount : mounts) {
+    if (mount.is_whole && mount.is_mounted_read_only) meant_read_only.insert(mount.source);
+  }
+  for (Mount& mount : mounts) {
+    if (mount.is_mounted_read_only || meant_read_only.contains(mount.source))
+      mount.has_turned_read_only = false;
   }
   return mounts;
 }
@@ -91,9 +105,9 @@ const Mount* find_disk_behind_network(const std::vector<Mount>& mounts) {
   for (const Mount& outer : mounts) {
     if (outer.is_local() || outer.path == "/") continue;
     for (const Mount& inner : mounts) {
-      if (inner.is_local() && inner.path.starts_with(outer.path) &&
-          inner.path.substr(outer.path.size()).starts_with('/'))
-        return &inner;
+      if (!inner.is_local() || !inner.path.starts_with(outer.path)) continue;
+      const std::string_view below = inner.path.substr(outer.path.size());
+      if (below.empty() ? &inner < &outer : below.starts_with('/')) return &inner;
     }
   }
   return nullptr;
@@ -106,8 +120,10 @@ struct Space {
 
 // By source and by path: df may pick another of a file system's mounts, and renames a source that
 // ends in a UUID.
-std::map<std::string_view, Space> read_spaces(std::string_view lines) {
-  std::map<std::string_view, Space> spaces;
+using Spaces = std::map<std::string_view, Space>;
+
+Spaces read_spaces(std::string_view lines) {
+  Spaces spaces;
   while (!lines.empty()) {
     std::string_view line = take_until(lines, '\n');
     const std::string_view source = take_word(line);
@@ -140,55 +156,75 @@ std::map<std::string_view, const Mount*> disks_among(const std::vector<Mount>& m
   return by_path;
 }
 
-void record_disk(const Step& step, std::string_view path, const Mount& mount, const Space* space) {
-  std::array cells{
-      text(mount.source), text(mount.type),
-      absent(),           absent(),
-      absent(),           text(mount.refuses_writes && !mount.is_mounted_read_only ? "yes" : "no")};
-  if (space != nullptr) {
-    const double total = space->used_kib + space->available_kib;
-    cells[2] = number(std::floor(space->used_kib / 1024));
-    cells[3] = number(std::floor(total / 1024));
-    if (!mount.is_mounted_read_only)
-      cells[4] = number(std::round(space->used_kib / total * 1000) / 10);
+struct Disk {
+  std::string_view path;
+  const Mount* mount;
+  const Space* space;  // Null if it is not known.
+
+  std::optional<double> used_percent() const {
+    if (space == nullptr || mount->is_mounted_read_only) return std::nullopt;
+    return std::round(space->used_kib / (space->used_kib + space->available_kib) * 1000) / 10;
   }
-  step.record(std::string(path), "", "", cells);
+};
+
+void record_disks(const Step& step, std::vector<Disk> disks) {
+  if (disks.size() > kMostDisks) {
+    step.remark(GPUSONDE_REMARK_NOTE, "Only the fullest 64 file systems are listed.");
+    std::ranges::stable_sort(disks, std::greater(), [](const Disk& one) {
+      return std::pair(one.mount->has_turned_read_only, one.used_percent());
+    });
+    disks.resize(kMostDisks);
+  }
+  for (const Disk& disk : disks) {
+    const Space* space = disk.space;
+    step.record(
+        std::string(disk.path), "", "",
+        std::array{text(disk.mount->source), text(disk.mount->type),
+                   space == nullptr ? absent() : number(std::floor(space->used_kib / 1024)),
+                   space == nullptr
+                       ? absent()
+                       : number(std::floor((space->used_kib + space->available_kib) / 1024)),
+                   number_if_any(disk.used_percent()),
+                   text(disk.mount->has_turned_read_only ? "yes" : "no")});
+  }
+}
+
+// Empty while it waits.
+std::optional<Spaces> ask_spaces(const Step& step, const std::vector<Mount>& mounts) {
+  const std::string unchecked = "Not checked: the space on the disks, ";
+  if (const Mount* hidden = find_disk_behind_network(mounts)) {
+    step.remark(GPUSONDE_REMARK_NOTE, unchecked + "since " + excerpt(hidden->path) +
+                                          " lies inside a network mount, on which df could hang.");
+    return Spaces();
+  }
+  const auto reply = step.ask(kSpace.id);
+  if (!reply) return std::nullopt;
+  Spaces spaces = read_spaces(reply->out);
+  if (contains(reply->err, "Input/output error")) {
+    step.remark(GPUSONDE_REMARK_PROBLEM, "A disk does not answer: " + excerpt(reply->err) +
+                                             ". Look for I/O errors in the kernel log.");
+  } else if (spaces.empty()) {
+    step.remark(GPUSONDE_REMARK_NOTE, unchecked + "which df did not tell. " + excerpt(reply->err));
+  }
+  return spaces;
 }
 
 void collect_disks(const Step& step) {
   const auto listing = step.ask(kResources.id);
   if (!listing || fail_unless_done(step, *listing)) return;
   const std::vector<Mount> mounts = read_mounts(listing->out);
-  const auto disks = disks_among(mounts);
-  if (disks.empty()) return step.fail(GPUSONDE_OUTCOME_SKIPPED, "no-devices", "No local disk.");
-  const Mount* hidden = find_disk_behind_network(mounts);
-  std::map<std::string_view, Space> spaces;
-  if (hidden == nullptr) {
-    const auto reply = step.ask(kSpace.id);
-    if (!reply || fail_unless_done(step, *reply)) return;
-    spaces = read_spaces(reply->out);
-    if (contains(reply->err, "Input/output error")) {
-      step.remark(GPUSONDE_REMARK_PROBLEM, "A disk does not answer: " + excerpt(reply->err) +
-                                               ". Look for I/O errors in the kernel log.");
-    } else if (spaces.empty()) {
-      step.remark(
-          GPUSONDE_REMARK_PARTIAL,
-          "Not checked: the space on the disks, which df did not tell. " + excerpt(reply->err));
-    }
-  } else {
-    step.remark(GPUSONDE_REMARK_PARTIAL,
-                "Not checked: the space on the disks, since " + excerpt(hidden->path) +
-                    " lies inside a network mount, on which df could hang.");
-  }
-  size_t count = 0;
-  for (const auto& [path, mount] : disks) {
-    const auto space = spaces.find(spaces.contains(path) ? path : mount->source);
+  const auto by_path = disks_among(mounts);
+  if (by_path.empty()) return step.fail(GPUSONDE_OUTCOME_SKIPPED, "no-devices", "No local disk.");
+  const auto spaces = ask_spaces(step, mounts);
+  if (!spaces) return;
+  std::vector<Disk> disks;
+  for (const auto& [path, mount] : by_path) {
+    const auto space = spaces->find(spaces->contains(path) ? path : mount->source);
     // Without a line of df, it is in a folder that only root may enter, such as a container's.
-    if (space == spaces.end() && !spaces.empty() && !mount->refuses_writes) continue;
-    if (++count > kMostDisks)
-      return step.remark(GPUSONDE_REMARK_PARTIAL, "Only the first 64 file systems are checked.");
-    record_disk(step, path, *mount, space == spaces.end() ? nullptr : &space->second);
+    if (space == spaces->end() && !spaces->empty() && !mount->has_turned_read_only) continue;
+    disks.push_back({path, mount, space == spaces->end() ? nullptr : &space->second});
   }
+  record_disks(step, std::move(disks));
 }
 
 }  // namespace

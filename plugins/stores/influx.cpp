@@ -87,7 +87,9 @@ class InfluxStore {
   explicit InfluxStore(const gpusonde_store_call& call) {
     const std::string url = call.setting(&call, "url");
     const bool is_http = url.starts_with("http://") || url.starts_with("https://");
-    if (!is_http || !contains(url, "/write") || contains(url, "precision=") || contains(url, " ")) {
+    const bool names_place =
+        contains(after(url, "/write?"), contains(url, "/api/v2/") ? "bucket=" : "db=");
+    if (!is_http || !names_place || contains(url, "precision=") || contains(url, " ")) {
       throw std::runtime_error(
           "Its url must be such as http://HOST:8086/write?db=NAME or "
           "http://HOST:8086/api/v2/write?org=ORG&bucket=NAME, without a precision.");
@@ -117,8 +119,9 @@ class InfluxStore {
     if (status / 100 == 2) return;
     const std::string words =
         "InfluxDB answered " + std::to_string(status) + ": " + excerpt(answer);
-    // These are about the lines. A missing database or a wrong token can be mended.
-    if (status == 400 || status == 413 || status == 422) throw Rejected(words);
+    // Only what is about the lines cannot be mended, unlike a missing database or a wrong token.
+    const bool is_about_lines = contains(answer, "partial write") || contains(answer, "pars");
+    if ((status == 400 && is_about_lines) || status == 413 || status == 422) throw Rejected(words);
     throw std::runtime_error(words);
   }
 

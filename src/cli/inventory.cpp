@@ -60,8 +60,8 @@ class Inventory final : public FleetCommand {
 
   void choose_collectors(SettingsTree& tree) const override {
     tree.set("collectors", views::kInventoryCollector, "the view");
-    if (!user_name().empty())
-      complete_collectors(tree, engine().plugins().manifests(), CollectorUse::kView);
+    complete_collectors(tree, engine().plugins().manifests(),
+                        user_name().empty() ? CollectorUse::kExactView : CollectorUse::kView);
     if (refreshes_) tree.set(views::kInventoryMaxAge, "0", "--refresh");
   }
 

@@ -62,7 +62,7 @@ constexpr std::array kCommands{
 
 std::string overview() {
   std::string text =
-      "gpusonde tells whether NVIDIA GPUs are healthy, busy or free, over SSH and with\n"
+      "gpusonde tells whether GPUs are healthy, busy or free, over SSH and with\n"
       "nothing installed on their machines.\n\nUsage: gpusonde COMMAND [OPTIONS]\n\n";
   for (const Entry& entry : kCommands)
     text += fmt::format("  {:<16}{}\n", entry.name, entry.summary);

@@ -5,6 +5,8 @@
 namespace gpusonde {
 namespace {
 
+constexpr int64_t kLeastQueue = 64;  // Two batches.
+
 constexpr std::array<TableRow<StoreSettings>, 4> kStore{{
     {"store:kind", "", "csv, influx, or the path of a store plugin",
      [](const Value& v, StoreSettings& s) {
@@ -16,10 +18,13 @@ constexpr std::array<TableRow<StoreSettings>, 4> kStore{{
        if (!is_made_of(s.name, "-_.")) v.refuse("letters, digits, '-', '_' and '.'");
      }},
     {"store:collectors", "all that run", "The collectors whose records it takes",
-     [](const Value& v, StoreSettings& s) { s.collectors = v.list(); }},
+     [](const Value& v, StoreSettings& s) {
+       s.collectors = v.list();
+       if (s.collectors.empty()) v.refuse("one collector or more");
+     }},
     {"store:queue", "10000", "How many runs may wait for it; beyond that the oldest are dropped",
      [](const Value& v, StoreSettings& s) {
-       s.most_waiting_runs = static_cast<size_t>(v.integer(1, 10'000'000));
+       s.most_waiting_runs = static_cast<size_t>(v.integer(kLeastQueue, 10'000'000));
      }},
 }};
 

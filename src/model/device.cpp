@@ -27,13 +27,14 @@ bool Device::is_idle() const {
 std::string_view Device::doubt() const {
   if (state != DeviceState::kUnknown) return {};
   switch (why) {
-    case StateCause::kUnseen: return "not seen in this run";
-    case StateCause::kHostAlert: return "its host has an alert";
-    case StateCause::kPendingAlert: return "an alert is pending";
-    case StateCause::kProhibited: return "closed to compute jobs";
-    case StateCause::kNoReadings: return "no load or memory reading";
-    case StateCause::kHoldersUnknown: return "processes not known";
-    case StateCause::kNotChecked: return "a check did not run";
+    case StateCause::kUnseen: return "not seen";
+    case StateCause::kHostAlert: return "host alert";
+    case StateCause::kPendingAlert: return "alert pending";
+    case StateCause::kProhibited: return "no compute";
+    case StateCause::kNoReadings: return "no readings";
+    case StateCause::kHoldersUnknown: return "users unknown";
+    case StateCause::kNoMemory: return "memory taken";
+    case StateCause::kNotChecked: return "not checked";
     case StateCause::kChecked:
     case StateCause::kAlert:
     case StateCause::kProcess:

@@ -82,16 +82,17 @@ enum class StateCause {
   kNoReadings,
   kNotChecked,
   kHoldersUnknown,
+  kNoMemory,  // Other partitions have taken what it shares with them.
   kReserved,
 };
 
 inline constexpr std::array<std::string_view, 3> kPresenceNames{"listed", "gone", "unseen"};
 inline constexpr std::array<std::string_view, 6> kDeviceStateNames{"free", "busy",    "idle",
                                                                    "sick", "unknown", "reserved"};
-inline constexpr std::array<std::string_view, 14> kStateCauseNames{
+inline constexpr std::array<std::string_view, 15> kStateCauseNames{
     "checked",     "alert",          "process",         "load",          "unseen",
     "partitioned", "out-of-service", "host-alert",      "pending-alert", "prohibited",
-    "no-readings", "not-checked",    "holders-unknown", "reserved"};
+    "no-readings", "not-checked",    "holders-unknown", "no-memory",     "reserved"};
 
 std::string_view name_of(Presence presence);
 std::string_view name_of(DeviceState state);

@@ -18,6 +18,13 @@ bool has_unreadable_cell(const Record& record) {
   return false;
 }
 
+// A job would find little of the memory that it shares with its neighbours.
+bool is_crowded_out(const Device& device) {
+  constexpr double kFullShare = 0.75;
+  return device.memory_sharing == "partitions" &&
+         device.memory_used_mib > kFullShare * device.memory_total_mib.value_or(0);
+}
+
 // Processes in another PID namespace are not listed, but their load shows.
 bool is_under_load(const Device& device) {
   const double most_mib =
@@ -48,7 +55,9 @@ class DeviceJudge {
       if (const Device* card = find(device.subject.parent)) {
         raise(device, card->level, card->watch);
         doubt(device, card->why);
-        if (!card->holders.empty()) doubt(device, StateCause::kHoldersUnknown);
+        if (!card->holders.empty() || has_unplaced_load(*card))
+          doubt(device, StateCause::kHoldersUnknown);
+        if (device.holders.empty() && is_crowded_out(device)) doubt(device, StateCause::kNoMemory);
       }
     }
     for (Device& device : devices_) settle(device);
@@ -122,6 +131,14 @@ class DeviceJudge {
       if (is_meant && device.presence == Presence::kUnseen && level == Level::kCritical)
         raise(device, level, alert.watch);
     }
+  }
+
+  // Whether a card that tells its own load is at work for none of its partitions' processes.
+  bool has_unplaced_load(const Device& card) const {
+    return card.utilization && is_under_load(card) &&
+           std::ranges::none_of(devices_, [&](const Device& one) {
+             return !one.holders.empty() && one.subject.parent == card.id();
+           });
   }
 
   // Whether its vendor's processes were listed, and each is known to be on some device.

@@ -104,6 +104,32 @@ TEST_F(Amd, AnUncorrectedErrorOfAnyBlockIsCriticalAndOutlastsAFailedQuery) {
   EXPECT_EQ(machine.alerts_after(2), alert("retired-pages", "warning"));
 }
 
+TEST_F(Amd, ABlockThatCannotBeAskedHidesNoOthersErrorsAndLeavesTheCardInDoubt) {
+  set("ras/gfx_err_count", "Query currently inaccessible");
+  EXPECT_THAT(states_of(machine.run()), ElementsAre("free", "unknown/not-checked"));
+  set("ras/umc_err_count", "ue: 7\nce: 0");
+  EXPECT_EQ(machine.alerts(), alert("ecc-errors", "critical"));
+}
+
+TEST_F(Amd, InstinctCardsThatNeverHadTheirDriverAreNotTakenForNone) {
+  erase_files(machine, "/drivers/");
+  const Result result = machine.run();
+  EXPECT_EQ(result.status, Level::kCritical);
+  EXPECT_THAT(format_nagios(result), Not(HasSubstr("NVIDIA")));
+}
+
+TEST_F(Amd, NoPartitionIsFreeWhileItsCardWorksForNobodyKnown) {
+  machine.files[kKfdNodes + "3/gpu_id"] = "4002\n";
+  machine.files[kKfdNodes + "3/properties"] =
+      fmt::format("simd_count 152\nlocation_id {}\n", 0x6101);
+  set("gpu_busy_percent", "80");
+  EXPECT_THAT(
+      states_of(machine.run()),
+      ElementsAre("free", "partitioned", "unknown/holders-unknown", "unknown/holders-unknown"));
+  machine.files["/sys/class/kfd/kfd/proc/77/vram_4002"] = "2147483648\n";
+  EXPECT_THAT(states_of(machine.run()), ElementsAre("free", "partitioned", "free", "busy"));
+}
+
 TEST_F(Amd, NoSensorOfASleepingCardAndNoFileThatClearsItselfIsRead) {
   set("power/runtime_status", "suspended");
   machine.workspace.write(
@@ -123,7 +149,7 @@ TEST_F(Amd, ACardInAResetKeepsItsIdAndIsAFaultOnlyIfThatLasts) {
   machine.files.erase(amd_folder(1) + "unique_id");
   machine.replies["amd.sensors"] =
       printed(amd_folder(0) + "gpu_busy_percent:0\n", 2,
-              "grep: " + amd_folder(1) + "gpu_busy_percent: Operation not permitted\n");
+              "grep: " + amd_folder(1) + "gpu_busy_percent: Device or resource busy\n");
   EXPECT_THAT(machine.alerts(), IsEmpty());
   EXPECT_EQ(machine.alerts(), alert("fault", "critical"));
   machine.replies["amd.sensors"] = {Reply::Status::kHung, 0, "", "It hangs."};
@@ -263,6 +289,7 @@ TEST(AmdRecordings, GiveTheirOwnValuesAndNoAlert) {
          {"utilization", "memory-used", "memory-total", "temperature", "power", "thermal-margin"})
       cells.push_back(text_of(result, "amdgpu", devices_of(result).at(0).id(), output));
     EXPECT_EQ(joined(cells, " "), values) << name;
+    expect_same_with_locked_key(machine, result, "amdgpu");
   }
 }
 
@@ -309,6 +336,7 @@ TEST(AmdRecordings, TheNodesOfAnMi300InCpxModeArePartitions) {
     const Result result = machine.run();
     const Strings states = states_of(result);
     EXPECT_EQ(result.status, Level::kOk);
+    expect_same_with_locked_key(machine, result, "amdgpu");
     EXPECT_EQ(states.size(), 8 + partitions);
     EXPECT_EQ(std::ranges::count(states, "free"), (partitions > 0 ? partitions : 8) - 1);
     EXPECT_THAT(free_line_of(result), HasSubstr("ROCR_VISIBLE_DEVICES="));

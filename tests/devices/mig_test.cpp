@@ -90,6 +90,15 @@ TEST_F(Mig, SharedMemoryCountsOnceAndMakesNoNeighbourBusy) {
   EXPECT_NEAR(devices[4].share(), 2.0 / 7, 0.001);
 }
 
+TEST_F(Mig, OneIsNotFreeIfItsMemoryIsTakenOrAJobHasJustBegunOnIt) {
+  parts[1].used_mib = parts[2].used_mib = 39000;
+  start_process(2, 1);
+  processes +=
+      "        GPU instance ID : 1\n        Compute instance ID : 0\n        Process ID : 78\n";
+  EXPECT_THAT(states_of(run()), ElementsAre("free", "partitioned", "unknown/not-checked",
+                                            "unknown/no-memory", "busy"));
+}
+
 TEST_F(Mig, NoneIsFreeWhileAProcessCannotBePlaced) {
   start_process(9, 9);
   EXPECT_THAT(states_of(run()), ElementsAre("free", "busy", "unknown/holders-unknown",
@@ -142,6 +151,7 @@ TEST(MigRecording, GivesItsOwnValuesIdleAndUnderLoad) {
     EXPECT_EQ(devices_of(result).at(1).memory_total_mib, 40448);
     EXPECT_EQ(devices_of(result).at(2).memory_used_mib, 17);
     EXPECT_EQ(devices_of(result).at(2).model, "MIG 2g.20gb H100");
+    if (state == 1) expect_same_with_locked_key(machine, result, "mig");
   }
 }
 
@@ -178,8 +188,8 @@ TEST(UnifiedMemory, ASparkIsJudgedByProcessesAndLoadAndShowsTheHostsRam) {
   machine.cards[0]["name"] = "NVIDIA H100 80GB HBM3";
   const Result other = machine.run();
   EXPECT_THAT(views::status_table({&other}, {false, 120}, false),
-              HasSubstr("unknown  (no load or memory reading)"));
-  EXPECT_THAT(views::status_csv({&other}, false), HasSubstr(",no load or memory reading,"));
+              HasSubstr("unknown  (no readings)"));
+  EXPECT_THAT(views::status_csv({&other}, false), HasSubstr(",no readings,"));
 }
 
 }  // namespace

@@ -23,8 +23,8 @@ class Disks : public testing::Test {
         "Filesystem 1024-blocks Used Available Capacity Mounted on\n/dev/sda2 104857600 10485760 "
         "94371840 10% /\n");
   }
-  void mount(const std::string& line) {
-    machine.files["/proc/self/mountinfo"] += "36 25 8:1 / " + line + "\n";
+  void mount(const std::string& line, const std::string& folder = "/") {
+    machine.files["/proc/self/mountinfo"] += "36 25 8:1 " + folder + " " + line + "\n";
   }
   void tell_space(const std::string& line) { machine.replies["linux.disks"].out += line + "\n"; }
 
@@ -49,7 +49,10 @@ TEST_F(Disks, AFullOneWarnsWithAdviceOfItsOwnAndLeavesTheCardsFree) {
 TEST_F(Disks, OnlyOneThatTheKernelHasTurnedReadOnlyRaises) {
   mount("/usr ro - ext4 /dev/mapper/usr ro");
   tell_space("/dev/mapper/usr 1000 1000 0 100% /usr");
-  mount("/var/snap/firefox/common/host-hunspell ro,noexec - ext4 /dev/sda2 rw,errors=remount-ro");
+  mount("/var/snap/firefox/common/host-hunspell ro,noexec - ext4 /dev/sda2 rw,errors=remount-ro",
+        "/usr/share/hunspell");
+  mount("/archive ro - xfs /dev/sdd1 ro");
+  mount("/srv/bound rw - xfs /dev/sdd1 ro", "/part");
   EXPECT_THAT(machine.alerts_after(2), IsEmpty());
   mount("/data rw - ext4 /dev/sdb1 ro,errors=remount-ro");
   mount("/new rw - ext4 /dev/sdc1 rw,emergency_ro");
@@ -63,6 +66,20 @@ TEST_F(Disks, DfIsNotRunWhereItsWayLeadsThroughANetworkMount) {
   EXPECT_THAT(machine.asked, Not(Contains("linux.disks")));
   EXPECT_THAT(result.find("disks")->notes, ElementsAre(HasSubstr("inside a network mount")));
   EXPECT_THAT(states_of(result), ElementsAre("free"));
+}
+
+TEST_F(Disks, TheFullestAreKeptAmongManyAndAHungDfFailsNoHost) {
+  for (int n = 0; n < 100; ++n) {
+    mount(fmt::format("/tank/{0:02} rw - zfs tank/{0:02} rw", n));
+    tell_space(fmt::format("tank/{0:02} 100 {1} {2} 1% /tank/{0:02}", n, n == 99 ? 99 : 1,
+                           n == 99 ? 1 : 99));
+  }
+  EXPECT_THAT(machine.alerts_after(2), ElementsAre("disk-full /tank/99 warning"));
+  machine.state = {};
+  machine.replies["linux.disks"] = {Reply::Status::kHung, 0, "", "It hangs."};
+  const Result result = machine.run();
+  EXPECT_EQ(result.status, Level::kOk);
+  EXPECT_THAT(result.find("disks")->notes, Contains(HasSubstr("df did not tell")));
 }
 
 TEST_F(Disks, AnOlderKeyLineFailsNoHost) {
@@ -177,6 +194,7 @@ TEST_F(Lustre, TheRecordingsGiveTheirOwnValuesWithRatesAndNoAlert) {
                                             {"seeks", "0"}})
     EXPECT_EQ(text_of(result, "lustre", "lustrefs", output), value);
   EXPECT_EQ(text_of(result, "lustre", "ai400x2", "deletions"), "17977752");
+  expect_same_with_locked_key(machine, result, "lustre");
   stats += "write_bytes 2 samples [bytes] 1 5999 6000 35988002\n";
   EXPECT_EQ(text_of(machine.run(), "lustre", "ai400x2", "written-rate"), "100");
 }

@@ -53,6 +53,41 @@ TEST_F(Console, QuarantinesAndReleasesANodeAndKeepsItsReasonText) {
   EXPECT_TRUE(browser.shows("1 of 1 in service"));
 }
 
+TEST_F(Console, ShowsAMixedSiteWithItsRamAndDisks) {
+  const std::string site = workspace.path("site");
+  const Process simulator({BINARY_DIR "/bin/gpusonde", "simulate", "--mixed", "--dir", site,
+                           "--fault", "mig1=disk-full"},
+                          workspace.environment);
+  ASSERT_TRUE(eventually([&] { return !simulator.output_so_far().empty(); }));
+  const Served served(workspace,
+                      {"-F", site + "/ssh_config", "--interval", "0.5", "amd1", "mig1", "spark1"});
+  browser.open(served.url("/#/host/mig1"));
+  EXPECT_TRUE(browser.shows("GPU 0.2") && browser.shows("MIG 2g.20gb A100") &&
+              browser.shows("jupyter"));
+  EXPECT_TRUE(browser.shows("/scratch") && browser.shows("98 %") && browser.shows("Used RAM, %"));
+  browser.open(served.url("/#/host/amd1"));
+  EXPECT_TRUE(browser.shows("Instinct MI210") && browser.shows("vllm"));
+  browser.open(served.url("/#/host/spark1"));
+  EXPECT_TRUE(browser.shows("shared with the host"));
+  EXPECT_EQ(browser.errors(), nlohmann::json::array());
+
+  // Two partitions are free, but no job could use both.
+  const auto reserve = [&](const std::string& model, int count) {
+    return served.change("POST", "reservations",
+                         {{"user", "ada"}, {"model", model}, {"count", count}, {"duration", "1h"}});
+  };
+  served.change("POST", "users", {{"name", "ada"}});
+  EXPECT_THAT(reserve("2g.20gb", 2).body, HasSubstr("one at a time"));
+  EXPECT_THAT(
+      served
+          .change("POST", "reservations",
+                  {{"user", "ada"}, {"host", "mig1"}, {"gpus", {"0.2"}}, {"duration", "1h"}})
+          .body,
+      HasSubstr(R"("partition":"0.2")"));
+  EXPECT_THAT(reserve("2g.20gb", 1).body, HasSubstr(R"("uuid":"MIG-)"));
+  EXPECT_EQ(reserve("MI210", 2).json()["selector"], "ROCR_VISIBLE_DEVICES");
+}
+
 TEST_F(Console, SaysThatItsTotalsWaitForHosts) {
   workspace.on_query("sleep 15");
   const Served served(workspace, config());

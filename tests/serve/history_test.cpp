@@ -184,6 +184,16 @@ TEST_F(Samples, TheHistoryOfVersion2OpensWhole) {
   EXPECT_EQ(served.api("counts?" + range).at(0)["reserved"], 1);
 }
 
+TEST_F(Samples, TheHistoryOfVersion3OpensWhole) {
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-3", workspace.path("data"));
+  const Served served(workspace,
+                      config() + Words{"--set", "server:history:keep-hourly-means=7000d"});
+  const nlohmann::json rows = served.api(
+      "history?output=disks:used-percent&step=1h&host=mig1&from=2026-12-30&to=2027-01-01");
+  EXPECT_EQ(rows.at(1)["instance"], "/scratch");
+  EXPECT_EQ(rows.at(1)["mean"], 98);
+}
+
 TEST_F(Samples, TheServersConfigurationOfVersion1IsGood) {
   const Ended ended =
       workspace.gpusonde({"config", "check", SOURCE_DIR "/fixtures/config/version-1-server.toml"});

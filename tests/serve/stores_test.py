@@ -15,7 +15,7 @@ class Stores(NodeCase):
 
     def configure(self, tables, collectors="gpus,ram,disks"):
         self.rig.write("serve.toml", f"""
-            interval = 0.2
+            interval = 0.1
             collectors = "{collectors}"
             protocol.ssh.config = "{self.ssh_config}"
             server.listen = "127.0.0.1:{self.port}"
@@ -50,18 +50,18 @@ class Stores(NodeCase):
 
     def test_a_store_that_hangs_holds_up_neither_runs_nor_others_nor_a_reload_or_the_stop(self):
         subprocess.run(["mkfifo", self.rig.home / "pipe"], check=True)
-        tables = (f"[[store]]\nname = 'stuck'\nkind = '{TREE}/tests/modules/lines.so'\nfile = '{self.rig.home}/pipe'\nqueue = 3\n"
+        tables = (f"[[store]]\nname = 'stuck'\nkind = '{TREE}/tests/modules/lines.so'\nfile = '{self.rig.home}/pipe'\nqueue = 64\n"
                   f"[[store]]\nkind = '{TREE}/tests/modules/lines.so'\nfile = '{self.rig.home}/lines'\n")
         self.serve(tables)
         self.holds(lambda: f" n1 gpus {uuid(0)} temperature " in self.rig.read("lines"))
         self.holds(lambda: self.metric("dropped_runs_total", "stuck") > 5)
-        self.assertLessEqual(self.metric("waiting_runs", "stuck"), 6)
+        self.assertLessEqual(self.metric("waiting_runs", "stuck"), 64 + 32)
         self.assertIn("'stuck' does not keep up", self.rig.read("serve.log"))
         self.reload("")
         self.polls()
         self.server.terminate()
         self.assertEqual(self.server.wait(30), 0)
-        self.assertRegex(self.rig.read("serve.log"), r"'stuck' ends with \d runs not written")
+        self.assertRegex(self.rig.read("serve.log"), r"'stuck' ends with \d+ runs not written")
 
     def test_csv_has_a_file_for_each_schema_and_goes_on_after_a_crash(self):
         self.host.set_rows(row(0, model=b'=cmd|"x";1'))
@@ -86,6 +86,8 @@ class Stores(NodeCase):
             "[[store]]\nkind = 'csv'\nfolder = 'x'\ncollectors = ['gpu']": "'gpus'",
             "[[store]]\nkind = 'influx'\nurl = 'http://127.0.0.1:1'": "/write?db=NAME",
             f"[[store]]\nkind = '{TREE}/tests/modules/loadavg.so'": "it is no store plugin",
+            "[[store]]\nkind = 'influx'\nurl = 'http://127.0.0.1:1/write?bucket=t'": "/write?db=NAME",
+            "[[store]]\nkind = 'csv'\nfolder = ''": "a path",
             "[store]\nkind = 'csv'": "two pairs of brackets",
             "server.history.outputs = ['gpus:powr']": "'power'",
             "server.history.outputs = ['gpus:ecc-errors-rate']": "the setting 'rates'",

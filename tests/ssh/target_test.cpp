@@ -33,6 +33,13 @@ class BothServers : public testing::TestWithParam<bool> {
   SshServer server{workspace, {.is_dropbear = GetParam()}};
 };
 
+// dropbear takes a command of 9,000 bytes at most.
+TEST_P(BothServers, TakeTheRunnerWithAllThatTheServerCollects) {
+  const Ended ended =
+      server.check({"--collector", "default,processes,amdgpu-processes,ram,disks,inventory"});
+  EXPECT_EQ(outcome_of(ended), "ok") << server.log();
+}
+
 TEST_P(BothServers, AHealthyHostGetsExactlyTheTwoCommands) {
   const Ended ended = server.check();
   EXPECT_EQ(ended.code, 0) << ended.out << server.log();

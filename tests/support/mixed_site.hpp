@@ -6,7 +6,9 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "model/devices.hpp"
+#include "output/formats/json.hpp"
 #include "support/recordings.hpp"
+#include "support/ssh_server.hpp"
 
 namespace gpusonde::test {
 
@@ -71,6 +73,27 @@ inline Fields files_in(const std::string& archive) {
     if (entry.is_regular_file()) std::erase(files[path] = scratch.read("tree" + path), '\0');
   }
   return files;
+}
+
+// The machine as its last run left it must give the same records over a real sshd, with a locked
+// key.
+inline void expect_same_with_locked_key(const Machine& machine, const Result& result,
+                                        const std::string& collector) {
+  const Workspace& workspace = machine.workspace;
+  const SshServer server(workspace);
+  std::string line = workspace.gpusonde({"authorized-key", workspace.path("id.pub")}).out;
+  for (const std::string top :
+       {"/sys/", "/proc/fs/", "/proc/mounts", "/etc/", "/proc/sys/kernel/hostname"})
+    line = replaced(line, " " + top, " " + workspace.path("root") + top);
+  workspace.write(".ssh/authorized_keys", line);
+  const Ended ended = workspace.run(
+      Words{BINARY_DIR "/bin/gpusonde", "check", "-H", "127.0.0.1", "-p", server.port(), "-l",
+            "monitor", "--format", "json", "--collector",
+            collector == "lustre" ? collector : "default", "--state-dir", workspace.path("state")} +
+      server.login_flags());
+  EXPECT_EQ(ended.code, 0) << ended.out;
+  EXPECT_EQ(ended.json()["collectors"][collector],
+            nlohmann::json::parse(format_json(result))["collectors"][collector]);
 }
 
 // The state word of each device, with the reason for one that is unknown.

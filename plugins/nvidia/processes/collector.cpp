@@ -130,6 +130,22 @@ Partitions partitions_of_processes(const Step& step) {
   return partitions;
 }
 
+// A job can start between the listing and the report on the partitions.
+void doubt_unlisted_holders(const Step& step, const Partitions& partitions,
+                            const Listing& listing) {
+  if (partitions.empty()) return;
+  std::set<std::string_view> held;
+  for (const auto& [process, partition] : partitions) held.insert(partition);
+  for (const Use& use : listing.uses) {
+    if (const auto found = partitions.find({use.gpu, use.pid}); found != partitions.end())
+      held.erase(found->second);
+  }
+  held.erase("");
+  for (const std::string_view partition : held)
+    step.doubt(GPUSONDE_REMARK_NOTE, std::string(partition),
+               "A MIG device has a process that is not listed yet.");
+}
+
 struct Details {
   std::map<unsigned, Owner> owners;
   std::map<unsigned, std::string_view> commands;
@@ -230,6 +246,7 @@ void collect(const plugin::Step& step) {
   std::map<std::string, Holding, std::less<>> holdings;
 
   const Partitions partitions = partitions_of_processes(step);
+  doubt_unlisted_holders(step, partitions, listing);
   const auto text = text_if_any;
   const auto number = number_if_any;
   for (const Use& use : listing.uses) {

@@ -33,8 +33,7 @@ std::string reservations_table(const Json& all, const views::Style& style) {
       return moment ? format_short_time(*moment, wall_time()) : "-";
     };
     std::vector<std::string> cards;
-    for (const Json& card : one.at("gpus"))
-      cards.push_back(card.contains("index") ? format_number(card["index"].get<double>()) : "?");
+    for (const Json& card : one.at("gpus")) cards.push_back(card_label(card));
     const bool waits = one.contains("position");
     grid.add(
         {shown_field(one, "id"), shown_field(one, "user"),

@@ -39,13 +39,18 @@ CardAccess CardAccess::of(const Json& reservation) {
   return access;
 }
 
+std::string card_label(const Json& card) {
+  if (card.contains("index")) return format_number(card["index"].get<double>());
+  return card.contains("partition") ? shown_field(card, "partition")
+                                    : short_id(shown_field(card, "uuid"));
+}
+
 std::string reservation_words(const Json& reservation) {
   const Json& cards = reservation.at("gpus");
   std::vector<std::string> indexes;
   std::set<std::string> models;
   for (const Json& card : cards) {
-    indexes.push_back(card.contains("index") ? format_number(card["index"].get<double>())
-                                             : short_id(shown_field(card, "uuid")));
+    indexes.push_back(card_label(card));
     models.insert(short_model(shown_field(card, "model")));
   }
   const std::string from =

@@ -48,4 +48,7 @@ class ReservingCommand : public AskingCommand {
   bool is_server_away_ = false;
 };
 
+// "3" or "1.2", for one of a reservation's cards.
+std::string card_label(const Json& card);
+
 }  // namespace gpusonde::cli

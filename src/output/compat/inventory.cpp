@@ -166,6 +166,8 @@ std::string host_text(const Result& result, const Style& style) {
   if (const std::string problem = inventory_problem(result); !problem.empty()) {
     facts.push_back(style.paint(Level::kUnknown, "UNKNOWN") + " " + problem);
   }
+  if (const Collection* own = result.find(kInventoryCollector); own != nullptr && own->is_moot())
+    facts.emplace_back("no NVIDIA card. 'gpusonde status --format json' names the others");
   std::string text =
       wrapped(style.bold(result.host) + ": " + joined(facts, ", "), style.width, 2) + "\n";
   if (!inventory.gpus.empty()) text += cards_grid(inventory, style) + paths_grid(inventory);
@@ -205,6 +207,7 @@ std::string inventory_problem(const Result& result) {
   }
   const Collection* collection = result.find(kInventoryCollector);
   if (collection == nullptr) return "The collector 'inventory' does not run here.";
+  if (collection->is_moot()) return {};
   if (collection->failure) return collection->failure->message();
   return collection->problems.empty() ? "" : collection->problems.front().message();
 }

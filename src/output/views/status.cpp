@@ -22,6 +22,7 @@ std::string alerts_on(const Device& card) {
   for (const Alert& alert : card.result->alerts) {
     if (alert.subject.device() == card.id()) messages.push_back(alert.message);
   }
+  if (messages.empty() && card.why == StateCause::kPartitioned) return card.state_word();
   return messages.empty() ? std::string(card.doubt()) : joined(messages, ". ");
 }
 
@@ -82,7 +83,7 @@ std::string status_csv_rows(const Result& result, bool only_problems) {
     if (only_problems && card.level == Level::kOk) continue;
     is_explained = is_explained || card.level == result.status;
     text += head +
-            joined({csv_number(card.index), csv_text(card.id()), csv_text(card.model),
+            joined({card.index ? index_text(card) : "", csv_text(card.id()), csv_text(card.model),
                     std::string(name_of(card.state)), csv_number(card.utilization),
                     csv_number(card.memory_used_mib), csv_number(card.memory_total_mib),
                     csv_number(card.temperature), csv_number(card.power), csv_text(card.users()),

@@ -70,6 +70,7 @@ class SampleView {
 
 std::string value_of(const gpusonde_setting& declared, const Value& value) {
   const std::string_view type = abi::view(declared.type);
+  if (type == "file" && value.text().empty()) value.refuse("a path");
   if (type == "file") return std::filesystem::absolute(value.file());
   return type == "count" ? std::to_string(value.integer(0, INT32_MAX)) : value.text();
 }
@@ -134,7 +135,9 @@ void StorePlugin::take_settings() {
   for (const gpusonde_setting& one : declared)
     paths.push_back(std::string(kStorePrefix).append(abi::view(one.name)));
   for (const auto& [path, setting] : settings_.own.entries()) {
-    if (std::ranges::count(paths, path) == 0) Value(path, setting).refuse_path(paths);
+    if (std::ranges::count(paths, path) > 0) continue;
+    throw UserError("There is no setting " + in_quotes(path) + " (from " + setting.origin +
+                    "). This store has " + joined(paths, ", ") + ".");
   }
   for (const gpusonde_setting& one : declared) {
     const std::string name(abi::view(one.name));
@@ -147,15 +150,18 @@ void StorePlugin::take_settings() {
   }
 }
 
+bool StorePlugin::takes(const Collection& collection) const {
+  const std::vector<std::string>& named = settings_.collectors;
+  return !collection.is_kept && !collection.records.empty() &&
+         (named.empty() || std::ranges::count(named, collection.manifest->name) > 0);
+}
+
 gpusonde_store_outcome StorePlugin::write(const Runs& runs) {
   std::deque<SampleView> views;
   std::vector<const gpusonde_store_sample*> samples;
   for (const auto& result : runs) {
     for (const Collection& one : result->collections) {
-      const bool is_taken = settings_.collectors.empty() ||
-                            std::ranges::count(settings_.collectors, one.manifest->name) > 0;
-      if (is_taken && !one.is_kept && !one.records.empty())
-        samples.push_back(&views.emplace_back(*result, one).sample);
+      if (takes(one)) samples.push_back(&views.emplace_back(*result, one).sample);
     }
   }
   explanation_.clear();

@@ -23,6 +23,7 @@ class StorePlugin {
   ~StorePlugin();
 
   const StoreSettings& settings() const { return settings_; }
+  bool takes(const Collection& collection) const;
   // Only one thread may call it.
   gpusonde_store_outcome write(const Runs& runs);
   // Of the last call that failed.

@@ -34,6 +34,9 @@ class Stores::Queue {
 
   void add(const std::shared_ptr<const Result>& result) {
     const std::lock_guard lock(mutex_);
+    if (std::ranges::none_of(result->collections,
+                             [&](const Collection& one) { return plugin_->takes(one); }))
+      return;
     waiting_.push_back(result);
     drop_excess();
     if (waiting_.size() == 1 || waiting_.size() == kBatchRuns) changed_.notify_all();
@@ -166,7 +169,6 @@ void Stores::apply(const std::vector<std::shared_ptr<StorePlugin>>& plugins) {
 }
 
 void Stores::add(const std::shared_ptr<const Result>& result) {
-  if (!result->was_reached()) return;
   for (const auto& [name, queue] : queues_) queue->add(result);
 }
 

@@ -14,6 +14,13 @@ bool holds_memory(std::optional<double> has_mib, double wanted_mib) {
   return has_mib.value_or(wanted_mib) >= 0.99 * wanted_mib;
 }
 
+bool suits(const Wish& wish, const PoolCard& card) {
+  return holds_memory(card.memory_mib, wish.min_memory_mib) &&
+         (wish.count == 1 || !card.is_one_per_job) &&
+         (wish.model.empty() || card.lower_model.find(wish.model) != std::string::npos) &&
+         (wish.gpus.empty() || std::ranges::count(wish.gpus, card.id) > 0);
+}
+
 // The largest sum of weights at one time in the span.
 template <typename Weigh>
 double peak_of(ReservationList list, Span span, Weigh weigh) {
@@ -100,11 +107,14 @@ std::vector<const PoolHost*> Allocator::hosts() const {
 }
 
 bool Allocator::matches(const PoolCard& card) const {
-  const Wish& wish = request_.wish;
-  return holds_memory(card.memory_mib, wish.min_memory_mib) &&
-         (wish.count == 1 || !card.is_one_per_job) &&
-         (wish.model.empty() || card.lower_model.find(wish.model) != std::string::npos) &&
-         (wish.gpus.empty() || std::ranges::count(wish.gpus, card.id) > 0);
+  return suits(request_.wish, card);
+}
+
+bool Allocator::has_match_for(const Wish& wish) const {
+  return std::ranges::any_of(hosts(), [&](const PoolHost* host) {
+    return std::ranges::any_of(host->cards,
+                               [&](const PoolCard& card) { return suits(wish, card); });
+  });
 }
 
 bool Allocator::has_unbooked_use(const PoolCard& card) const {
@@ -236,7 +246,8 @@ std::optional<Placement> Allocator::place(Span span) const {
   std::ranges::sort(choice.cards, {}, &Candidate::card);
   Placement place{choice.host->name, choice.host->destination, choice.cards[0].card->selector, {}};
   for (const Candidate& one : choice.cards)
-    place.cards.push_back({one.card->id, one.card->model, one.card->index, one.card->selected_as});
+    place.cards.push_back({one.card->id, one.card->model, one.card->index, one.card->selected_as,
+                           one.card->partition});
   return place;
 }
 

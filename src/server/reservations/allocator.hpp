@@ -34,6 +34,8 @@ class Allocator {
   void pass_queue() { passes_queue_ = true; }
 
   bool matches(const PoolCard& card) const;
+  // Whether any card of those hosts would match another wish.
+  bool has_match_for(const Wish& wish) const;
   Obstacle obstacle(const PoolCard& card, Span span, bool is_sure = false) const;
   bool has_unbooked_use(const PoolCard& card) const;
   // The most cards that the user has at one time in the span: on that host, or on any for null.

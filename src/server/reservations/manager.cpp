@@ -54,11 +54,15 @@ void Manager::apply(const ReservationSettings& settings) {
   for (const std::string& host : hosts) on_change(host);
 }
 
-// A reservation stays with its cards when their host gets another name.
+// A reservation stays with its cards when their host gets another name, or they another number.
 void Manager::follow_cards_to(const PoolHost& host) {
   for (const PoolCard& card : host.cards) {
     const ReservationList list = calendar_.on_card(card.key);
     for (Reservation* one : std::vector(list.begin(), list.end())) {
+      const auto granted = std::ranges::find(one->place.cards, card.id, &GrantedCard::id);
+      if (granted != one->place.cards.end() && !card.selected_as.empty() &&
+          std::exchange(granted->selected_as, card.selected_as) != card.selected_as)
+        store(*one);
       if (one->state == State::kWaiting || pool_.value().find(one->place.host) != nullptr) continue;
       if (!one->wish.host.empty()) one->wish.host = host.name;
       calendar_.move(*one, {host.name, host.destination, one->place.selector, one->place.cards});

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "model/devices.hpp"
 #include "output/compat/inventory.hpp"
+#include "output/views/style.hpp"
 #include "output/views/user_filter.hpp"
 
 namespace gpusonde::reservations {
@@ -39,6 +40,8 @@ PoolHost PoolHost::of(const HostView& view, Seconds patience) {
     card.selected_as = device.selected_as;
     card.is_one_per_job = device.is_one_per_job;
     if (device.subject.parent.empty()) card.index = device.index;
+    if (device.card_index) card.partition = views::index_text(device);
+    card.has_partitions = device.has_partitions;
     if (const auto linked = links.find(card.id); linked != links.end()) card.links = linked->second;
     card.memory_mib = device.memory_total_mib;
     card.free_memory_mib = device.memory_total_mib.value_or(0) - device.memory_used_mib.value_or(0);

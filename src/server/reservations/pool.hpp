@@ -27,6 +27,8 @@ struct PoolCard {
   std::string lower_model;
   std::string selector;
   std::string selected_as;
+  std::string partition;  // "1.2", for one that is. It then has no index.
+  bool has_partitions = false;
   std::string sickness;  // The watch of its alert, if it is sick.
 };
 

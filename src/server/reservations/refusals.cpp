@@ -13,14 +13,16 @@ namespace {
 
 std::pair<const PoolHost*, const PoolCard*> card_named(const Pool& pool, const std::string& typed,
                                                        const std::string& host_name) {
-  const bool is_index = is_card_index(typed);
+  const bool is_index = typed.size() < 8 && parse_number(typed);
   if (is_index && host_name.empty())
     throw UserError("A card's index needs its host. Name that too.");
   std::pair<const PoolHost*, const PoolCard*> found;
   for (const auto& [name, host] : pool.hosts()) {
     if (!host_name.empty() && name != host_name) continue;
     for (const PoolCard& card : host.cards) {
-      if (is_index ? card.index != parse_number(typed) : !names_instance(typed, card.id)) continue;
+      const bool has_index =
+          is_card_index(typed) ? card.index == parse_number(typed) : card.partition == typed;
+      if (is_index ? !has_index : !names_instance(typed, card.id)) continue;
       if (found.second != nullptr && found.second->id != card.id)
         throw UserError(in_quotes(typed) + " names more than one card. Give the whole UUID.");
       if (found.second == nullptr || card.is_well) found = {&host, &card};
@@ -56,6 +58,8 @@ void resolve_named_cards(const Pool& pool, Wish& wish) {
     if (!ids.empty() && host->name != wish.host)
       throw Unmet("Those cards are in " + wish.host + " and " + host->name +
                   ", and a reservation is on one host.");
+    if (card->has_partitions)
+      throw Unmet("The card " + in_quotes(typed) + " is partitioned. Name one of its partitions.");
     wish.host = host->name;
     ids.insert(card->id);
   }
@@ -80,6 +84,10 @@ std::string why_never(const Allocator& allocator, const Reservation& request,
     if (matching >= count || (host->cards.empty() && !host->is_heard)) return {};
     most = std::max(most, matching);
   }
+  if (Wish single = request.wish;
+      most == 0 && std::exchange(single.count, 1) > 1 && allocator.has_match_for(single))
+    return "Only MIG devices would do, and CUDA gives a job one of those. Reserve them one at a "
+           "time.";
   if (most == 0) return why_no_card_matches(allocator);
   return fmt::format("A reservation is on one host, and none has more than {} that would do.",
                      counted(most, "GPU"));
@@ -128,7 +136,9 @@ std::string words_for(const Placement& place) {
   std::vector<std::string> names;
   names.reserve(place.cards.size());
   for (const GrantedCard& card : place.cards)
-    names.push_back(card.index ? format_number(*card.index) : short_id(card.id));
+    names.push_back(card.index               ? format_number(*card.index)
+                    : card.partition.empty() ? short_id(card.id)
+                                             : card.partition);
   return "GPU " + joined(names, ", ") + " on " + place.host;
 }
 

@@ -40,6 +40,7 @@ struct GrantedCard {
   std::string model;
   std::optional<double> index;
   std::string selected_as = {};  // What stands for it in the selector. Empty if its id does.
+  std::string partition = {};    // As a PoolCard's.
 
   bool operator==(const GrantedCard&) const = default;
 };

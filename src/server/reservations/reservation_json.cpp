@@ -33,6 +33,7 @@ Json lasting_json(const Reservation& reservation) {
     Json one{{"uuid", card.id}, {"host", place.host}, {"model", card.model}};
     if (card.index) one["index"] = json_number(*card.index);
     if (!card.selected_as.empty()) one["selected_as"] = card.selected_as;
+    if (!card.partition.empty()) one["partition"] = card.partition;
     object["gpus"].push_back(std::move(one));
   }
   if (!reservation.problem.empty()) object["problem"] = reservation.problem;
@@ -88,8 +89,8 @@ Reservation reservation_from(const Json& stored) {
   one.span = {time("from"), time("until")};
   one.place = {stored.value("host", ""), stored.value("ssh", ""), stored.value("selector", ""), {}};
   for (const Json& card : stored.at("gpus")) {
-    one.place.cards.push_back(
-        {card.at("uuid"), card.at("model"), std::nullopt, card.value("selected_as", "")});
+    one.place.cards.push_back({card.at("uuid"), card.at("model"), std::nullopt,
+                               card.value("selected_as", ""), card.value("partition", "")});
     if (card.contains("index")) one.place.cards.back().index = card["index"].get<double>();
   }
   if (one.state != State::kWaiting) stored.at("gpus").at(0);  // It throws if there is no card.

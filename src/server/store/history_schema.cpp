@@ -15,10 +15,10 @@ namespace {
   "gpu_seconds "                                                                        \
   "FROM samples JOIN cards ON card = id WHERE step = 3600 GROUP BY time, host, model"
 
-#define SERIES_TABLE                                                                        \
-  "series (id INTEGER PRIMARY KEY, host TEXT NOT NULL, output TEXT NOT NULL, "              \
-  "instance TEXT NOT NULL, label TEXT NOT NULL, unit TEXT NOT NULL, UNIQUE (host, output, " \
-  "instance))"
+#define SERIES_TABLE                                                                          \
+  "series (id INTEGER PRIMARY KEY, host TEXT NOT NULL, output TEXT NOT NULL, "                \
+  "instance TEXT NOT NULL, label TEXT NOT NULL, unit TEXT NOT NULL, until INTEGER NOT NULL, " \
+  "UNIQUE (host, output, instance))"
 #define READINGS_TABLE                                                                \
   "readings (step INTEGER NOT NULL, span INTEGER NOT NULL, series INTEGER NOT NULL, " \
   "time INTEGER NOT NULL, n INTEGER NOT NULL, sum NUMERIC NOT NULL, peak NUMERIC, "   \

@@ -97,6 +97,7 @@ void HistoryWriter::tidy(const HistorySettings& settings) {
   try {
     drop_expired(history_, settings, wall_time(), most_advance);
     if (shrink_to_fit(history_, settings.max_bytes)) {
+      readings_.drop_cache();
       size_complaint_.raise(
           "The history has reached server:history:max-size, so its oldest and finest data is "
           "dropped early.");

@@ -88,7 +88,7 @@ void refuse_unkept_output(Database& history, const std::string& output) {
   if (output == kAllOutputs || std::ranges::count(kept, output) > 0) return;
   throw UserError("The history has no output " + in_quotes(output) + ". " +
                   (kept.empty() ? "" : "It has " + joined(kept, ", ") + ". ") +
-                  "To keep one, add COLLECTOR:OUTPUT to server:history:outputs.");
+                  "It keeps those of server:history:outputs, once a host has given a value.");
 }
 
 int64_t ask_readings(Database& history, const Question& question, Sheet& sheet) {

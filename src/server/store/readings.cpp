@@ -7,6 +7,7 @@ namespace {
 
 // Instances such as processes come and go.
 constexpr size_t kMostCachedSeries = 500'000;
+constexpr int64_t kDay = 86400;
 constexpr size_t kMostInstances = 1024;
 
 }  // namespace
@@ -17,18 +18,26 @@ int64_t ReadingsRecorder::series_of(Database& history, const std::string& host,
   const std::string key = (host + ' ' + name.text() + ' ').append(instance);
   if (const auto known = ids_.find(key); known != ids_.end()) return known->second;
   if (ids_.size() == kMostCachedSeries) ids_.clear();
-  return ids_[key] = history
-                         .number(
-                             "INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?) ON CONFLICT (host, "
-                             "output, instance) DO UPDATE SET "
-                             "label = excluded.label, unit = excluded.unit RETURNING id",
-                             {host, name.text(), std::string(instance), output.label, output.unit})
-                         .value_or(0);
+  return ids_[key] =
+             history
+                 .number(
+                     "INSERT INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?) ON CONFLICT (host, "
+                     "output, instance) DO UPDATE SET "
+                     "label = excluded.label, unit = excluded.unit, until = max(until, "
+                     "excluded.until) RETURNING id",
+                     {host, name.text(), std::string(instance), output.label, output.unit,
+                      day_ends_})
+                 .value_or(0);
 }
 
 void ReadingsRecorder::add(Database& history, const Result& result,
                            const std::vector<OutputName>& outputs) {
   const int64_t time = seconds_of(result.time);
+  // So each series is marked once a day as still in use.
+  if (time >= day_ends_) {
+    day_ends_ = (time / kDay + 1) * kDay;
+    ids_.clear();
+  }
   for (const OutputName& name : outputs) {
     const Collection* source = result.find(name.collector);
     const auto column = source == nullptr ? std::nullopt : source->manifest->index_of(name.output);

@@ -15,7 +15,7 @@ namespace gpusonde::store {
 class ReadingsRecorder {
  public:
   void add(Database& history, const Result& result, const std::vector<OutputName>& outputs);
-  // After a transaction has failed.
+  // After a transaction has failed, or series may have been dropped.
   void drop_cache() { ids_.clear(); }
 
  private:
@@ -23,6 +23,7 @@ class ReadingsRecorder {
                     const Output& output, std::string_view instance);
 
   std::unordered_map<std::string, int64_t> ids_;
+  int64_t day_ends_ = 0;
 };
 
 }  // namespace gpusonde::store

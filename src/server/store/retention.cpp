@@ -20,6 +20,7 @@ void drop_records_before(Database& history, int64_t time) {
   history.run("DELETE FROM events WHERE time < ?", {time});
   history.run("DELETE FROM usage WHERE hour + 3600 <= ?1 AND hour < ?1", {time});
   history.run("DELETE FROM capacity WHERE hour <= ?1 - 3600", {time});
+  history.run("DELETE FROM series WHERE until <= ?", {time});
   history.run("DELETE FROM counts WHERE time < ?", {time});
 }
 

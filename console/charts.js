@@ -197,7 +197,7 @@ export class Charts {
       ...this.charts.map((chart) => ({ chart, ...samples })),
       ...[...this.outputCharts].map(([output, chart]) => ({
         chart,
-        step: readings.step,
+        step: Math.max(readings.step, 300), // RAM and disks are read that seldom.
         rows: readings.rows.filter((row) => row.output === output),
       })),
     ].map(({ chart, rows, step }) => {

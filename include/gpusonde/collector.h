@@ -412,6 +412,8 @@ typedef struct gpusonde_collector {
   const char* vendor;
   /* With LISTS_DEVICES: the environment variable that gives a job its devices, by instance. */
   const char* selector;
+  /* The default of the setting collector:NAME:interval. 0 is every run. */
+  uint64_t interval_seconds;
 } gpusonde_collector;
 
 typedef struct gpusonde_plugin {

@@ -111,6 +111,7 @@ struct Collector {
   unsigned flags = 0;
   const char* vendor = nullptr;
   const char* selector = nullptr;
+  uint64_t interval_seconds = 0;
 };
 
 constexpr gpusonde_collector collector(const Collector& c) {
@@ -133,7 +134,8 @@ constexpr gpusonde_collector collector(const Collector& c) {
           c.subject,
           c.flags,
           c.vendor,
-          c.selector};
+          c.selector,
+          c.interval_seconds};
 }
 
 }  // namespace gpusonde::plugin

@@ -238,7 +238,8 @@ gpusonde_collector disks_manifest() {
                     .templates = kDiskTemplates,
                     .step = step_function<collect_disks>,
                     .subject = GPUSONDE_SUBJECT_DISK,
-                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST});
+                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST,
+                    .interval_seconds = kResourcesSeconds});
 }
 
 }  // namespace linux_host

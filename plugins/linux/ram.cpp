@@ -20,7 +20,7 @@ constexpr std::array kRamWatches{
            .kind = GPUSONDE_WATCH_ABOVE,
            .output = "used-percent",
            .warning = "99",
-           .runs = 3,
+           .runs = 2,
            .meaning = "The host has next to no memory left, even counting its caches",
            .basis = "Our own; the cache of ZFS counts as used, and leaves more than 1 %",
            .action = "Find the process that takes it with 'ps aux --sort=-rss', before the kernel "
@@ -57,7 +57,8 @@ gpusonde_collector ram_manifest() {
                     .templates = kRamTemplates,
                     .step = step_function<collect_ram>,
                     .subject = GPUSONDE_SUBJECT_HOST,
-                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST});
+                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST,
+                    .interval_seconds = kResourcesSeconds});
 }
 
 }  // namespace linux_host

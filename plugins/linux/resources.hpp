@@ -1,9 +1,11 @@
-// The one request that `ram` and `disks` share, since the views make it of every host in every run.
+// What `ram` and `disks` share. They run on every host by default, so they have to be cheap.
 #pragma once
 
 #include "collectors.hpp"
 
 namespace linux_host {
+
+inline constexpr uint64_t kResourcesSeconds = 300;
 
 // Of the mounts, those of local disks and those that can hang.
 inline constexpr gpusonde_template kResources =

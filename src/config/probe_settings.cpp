@@ -149,6 +149,7 @@ class Planner {
     plan.was_named = std::find(named_.begin(), named_.end(), name) != named_.end();
     plan.is_optional = !plan.was_named && depth == 0 && !manifest.lists_devices;
     const std::string path = interval_path(manifest);
+    plan.interval = Seconds(static_cast<double>(manifest.interval_seconds));
     if (const Setting* given = tree_.find(path)) plan.interval = Value(path, *given).duration();
     plan.settings = settings_of(manifest);
     plan.settings.insert(shared_.begin(), shared_.end());

@@ -156,6 +156,7 @@ struct Manifest {
   bool is_one_per_job = false;
   bool goes_by_conventions =
       false;  // It states no subject, as no plugin of the first release does.
+  uint64_t interval_seconds = 0;
   unsigned memo_version = 0;
   std::vector<std::string> needs;
   std::vector<Output> outputs;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/text.hpp"
 #include "remote/request.hpp"
@@ -58,6 +59,35 @@ std::string branch_of(const Template& pattern) {
                      pattern.reads_files ? "f" : "x", fill_template(pattern, arguments), filter);
 }
 
+// Moves the folders and words that the branches repeat into variables, and returns their
+// definitions. Each connection keeps buffers of the script's size, and dropbear limits it.
+std::string abbreviate(const std::vector<const Template*>& templates, std::string& branches) {
+  constexpr size_t kReferenceBytes = 4;
+  constexpr size_t kLeastSaving = 40;
+  std::map<std::string_view, size_t> counts;
+  for (const Template* pattern : templates) {
+    for (const std::string& expression : pattern->filter) ++counts[expression];
+    for (const std::string_view word : pattern->words) {
+      for (size_t end = 1; end <= std::min(word.find('{'), word.size()); ++end) {
+        if (end == word.size() || word[end - 1] == '/') ++counts[word.substr(0, end)];
+      }
+    }
+  }
+  std::string definitions;
+  char name = 'A';
+  // Backwards, so that a folder comes after those inside it. T is the runner's own.
+  for (auto one = counts.rbegin(); one != counts.rend() && name < 'T'; ++one) {
+    const auto [text, count] = *one;
+    if (count * text.size() < count * kReferenceBytes + text.size() + kLeastSaving) continue;
+    definitions += fmt::format("{}={};", name, text);
+    branches =
+        replaced(std::move(branches), " " + std::string(text), fmt::format(" ${{{}}}", name++));
+    for (auto& [start, uses] : counts)
+      uses -= text.starts_with(start) && (start == text || start.ends_with('/')) ? count : 0;
+  }
+  return definitions;
+}
+
 std::string search_path(const std::vector<const Template*>& templates,
                         std::vector<std::string> directories) {
   directories.emplace_back("${PATH:-/usr/bin:/bin}");
@@ -88,7 +118,9 @@ std::string runner_script(const std::vector<const Template*>& templates,
   std::string branches = process_check_template().id +
                          "/x)z=$a;v 0-9&&k=&&(set +f;x grep -ahsw $a /proc/[0-9]*/stat);;";
   for (const Template* pattern : templates) branches += branch_of(*pattern);
-  return fmt::format("PATH={};export PATH LC_ALL=C;set -f;", search_path(templates, search_first)) +
+  const std::string variables = abbreviate(templates, branches);
+  return fmt::format("PATH={};export PATH LC_ALL=C;set -f;{}", search_path(templates, search_first),
+                     variables) +
          fmt::format(kFunctions, fmt::arg("longest", kLongestArgument)) +
          fmt::format(kHello, fmt::arg("hello", kRunnerHello), fmt::arg("version", kRunnerVersion)) +
          "q(){ k=1;case ${n#+}/${a:+x}${b:+x}${c:+x}${d:+x} in " + branches +

@@ -59,8 +59,8 @@ TEST_F(Console, ShowsAMixedSiteWithItsRamAndDisks) {
                            "--fault", "mig1=disk-full"},
                           workspace.environment);
   ASSERT_TRUE(eventually([&] { return !simulator.output_so_far().empty(); }));
-  const Served served(workspace,
-                      {"-F", site + "/ssh_config", "--interval", "0.5", "amd1", "mig1", "spark1"});
+  const Served served(workspace, {"-F", site + "/ssh_config", "--interval", "0.5", "--runs", "1",
+                                  "amd1", "mig1", "spark1"});
   browser.open(served.url("/#/host/mig1"));
   EXPECT_TRUE(browser.shows("GPU 0.2") && browser.shows("MIG 2g.20gb A100") &&
               browser.shows("jupyter"));

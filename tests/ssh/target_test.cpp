@@ -34,9 +34,9 @@ class BothServers : public testing::TestWithParam<bool> {
 };
 
 // dropbear takes a command of 9,000 bytes at most.
-TEST_P(BothServers, TakeTheRunnerWithAllThatTheServerCollects) {
-  const Ended ended =
-      server.check({"--collector", "default,processes,amdgpu-processes,ram,disks,inventory"});
+TEST_P(BothServers, TakeTheRunnerWithEveryCollector) {
+  const Ended ended = server.check(
+      {"--collector", "default,processes,amdgpu-processes,ram,disks,inventory,system,lustre"});
   EXPECT_EQ(outcome_of(ended), "ok") << server.log();
 }
 

@@ -83,8 +83,10 @@ inline void expect_same_with_locked_key(const Machine& machine, const Result& re
   const SshServer server(workspace);
   std::string line = workspace.gpusonde({"authorized-key", workspace.path("id.pub")}).out;
   for (const std::string top :
-       {"/sys/", "/proc/fs/", "/proc/mounts", "/etc/", "/proc/sys/kernel/hostname"})
-    line = replaced(line, " " + top, " " + workspace.path("root") + top);
+       {"/sys/", "/proc/fs/", "/proc/mounts", "/etc/", "/proc/sys/kernel/hostname"}) {
+    for (const std::string lead : {" ", "="})
+      line = replaced(line, lead + top, lead + workspace.path("root") + top);
+  }
   workspace.write(".ssh/authorized_keys", line);
   const Ended ended = workspace.run(
       Words{BINARY_DIR "/bin/gpusonde", "check", "-H", "127.0.0.1", "-p", server.port(), "-l",

@@ -151,6 +151,7 @@ Manifest import_manifest(const gpusonde_collector& collector) {
   }
   manifest.title = text_of(collector.title);
   manifest.noun = collector.noun == nullptr ? "instance" : text_of(collector.noun);
+  manifest.interval_seconds = collector.interval_seconds;
   manifest.memo_version = collector.memo_version;
   manifest.needs = split(text_of(collector.needs), ",");
   for (const auto& output : abi::copies_of(collector.outputs, collector.output_count)) {

@@ -201,7 +201,8 @@ void Probe::advance() {
     awaited.clear();
     run.requests.clear_queue();
     for (const CollectorPlan& plan : *settings_.collectors) {
-      if (!has_ended(plan.manifest->name)) step(plan, awaited);
+      if (std::ranges::count(run.result.collections, plan.manifest, &Collection::manifest) == 0)
+        step(plan, awaited);
     }
   } while (std::any_of(awaited.begin(), awaited.end(),
                        [&](const std::string& name) { return has_ended(name); }));
@@ -271,10 +272,14 @@ void Probe::judge_ended(Result& result, ProbeState& state) const {
     return std::find_if(plans.begin(), plans.end(),
                         [&](const CollectorPlan& plan) { return plan.manifest == one.manifest; });
   };
-  const auto comes_first = [&](const Collection& a, const Collection& b) {
-    return plan_of(a) < plan_of(b);
-  };
-  std::sort(result.collections.begin(), result.collections.end(), comes_first);
+  auto place = result.collections.begin();
+  for (const CollectorPlan& plan : plans) {
+    const auto own =
+        std::ranges::find(place, result.collections.end(), plan.manifest, &Collection::manifest);
+    if (own == result.collections.end()) continue;
+    if (own != place) std::iter_swap(place, own);
+    ++place;
+  }
   excuse_absent_vendors(result, state);
   share_models(result);
   SubjectFinder subjects(result, state.devices.all());

@@ -156,22 +156,27 @@ class Call {
     return waits ? 0 : 1;
   }
 
-  const Record* needed(const char* collector, size_t n) const {
-    const Collection* found = input_.so_far.find(abi::view(collector));
-    if (found == nullptr || n >= found->records.size()) return nullptr;
-    return &found->records[n];
+  const Record* needed(const char* collector, size_t n) {
+    if (needed_ == nullptr || needed_->manifest->name != abi::view(collector)) {
+      needed_ = input_.so_far.find(abi::view(collector));
+      needed_column_.reset();
+    }
+    return needed_ == nullptr || n >= needed_->records.size() ? nullptr : &needed_->records[n];
   }
 
-  const char* needed_instance(const char* collector, size_t n) const {
+  const char* needed_instance(const char* collector, size_t n) {
     const Record* found = needed(collector, n);
     return found == nullptr ? nullptr : found->id().data();
   }
 
   const gpusonde_cell* needed_cell(const char* collector, size_t n, const char* output) {
     const Record* found = needed(collector, n);
-    lent_cells_.push_back(found == nullptr ? abi::export_cell(Absent())
-                                           : abi::export_cell(found->cell(abi::view(output))));
-    return &lent_cells_.back();
+    if (found != nullptr &&
+        (!needed_column_ || found->manifest().column(*needed_column_).name != abi::view(output)))
+      needed_column_ = found->manifest().index_of(abi::view(output));
+    const CellView cell =
+        found != nullptr && needed_column_ ? found->column(*needed_column_) : CellView(Absent());
+    return &lent_cells_.emplace_back(abi::export_cell(cell));
   }
 
   void record(const char* instance, const char* label, const char* key, const gpusonde_cell* cells,
@@ -276,6 +281,9 @@ class Call {
   const StepInput& input_;
   RequestQueue& requests_;
   std::string unpacked_;  // The memo, if it is packed.
+  // A step mostly asks for one output of each record, so the last lookup is kept.
+  const Collection* needed_ = nullptr;
+  std::optional<size_t> needed_column_;
   std::list<gpusonde_cell> lent_cells_;
   std::vector<CellView> cells_;  // Of the record that is being added.
 };

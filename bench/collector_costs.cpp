@@ -71,8 +71,10 @@ int main() {
     fmt::print(
         "nvidia-smi starts, bytes and round trips for 8 simulated H100s: the first run, then a "
         "later one\n");
-    for (const gpusonde::Manifest* manifest : engine.plugins().manifests())
-      gpusonde::bench::report(engine, manifest->name);
+    for (const gpusonde::Manifest* manifest : engine.plugins().manifests()) {
+      // The server has no AMD card, so their collectors cannot judge it.
+      if (!manifest->name.starts_with("amdgpu")) gpusonde::bench::report(engine, manifest->name);
+    }
     gpusonde::bench::report(engine, "default");
     gpusonde::bench::report(engine, "default,processes");
     return 0;

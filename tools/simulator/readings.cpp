@@ -57,6 +57,11 @@ const Fields& identity_fields() {
   return fields;
 }
 
+// A desktop card saves power while it is idle; a server card does not.
+bool is_awake(M m) {
+  return m.load > 0 || m.gpu.model->has_ecc;
+}
+
 const Fields& measured_fields() {
   static const Fields fields{
       {"utilization.gpu", [](M m) { return whole(m.load); }},
@@ -70,7 +75,7 @@ const Fields& measured_fields() {
       {"power.draw", [](M m) { return fmt::format("{:.2f}", m.power); }},
       {"enforced.power.limit", [](M m) { return std::to_string(m.gpu.model->power_limit_watts); }},
       {"fan.speed", [](M m) { return m.gpu.model->has_ecc ? "[N/A]" : whole(30 + m.load / 2); }},
-      {"pstate", [](M m) { return std::string(m.load > 0 || m.gpu.model->has_ecc ? "P0" : "P8"); }},
+      {"pstate", [](M m) { return std::string(is_awake(m) ? "P0" : "P8"); }},
       {"clocks.current.sm", [](M m) { return std::string(m.load > 0 ? "1980" : "345"); }},
       {"clocks.current.memory", [](M) { return std::string("2619"); }},
       {"clocks_event_reasons.hw_slowdown",
@@ -85,8 +90,7 @@ const Fields& measured_fields() {
       {"remapped_rows.pending",
        [](M m) { return m.if_server(m.has(GpuFault::kRemapPending) ? "Yes" : "No"); }},
       {"remapped_rows.failure", [](M m) { return m.if_server("No"); }},
-      {"pcie.link.gen.gpucurrent",
-       [](M m) { return std::string(m.load > 0 || m.gpu.model->has_ecc ? "4" : "1"); }},
+      {"pcie.link.gen.gpucurrent", [](M m) { return std::string(is_awake(m) ? "4" : "1"); }},
       {"pcie.link.gen.max", [](M) { return std::string("4"); }},
       {"pcie.link.width.current",
        [](M m) { return std::string(m.has(GpuFault::kPcieNarrow) ? "8" : "16"); }},

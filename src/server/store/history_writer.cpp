@@ -15,9 +15,9 @@ constexpr size_t kMostWaitingEvents = 100'000;
 
 }  // namespace
 
-HistoryWriter::HistoryWriter(const std::string& data_dir, const HistorySettings& settings)
+HistoryWriter::HistoryWriter(const std::string& data_dir, HistorySettings settings)
     : history_(open_history(data_dir, Database::Access::kCreate)),
-      settings_(settings),
+      settings_(std::move(settings)),
       thread_([this] { work(); }) {}
 
 HistoryWriter::~HistoryWriter() {

@@ -18,7 +18,7 @@ namespace gpusonde::store {
 class HistoryWriter {
  public:
   // Throws StoreError.
-  HistoryWriter(const std::string& data_dir, const HistorySettings& settings);
+  HistoryWriter(const std::string& data_dir, HistorySettings settings);
   // Writes what is left.
   ~HistoryWriter();
 

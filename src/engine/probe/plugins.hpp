@@ -13,10 +13,10 @@
 
 namespace gpusonde {
 
-// The loaded modules and their collectors.
 // Where the shipped plugins are.
 const std::string& plugin_directory();
 
+// The loaded modules and their collectors.
 class Plugins {
  public:
   // Loads the modules installed beside this program or library, then `extra_files`. Throws

@@ -55,9 +55,9 @@ TEST_F(Console, QuarantinesAndReleasesANodeAndKeepsItsReasonText) {
 
 TEST_F(Console, ShowsAMixedSiteWithItsRamAndDisks) {
   const std::string site = workspace.path("site");
-  const Process simulator({BINARY_DIR "/bin/gpusonde", "simulate", "--mixed", "--dir", site,
-                           "--fault", "mig1=disk-full"},
-                          workspace.environment);
+  const Process simulator(
+      {kProgram, "simulate", "--mixed", "--dir", site, "--fault", "mig1=disk-full"},
+      workspace.environment);
   ASSERT_TRUE(eventually([&] { return !simulator.output_so_far().empty(); }));
   const Served served(workspace, {"-F", site + "/ssh_config", "--interval", "0.5", "--runs", "1",
                                   "amd1", "mig1", "spark1"});

@@ -88,11 +88,11 @@ inline void expect_same_with_locked_key(const Machine& machine, const Result& re
       line = replaced(line, lead + top, lead + workspace.path("root") + top);
   }
   workspace.write(".ssh/authorized_keys", line);
-  const Ended ended = workspace.run(
-      Words{BINARY_DIR "/bin/gpusonde", "check", "-H", "127.0.0.1", "-p", server.port(), "-l",
-            "monitor", "--format", "json", "--collector",
-            collector == "lustre" ? collector : "default", "--state-dir", workspace.path("state")} +
-      server.login_flags());
+  const Ended ended = workspace.run(Words{kProgram, "check", "-H", "127.0.0.1", "-p", server.port(),
+                                          "-l", "monitor", "--format", "json", "--collector",
+                                          collector == "lustre" ? collector : "default",
+                                          "--state-dir", workspace.path("state")} +
+                                    server.login_flags());
   EXPECT_EQ(ended.code, 0) << ended.out;
   EXPECT_EQ(ended.json()["collectors"][collector],
             nlohmann::json::parse(format_json(result))["collectors"][collector]);

@@ -11,6 +11,11 @@
 namespace gpusonde::reservations {
 namespace {
 
+// "1" is a card's index, and "1.2" a partition's.
+bool has_index(const PoolCard& card, const std::string& typed) {
+  return is_card_index(typed) ? card.index == parse_number(typed) : card.partition == typed;
+}
+
 std::pair<const PoolHost*, const PoolCard*> card_named(const Pool& pool, const std::string& typed,
                                                        const std::string& host_name) {
   const bool is_index = typed.size() < 8 && parse_number(typed);
@@ -20,9 +25,7 @@ std::pair<const PoolHost*, const PoolCard*> card_named(const Pool& pool, const s
   for (const auto& [name, host] : pool.hosts()) {
     if (!host_name.empty() && name != host_name) continue;
     for (const PoolCard& card : host.cards) {
-      const bool has_index =
-          is_card_index(typed) ? card.index == parse_number(typed) : card.partition == typed;
-      if (is_index ? !has_index : !names_instance(typed, card.id)) continue;
+      if (is_index ? !has_index(card, typed) : !names_instance(typed, card.id)) continue;
       if (found.second != nullptr && found.second->id != card.id)
         throw UserError(in_quotes(typed) + " names more than one card. Give the whole UUID.");
       if (found.second == nullptr || card.is_well) found = {&host, &card};

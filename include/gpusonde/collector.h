@@ -382,8 +382,11 @@ enum {
   /* It tells of the host around the devices. They stay free while it fails, and a configuration
    * that names only such collectors looks for no devices. */
   GPUSONDE_IS_ABOUT_HOST = 16,
-  GPUSONDE_ONE_PER_JOB =
-      32 /* With LISTS_DEVICES: a job can use one of them, and no other device. */
+  /* With LISTS_DEVICES: a job can use one of them, and no other device. */
+  GPUSONDE_ONE_PER_JOB = 32,
+  /* A site may have had its own use for this collector's names. It is left out if a plugin that
+   * loads later clashes with it, and so is one of its watches if the user defines one so named. */
+  GPUSONDE_GIVES_WAY = 64
 };
 
 typedef struct gpusonde_collector {

@@ -267,7 +267,7 @@ gpusonde_collector cards_manifest() {
                     .step = step_function<collect_cards>,
                     .forget = forget_function<forget_entry>,
                     .subject = GPUSONDE_SUBJECT_GPU,
-                    .flags = GPUSONDE_LISTS_DEVICES | GPUSONDE_IS_DEFAULT,
+                    .flags = GPUSONDE_LISTS_DEVICES | GPUSONDE_IS_DEFAULT | GPUSONDE_GIVES_WAY,
                     .vendor = kVendor,
                     .selector = "ROCR_VISIBLE_DEVICES"});
 }

@@ -162,7 +162,7 @@ gpusonde_collector log_manifest() {
                     .step = step_function<collect_log>,
                     .forget = forget_function<forget_events>,
                     .subject = GPUSONDE_SUBJECT_GPU,
-                    .flags = GPUSONDE_IS_DEFAULT,
+                    .flags = GPUSONDE_IS_DEFAULT | GPUSONDE_GIVES_WAY,
                     .vendor = kVendor});
 }
 

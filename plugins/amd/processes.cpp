@@ -119,7 +119,7 @@ gpusonde_collector processes_manifest() {
                     .templates = kProcessTemplates,
                     .step = step_function<collect_processes>,
                     .subject = GPUSONDE_SUBJECT_PROCESS,
-                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS,
+                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_GIVES_WAY,
                     .vendor = kVendor});
 }
 

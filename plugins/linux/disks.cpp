@@ -230,16 +230,17 @@ void collect_disks(const Step& step) {
 }  // namespace
 
 gpusonde_collector disks_manifest() {
-  return collector({.name = "disks",
-                    .title = "Space and state of each local file system",
-                    .noun = "disk",
-                    .outputs = kDiskOutputs,
-                    .watches = kDiskWatches,
-                    .templates = kDiskTemplates,
-                    .step = step_function<collect_disks>,
-                    .subject = GPUSONDE_SUBJECT_DISK,
-                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST,
-                    .interval_seconds = kResourcesSeconds});
+  return collector(
+      {.name = "disks",
+       .title = "Space and state of each local file system",
+       .noun = "disk",
+       .outputs = kDiskOutputs,
+       .watches = kDiskWatches,
+       .templates = kDiskTemplates,
+       .step = step_function<collect_disks>,
+       .subject = GPUSONDE_SUBJECT_DISK,
+       .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST | GPUSONDE_GIVES_WAY,
+       .interval_seconds = kResourcesSeconds});
 }
 
 }  // namespace linux_host

@@ -241,7 +241,7 @@ gpusonde_collector lustre_manifest() {
                     .templates = kLustreTemplates,
                     .step = step_function<collect_lustre>,
                     .subject = GPUSONDE_SUBJECT_OTHER,
-                    .flags = GPUSONDE_IS_ABOUT_HOST});
+                    .flags = GPUSONDE_IS_ABOUT_HOST | GPUSONDE_GIVES_WAY});
 }
 
 }  // namespace linux_host

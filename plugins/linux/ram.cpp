@@ -49,16 +49,17 @@ void collect_ram(const Step& step) {
 }  // namespace
 
 gpusonde_collector ram_manifest() {
-  return collector({.name = "ram",
-                    .title = "The host's memory",
-                    .noun = "RAM reading",
-                    .outputs = kRamOutputs,
-                    .watches = kRamWatches,
-                    .templates = kRamTemplates,
-                    .step = step_function<collect_ram>,
-                    .subject = GPUSONDE_SUBJECT_HOST,
-                    .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST,
-                    .interval_seconds = kResourcesSeconds});
+  return collector(
+      {.name = "ram",
+       .title = "The host's memory",
+       .noun = "RAM reading",
+       .outputs = kRamOutputs,
+       .watches = kRamWatches,
+       .templates = kRamTemplates,
+       .step = step_function<collect_ram>,
+       .subject = GPUSONDE_SUBJECT_HOST,
+       .flags = GPUSONDE_IS_DEFAULT_IN_VIEWS | GPUSONDE_IS_ABOUT_HOST | GPUSONDE_GIVES_WAY,
+       .interval_seconds = kResourcesSeconds});
 }
 
 }  // namespace linux_host

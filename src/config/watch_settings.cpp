@@ -322,10 +322,7 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
     for (Watch watch : manifest->watches) {
       const auto group = groups.find(watch.name);
       const Entries entries = group == groups.end() ? Entries() : group->second;
-      // A configuration may have had a watch of its own by that name before this one existed.
-      if (manifest->is_about_host && watch.kind != WatchKind::kReported &&
-          find_plain(entries, "kind") != nullptr)
-        continue;
+      if (manifest->gives_way && find_plain(entries, "kind") != nullptr) continue;
       declared.insert(watch.name);
       check_paths(watch, entries, false);
       adjust(watch, entries, host, runs);

@@ -154,8 +154,9 @@ struct Manifest {
   bool is_default_in_server = false;
   bool is_about_host = false;
   bool is_one_per_job = false;
-  bool goes_by_conventions =
-      false;  // It states no subject, as no plugin of the first release does.
+  bool gives_way = false;
+  // It states no subject, as no plugin of the first release does.
+  bool goes_by_conventions = false;
   uint64_t interval_seconds = 0;
   unsigned memo_version = 0;
   std::vector<std::string> needs;

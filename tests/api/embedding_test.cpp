@@ -133,6 +133,33 @@ TEST(PluginAbi, AnInvalidPluginInTheFolderFailsAloneAndWhole) {
   EXPECT_THAT(workspace.run({check[0], "describe"}).err, HasSubstr("need_less"));
 }
 
+TEST(PluginAbi, ASitesPluginKeepsTheNamesThatLaterCollectorsHave) {
+  const Workspace workspace;
+  const Words flags = kOnlyGpus + Words{"--plugin", module_path("namesakes")};
+  const nlohmann::json result =
+      workspace
+          .check_local(flags +
+                       Words{"--collector", "default,ram,amdgpu,storage", "--format", "json"})
+          .json();
+  EXPECT_EQ(result["collectors"]["ram"]["instances"]["one"]["own"], 7);
+  EXPECT_EQ(result["collectors"]["amdgpu"]["instances"]["one"]["own"], 7);
+  EXPECT_FALSE(result["collectors"].contains("amdgpu-log"));
+  EXPECT_EQ(result["alerts"].at(0)["watch"], "disk-full");
+  EXPECT_THAT(workspace.check_local(flags + Words{"--collector", "disks"}).out,
+              HasSubstr("'storage' takes the place of disks"));
+}
+
+TEST(PluginAbi, AUsersWatchKeepsTheNameThatALaterWatchHas) {
+  const Workspace workspace;
+  for (const std::string name : {"disk-full", "lustre-connection"}) {
+    const std::string path = "watch:" + name;
+    const Ended ended = workspace.check_local(
+        kOnlyGpus + Words{"--set", path + ":kind=above", "--set", path + ":output=temperature",
+                          "--set", path + ":warning=1"});
+    EXPECT_THAT(ended.out, StartsWith("GPU WARNING - " + name));
+  }
+}
+
 TEST(PluginAbi, SettingsForABrokenPluginStopNothingElse) {
   const Workspace workspace;
   const std::string program = copy_program(workspace);

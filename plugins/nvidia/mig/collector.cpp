@@ -170,7 +170,8 @@ gpusonde_collector manifest() {
                     .templates = kTemplates,
                     .step = step_function<collect>,
                     .subject = GPUSONDE_SUBJECT_PARTITION,
-                    .flags = GPUSONDE_LISTS_DEVICES | GPUSONDE_IS_DEFAULT | GPUSONDE_ONE_PER_JOB,
+                    .flags = GPUSONDE_LISTS_DEVICES | GPUSONDE_IS_DEFAULT | GPUSONDE_ONE_PER_JOB |
+                             GPUSONDE_GIVES_WAY,
                     .vendor = kVendor,
                     .selector = "CUDA_VISIBLE_DEVICES"});
 }

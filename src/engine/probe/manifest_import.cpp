@@ -126,6 +126,7 @@ void import_subject(const gpusonde_collector& plain, Manifest& manifest) {
   manifest.is_default_in_server = (plain.flags & GPUSONDE_IS_DEFAULT_IN_SERVER) != 0;
   manifest.is_about_host = (plain.flags & GPUSONDE_IS_ABOUT_HOST) != 0;
   manifest.is_one_per_job = (plain.flags & GPUSONDE_ONE_PER_JOB) != 0;
+  manifest.gives_way = (plain.flags & GPUSONDE_GIVES_WAY) != 0;
   if (manifest.lists_devices && (!manifest.is_of_devices() || manifest.vendor.empty() ||
                                  !is_made_of(manifest.selector, "_"))) {
     const std::string wrong = wrong_character(manifest.selector, "_");

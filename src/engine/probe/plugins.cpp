@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -52,30 +53,31 @@ std::vector<std::string> installed_modules() {
   return paths;
 }
 
-void check_no_clash(const Manifest& added, const Manifest& known) {
-  if (added.name == known.name) {
-    throw UserError("another plugin already has a collector " + in_quotes(added.name));
-  }
+// Empty if the two can be loaded together.
+std::string clash_between(const Manifest& added, const Manifest& known) {
+  if (added.name == known.name)
+    return "another plugin already has a collector " + in_quotes(added.name);
   const bool may_share =
       !added.vendor.empty() && !known.vendor.empty() && added.vendor != known.vendor;
   for (const Watch& watch : added.watches) {
     const auto has_name = [&](const Watch& other) {
       return other.name == watch.name && (!may_share || other.kind != watch.kind);
     };
-    if (std::any_of(known.watches.begin(), known.watches.end(), has_name)) {
-      throw UserError("the collector '" + known.name + "' already has a watch '" + watch.name +
-                      "'");
-    }
+    if (std::any_of(known.watches.begin(), known.watches.end(), has_name))
+      return "the collector '" + known.name + "' already has a watch '" + watch.name + "'";
   }
   for (const Template& pattern : added.templates) {
     const auto differs = [&](const Template& other) {
       return other.id == pattern.id && other != pattern;
     };
-    if (std::any_of(known.templates.begin(), known.templates.end(), differs)) {
-      throw UserError("the collector '" + known.name + "' has another template '" + pattern.id +
-                      "'");
-    }
+    if (std::any_of(known.templates.begin(), known.templates.end(), differs))
+      return "the collector '" + known.name + "' has another template '" + pattern.id + "'";
   }
+  return {};
+}
+
+void check_no_clash(const Manifest& added, const Manifest& known) {
+  if (const std::string clash = clash_between(added, known); !clash.empty()) throw UserError(clash);
 }
 
 void fail_as_stand_in(const gpusonde_step* step) {
@@ -103,8 +105,10 @@ Plugins::Plugins(const std::vector<std::string>& extra_files) {
     }
   };
   for (const std::string& path : installed_modules()) {
-    if (const auto fault = fault_in(path))
+    if (const auto fault = fault_in(path)) {
       faults_.push_back(printable(*fault + " Repair or remove it.", limits::kMessageBytes));
+      omissions_.push_back(faults_.back());
+    }
   }
   for (const std::string& path : extra_files) {
     if (const auto fault = fault_in(path)) throw FileError(*fault, path);
@@ -132,13 +136,34 @@ void Plugins::load(const std::string& path) {
   std::vector<Collector> added;
   for (const auto& functions : abi::copies_of(plugin.collectors, plugin.collector_count)) {
     Manifest manifest = import_manifest(functions);
-    for (const Manifest* known : manifests_) check_no_clash(manifest, *known);
+    for (const Manifest* known : manifests_) {
+      if (!known->gives_way || manifest.gives_way) check_no_clash(manifest, *known);
+    }
     for (const Collector& sibling : added) check_no_clash(manifest, sibling.manifest);
     added.push_back({std::move(manifest), functions});
   }
   modules_.push_back(std::move(module));
-  for (Collector& collector : added)
+  for (Collector& collector : added) {
+    make_way_for(collector.manifest);
     manifests_.push_back(&collectors_.emplace_back(std::move(collector)).manifest);
+  }
+}
+
+// A collector that needs one which gives way goes with it.
+void Plugins::make_way_for(const Manifest& added) {
+  std::vector<std::string> gone;
+  for (const Manifest* known : std::exchange(manifests_, {})) {
+    const bool lacks_need = std::ranges::find_first_of(known->needs, gone) != known->needs.end();
+    if (known->gives_way && (lacks_need || !clash_between(added, *known).empty())) {
+      gone.push_back(known->name);
+    } else {
+      manifests_.push_back(known);
+    }
+  }
+  std::erase(gone, added.name);
+  if (gone.empty()) return;
+  omissions_.push_back("A plugin's collector " + in_quotes(added.name) + " takes the place of " +
+                       joined(gone, ", ") + ", since their names clash.");
 }
 
 const Manifest* Plugins::find(std::string_view name) const {
@@ -164,8 +189,8 @@ void Plugins::add_stand_in(const std::string& name) {
 }
 
 const gpusonde_collector& Plugins::functions_of(const Manifest& manifest) const {
-  const auto position = std::find(manifests_.begin(), manifests_.end(), &manifest);
-  return collectors_.at(static_cast<size_t>(position - manifests_.begin())).functions;
+  const auto is_its = [&](const Collector& one) { return &one.manifest == &manifest; };
+  return std::ranges::find_if(collectors_, is_its)->functions;
 }
 
 std::vector<const Template*> templates_of(const std::vector<const Manifest*>& manifests) {

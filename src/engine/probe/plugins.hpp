@@ -26,15 +26,15 @@ class Plugins {
   const std::vector<const Manifest*>& manifests() const { return manifests_; }
   // A message for each installed module that had to be left out.
   const std::vector<std::string>& faults() const { return faults_; }
-  // Runs the check of some settings. A UserError from it also tells the faults, which may be why
-  // a name is unknown.
+  // Runs the check of some settings. A UserError from it also tells what was left out, which may
+  // be why a name is unknown.
   template <typename Check>
   auto explaining(const Check& check) const {
     try {
       return check();
     } catch (const UserError& error) {
-      if (faults_.empty()) throw;
-      throw UserError(error.what() + (" " + joined(faults_, " ")));
+      if (omissions_.empty()) throw;
+      throw UserError(error.what() + (" " + joined(omissions_, " ")));
     }
   }
   // Null if no plugin has that collector.
@@ -51,11 +51,13 @@ class Plugins {
   };
 
   void load(const std::string& path);
+  void make_way_for(const Manifest& added);
 
   std::vector<std::unique_ptr<void, int (*)(void*)>> modules_;
   std::deque<Collector> collectors_;
   std::vector<const Manifest*> manifests_;
   std::vector<std::string> faults_;
+  std::vector<std::string> omissions_;  // The faults, and the collectors that gave way.
 };
 
 // Each once, however many of the collectors share it.

@@ -8,6 +8,7 @@ import drain
 import embedded
 import granting
 import limits
+import long_ranges
 import one_check
 import real_fleet
 import serving
@@ -32,6 +33,7 @@ PARTS = {
     "defaults": default_collectors.run,
     "clients": default_collectors.run_with_clients,
     "history": serving.run_with_history,
+    "year": long_ranges.run,
     "drain": drain.run,
     "grant": granting.run,
     "limits": limits.run,

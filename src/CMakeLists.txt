@@ -6,7 +6,7 @@ target_include_directories(gpusonde_headers INTERFACE ${public_headers})
 target_compile_features(gpusonde_headers INTERFACE cxx_std_20)
 set_target_properties(gpusonde_headers PROPERTIES EXPORT_NAME headers)
 
-set(folders_with_json config probe diag nodes formats views compat notify reservations http daemon cli served)
+set(folders_with_json config probe diag nodes formats views compat store notify reservations http daemon cli served)
 
 # One target for each folder, which links only what that folder may use. The layers are in order.
 function(add_folder name folder)
@@ -74,24 +74,26 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS remote/active/dri
                                                                remote/active/tester.sh)
 target_include_directories(gpusonde_active PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 add_folder(diag engine/diag PUBLIC gpusonde_probe gpusonde_active PRIVATE ${json})
+add_folder(fleet engine/fleet PUBLIC gpusonde_config gpusonde_watch PRIVATE fmt::fmt)
 add_folder(views output/views PUBLIC gpusonde_formats PRIVATE fmt::fmt ${json})
 add_folder(metrics output/metrics PUBLIC gpusonde_model)
 add_folder(compat output/compat PUBLIC gpusonde_metrics gpusonde_views PRIVATE fmt::fmt ${json})
 
 # The server is linked only into gpusonde-serve.
-add_folder(store server/store PUBLIC gpusonde_compat gpusonde_log PRIVATE SQLite::SQLite3 fmt::fmt)
+add_folder(store server/store PUBLIC gpusonde_compat gpusonde_log ${json} PRIVATE SQLite::SQLite3 fmt::fmt)
 add_folder(notify server/notify PUBLIC gpusonde_store ${json} PRIVATE CURL::libcurl fmt::fmt)
 add_folder(nodes server/nodes PUBLIC gpusonde_notify gpusonde_poller gpusonde_diag)
 add_folder(reservations server/reservations PUBLIC gpusonde_notify)
 add_folder(http server/http PUBLIC gpusonde_nodes gpusonde_reservations PRIVATE PkgConfig::microhttpd)
 add_folder(export server/export PUBLIC gpusonde_probe gpusonde_log PRIVATE ${CMAKE_DL_LIBS})
-add_folder(daemon server/daemon PUBLIC gpusonde_export gpusonde_http gpusonde_poller PRIVATE fmt::fmt)
+add_folder(daemon server/daemon PUBLIC gpusonde_export gpusonde_fleet gpusonde_http gpusonde_poller
+                                PRIVATE fmt::fmt)
 
 add_folder(simulator ${PROJECT_SOURCE_DIR}/tools/simulator PUBLIC gpusonde_ssh gpusonde_active PRIVATE ssh fmt::fmt)
 target_include_directories(gpusonde_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tools)
 
-add_folder(cli cli PUBLIC gpusonde_poller gpusonde_diag gpusonde_compat gpusonde_simulator fmt::fmt
-                   PRIVATE gpusonde_cli11 spdlog::spdlog ${json})
+add_folder(cli cli PUBLIC gpusonde_poller gpusonde_diag gpusonde_fleet gpusonde_compat gpusonde_simulator
+                   fmt::fmt PRIVATE gpusonde_cli11 spdlog::spdlog ${json})
 add_folder(served cli/served PUBLIC gpusonde_cli gpusonde_daemon)
 
 file(GLOB assets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/console/*.html ${PROJECT_SOURCE_DIR}/console/*.css

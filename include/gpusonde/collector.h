@@ -88,13 +88,19 @@ typedef enum gpusonde_role {
   GPUSONDE_ROLE_SHARE = 27,     /* %: how much of its card a partition is, for the accounts. */
   GPUSONDE_ROLE_PARTITION = 28, /* Of a process: the partition of its parent that it holds. */
   /* What stands for a device in the collector's `selector`, if its instance does not. */
-  GPUSONDE_ROLE_SELECTED_AS = 29
+  GPUSONDE_ROLE_SELECTED_AS = 29,
+  /* Settings of a device, which should be alike in a fleet. */
+  GPUSONDE_ROLE_POWER_LIMIT = 30, /* W */
+  GPUSONDE_ROLE_ECC_MODE = 31,    /* "enabled" or "disabled" */
+  GPUSONDE_ROLE_LINK_COUNT = 32   /* Not needed if a collector has a record for each link. */
 } gpusonde_role;
 
 /* For the flags of an output. */
 enum {
   /* It is in a brief scrape, as is every reading with a role. */
-  GPUSONDE_OUTPUT_IS_ESSENTIAL = 1
+  GPUSONDE_OUTPUT_IS_ESSENTIAL = 1,
+  /* A state that is "active" while the device is slowed. Its label says by what. */
+  GPUSONDE_OUTPUT_TELLS_SLOWDOWN = 2
 };
 
 typedef struct gpusonde_output {

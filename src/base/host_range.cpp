@@ -180,6 +180,22 @@ bool is_host_name(std::string_view text) {
   return is_made_of(text, "._:%+-") && text.size() <= 255 && text.front() != '-' && !has_port;
 }
 
+HostMatcher::HostMatcher(std::string_view expression) {
+  for (std::string& name : expand_hosts(lower_case(expression))) {
+    if (name.find_first_of("*?") == std::string::npos) {
+      names_.insert(std::move(name));
+    } else {
+      patterns_.push_back(std::move(name));
+    }
+  }
+}
+
+bool HostMatcher::matches(std::string_view host) const {
+  const std::string name = lower_case(host);
+  const auto fits = [&](const std::string& pattern) { return matches_wildcard(pattern, name); };
+  return names_.contains(name) || std::ranges::any_of(patterns_, fits);
+}
+
 HostSpec parse_host_spec(std::string_view text) {
   HostSpec spec;
   std::string_view rest = text.substr(text.starts_with("ssh://") ? 6 : 0);

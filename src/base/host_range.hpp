@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,21 @@ namespace gpusonde {
 std::vector<std::string> expand_hosts(std::string_view expression);
 // The parts between its commas and spaces, not yet expanded. Throws UserError for too many.
 std::vector<std::string_view> host_items(std::string_view expression);
+
+// Names, ranges and patterns with * and ?, in any case.
+class HostMatcher {
+ public:
+  // Throws as expand_hosts() does.
+  explicit HostMatcher(std::string_view expression);
+
+  bool matches(std::string_view host) const;
+  // Those that are no patterns, in lower case.
+  const std::set<std::string>& names() const { return names_; }
+
+ private:
+  std::set<std::string> names_;
+  std::vector<std::string> patterns_;
+};
 
 struct HostSpec {
   std::string user;

@@ -11,8 +11,10 @@
 #include "cli/output.hpp"
 #include "cli/terminal.hpp"
 #include "config/collector_choice.hpp"
+#include "engine/fleet/fleet_judge.hpp"
 #include "model/resources.hpp"
 #include "output/formats/json_read.hpp"
+#include "output/views/silences.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -21,18 +23,26 @@ constexpr Seconds kQuietTime{1};
 constexpr Seconds kProgressInterval{0.1};
 constexpr size_t kBarCells = 30;
 
-Flag user_name_flag(std::string& name) {
-  return {"--user-name", "NAME", "Only what this user holds", [&name](const auto& values) {
-            name = trimmed(values.back());
-            if (name.empty()) throw UserError("--user-name needs the name of a user.");
+Flag filter_flag(const char* name, const char* value, const char* help, const char* needs,
+                 std::string& typed) {
+  return {name, value, help, [name, needs, &typed](const auto& values) {
+            typed = trimmed(values.back());
+            if (typed.empty()) throw UserError(fmt::format("{} needs {}.", name, needs));
           }};
 }
 
 }  // namespace
 
+Flag FleetCommand::job_flag() {
+  return filter_flag("--job", "ID", "Only what this Slurm job, pod or container holds",
+                     "the id of a job", filter_.job);
+}
+
 std::vector<Flag> FleetCommand::flags() {
   std::vector<Flag> own = own_flags();
-  if (can_filter_by_user()) own.push_back(user_name_flag(user_name_));
+  if (can_filter_by_user())
+    own.push_back(filter_flag("--user-name", "NAME", "Only what this user holds",
+                              "the name of a user", filter_.user));
   server_.add(own);
   std::vector<Flag> flags = hosts_.around(std::move(own));
   flags.push_back(text_flag("--color", "WHEN", "auto (the default), always or never", colour_));
@@ -45,7 +55,7 @@ void FleetCommand::print_hints(const std::vector<std::string>& arguments) const 
   const auto is_user = [](const std::string& word) {
     return word == "--user" || word.starts_with("--user=");
   };
-  if (can_filter_by_user() && user_name_.empty() && std::ranges::any_of(arguments, is_user))
+  if (can_filter_by_user() && user_name().empty() && std::ranges::any_of(arguments, is_user))
     print_note(
         "--user is the account to log in to, as -l is. To see one user's GPUs, use --user-name.");
 }
@@ -195,6 +205,32 @@ Results FleetCommand::results() const {
   Results all;
   for (const Result& result : served_) all.push_back(&result);
   return all;
+}
+
+Results FleetCommand::compared_results() {
+  if (!poller_) return results();
+  fleet::FleetJudge judge;
+  for (size_t i = 0; i < poller_->size(); ++i) {
+    if (const Result* result = poller_->result(i))
+      judge.note(*result, *poller_->host(i).settings, now());
+  }
+  Results all;
+  for (size_t i = 0; i < poller_->size(); ++i) {
+    const Result* result = poller_->result(i);
+    if (result == nullptr) continue;
+    Result compared = *result;
+    judge.judge(compared, *poller_->host(i).settings, {}, now());
+    const bool has_more = compared.alerts.size() > result->alerts.size();
+    all.push_back(has_more ? &compared_.emplace_back(std::move(compared)) : result);
+  }
+  return all;
+}
+
+std::string FleetCommand::silences_text(const Results& results) const {
+  if (poller_) return {};
+  std::vector<std::string> hosts;
+  for (const Result* result : results) hosts.push_back(result->host);
+  return views::silences_text(server_.ask("/api/v1/silences"), style(), &hosts);
 }
 
 views::Style FleetCommand::style() const {

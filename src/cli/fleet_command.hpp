@@ -1,6 +1,7 @@
 // What the commands that look at many hosts have in common.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <set>
 #include <string>
@@ -13,6 +14,7 @@
 #include "engine/poller/poller.hpp"
 
 #include "model/devices.hpp"
+#include "output/views/holder_filter.hpp"
 #include "output/views/style.hpp"
 
 namespace gpusonde::cli {
@@ -51,7 +53,14 @@ class FleetCommand : public Command {
   std::string node_name() const {
     return poller_ ? poller_->host(0).settings->node_name() : served_.at(0).host;
   }
-  const std::string& user_name() const { return user_name_; }  // Empty for all users.
+  // After gather(): the same with the alerts that come of comparing the hosts. A server has done
+  // so.
+  Results compared_results();
+  // The server's silences that concern these hosts, in lines. Nothing without a server.
+  std::string silences_text(const Results& results) const;
+  Flag job_flag();
+  const views::HolderFilter& filter() const { return filter_; }
+  const std::string& user_name() const { return filter_.user; }  // Empty for all users.
   views::Style style() const;
   Engine& engine() const { return *engine_; }
 
@@ -62,13 +71,14 @@ class FleetCommand : public Command {
 
   HostFlags hosts_;
   ServerFlags server_;
-  std::string user_name_;
+  views::HolderFilter filter_;
   std::string colour_ = "auto";
   bool is_verbose_ = false;
   std::unique_ptr<Engine> engine_;
   FileStates states_{StateOwner::kViews};
   std::unique_ptr<Poller> poller_;
   std::vector<Result> served_;
+  std::deque<Result> compared_;  // Only those to which that has added something.
   std::optional<std::set<std::string>> named_hosts_;  // With --server.
 };
 

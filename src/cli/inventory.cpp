@@ -7,7 +7,7 @@
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
 #include "config/collector_choice.hpp"
-#include "output/views/user_filter.hpp"
+#include "output/views/differences.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -17,6 +17,7 @@ class Inventory final : public FleetCommand {
   std::string examples() const override {
     return "  gpusonde inventory 'gpu[01-12]'\n"
            "  gpusonde inventory 'gpu[01-12]' --output inventory.json\n"
+           "  gpusonde inventory 'gpu[01-12]' --diff\n"
            "  gpusonde inventory gpu01 --refresh --format csv\n\n"
            "Exits 0, or 3 if a host's inventory could not be read whole.\n";
   }
@@ -24,42 +25,49 @@ class Inventory final : public FleetCommand {
   int run() override {
     if (format_.empty()) format_ = file_.empty() ? "table" : format_of_file();
     check_format(format_, {"table", "json", "csv", "nvsentinel"});
+    if (shows_differences_) check_format(format_, {"table", "json"});
     if (refreshes_ && has_server())
       throw UserError("--refresh does nothing with --server. Leave it out.");
     const bool is_complete = gather();
     Results all = results();
     if (!user_name().empty()) {
-      std::erase_if(all, [&](const Result* result) {
-        return views::narrowed_to_user({result}, user_name()).empty();
-      });
-      if (all.empty()) print_to_stderr(views::holds_nothing_line(user_name()));
+      std::erase_if(all, [&](const Result* result) { return filter().narrowed({result}).empty(); });
+      if (all.empty()) print_to_stderr(filter().holds_nothing_line());
     }
-    std::string text;
-    if (format_ == "table")
-      text = views::inventory_table(all, file_.empty() ? style() : views::Style());
-    if (format_ == "json") text = views::inventory_json(all);
-    if (format_ == "csv") text = views::inventory_csv(all);
-    if (format_ == "nvsentinel") text = nvsentinel_text(all);
+    const std::string text = text_of(all);
     if (file_.empty()) print(text);
     if (!file_.empty() && is_complete) publish_file(file_, "the inventory", text);
-    const auto has_problem = [](const Result* result) {
-      return !views::inventory_problem(*result).empty();
+    const auto has_problem = [this](const Result* result) {
+      return shows_differences_ ? !views::can_be_compared(*result)
+                                : !views::inventory_problem(*result).empty();
     };
     return is_complete && std::none_of(all.begin(), all.end(), has_problem) ? 0 : kExitUnknown;
   }
 
  private:
+  std::string text_of(const Results& all) const {
+    const views::Style shown = file_.empty() ? style() : views::Style();
+    if (shows_differences_)
+      return format_ == "json" ? views::differences_json(all) : views::differences_text(all, shown);
+    if (format_ == "json") return views::inventory_json(all);
+    if (format_ == "csv") return views::inventory_csv(all);
+    return format_ == "table" ? views::inventory_table(all, shown) : nvsentinel_text(all);
+  }
+
   std::vector<Flag> own_flags() override {
     return {
         text_flag("--format", "FORMAT",
                   "table (the default), json, csv, or nvsentinel for one host", format_),
         text_flag("--output", "FILE", "Replace this file at once, as JSON unless it ends in .csv",
                   file_),
+        switch_flag("--diff", "Only what differs among the hosts of each model",
+                    shows_differences_),
         switch_flag("--refresh", "Read it again, though no boot or card has changed", refreshes_)};
   }
 
   void choose_collectors(SettingsTree& tree) const override {
-    tree.set("collectors", views::kInventoryCollector, "the view");
+    tree.set("collectors", shows_differences_ ? kDefaultCollectors : views::kInventoryCollector,
+             "the view");
     complete_collectors(tree, engine().plugins().manifests(),
                         user_name().empty() ? CollectorUse::kExactView : CollectorUse::kView);
     if (refreshes_) tree.set(views::kInventoryMaxAge, "0", "--refresh");
@@ -83,6 +91,7 @@ class Inventory final : public FleetCommand {
   std::string format_;
   std::string file_;
   bool refreshes_ = false;
+  bool shows_differences_ = false;
 };
 
 }  // namespace

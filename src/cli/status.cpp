@@ -6,7 +6,6 @@
 #include "cli/fleet_command.hpp"
 #include "cli/output.hpp"
 #include "cli/result_formats.hpp"
-#include "output/views/user_filter.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -16,6 +15,7 @@ class Status final : public FleetCommand {
   std::string examples() const override {
     return "  gpusonde status 'ws[01-12]'\n"
            "  gpusonde status 'gpu[0001-2000]' -J bastion --problems\n"
+           "  gpusonde status --server monitor:9840 --job 4812\n"
            "  ansible-inventory --list | gpusonde status --format csv\n\n"
            "Exits with the worst status: 0 ok, 1 warning, 2 critical, 3 unknown.\n";
   }
@@ -27,16 +27,17 @@ class Status final : public FleetCommand {
                       ", use 'gpusonde collect' with the same options. It counts runs.");
     check_format(format_, {"table", "json", "csv", "hosts"});
     Level worst = gather() ? Level::kOk : Level::kUnknown;
-    Results all = results();
+    Results all = compared_results();
     std::vector<Result> narrowed;
-    if (!user_name().empty()) {
-      narrowed = views::narrowed_to_user(all, user_name());
+    if (filter().is_set()) {
+      narrowed = filter().narrowed(all);
       all.clear();
       for (const Result& result : narrowed) all.push_back(&result);
-      if (all.empty()) print_to_stderr(views::holds_nothing_line(user_name()));
+      if (all.empty()) print_to_stderr(filter().holds_nothing_line());
     }
     for (const Result* result : all) worst = std::max(worst, result->status);
-    if (format_ == "table") print(views::status_table(all, style(), only_problems_, is_wide_));
+    if (format_ == "table")
+      print(views::status_table(all, style(), only_problems_, is_wide_, silences_text(all)));
     if (format_ == "json") print(views::status_json(all, only_problems_));
     if (format_ == "csv") print(views::status_csv(all, only_problems_));
     if (format_ == "hosts") print(views::status_hosts(all, only_problems_));
@@ -47,7 +48,8 @@ class Status final : public FleetCommand {
   std::vector<Flag> own_flags() override {
     return {switch_flag("--problems", "Leave out what is well", only_problems_),
             switch_flag("--wide", "Add a table of each host's RAM and disks", is_wide_),
-            text_flag("--format", "FORMAT", "table (the default), json, csv or hosts", format_)};
+            text_flag("--format", "FORMAT", "table (the default), json, csv or hosts", format_),
+            job_flag()};
   }
 
   bool can_filter_by_user() const override { return true; }

@@ -23,14 +23,14 @@ class Top final : public FleetCommand {
   std::string examples() const override {
     return "  gpusonde top 'ws[01-12]'\n"
            "  gpusonde top --hosts-file rack-a --interval 10\n\n"
-           "Keys: q quits, s sorts, / filters, p shows only problems, and the arrows,\n"
-           "j, k, space, b, g and G scroll.\n";
+           "Keys: q quits, s sorts, / filters, p shows only problems, h shows the hosts,\n"
+           "and Enter opens a card. The arrows, j, k, space, b, g and G move.\n";
   }
 
   int run() override {
     if (isatty(STDOUT_FILENO) == 0)
       throw UserError("top needs a terminal. For a pipe or a file, use 'gpusonde status'.");
-    screen_.show_only_user(user_name());
+    screen_.show_only(filter());
     if (has_server()) {
       gather();
       remember_served();
@@ -47,12 +47,14 @@ class Top final : public FleetCommand {
 
  private:
   std::vector<Flag> own_flags() override {
-    return {Flag{"--interval", "SECONDS", "Between runs (2)", [this](const auto& values) {
+    return {Flag{"--interval", "SECONDS", "Between runs (2)",
+                 [this](const auto& values) {
                    const Setting setting{values.back(), "--interval"};
                    const Value value("interval", setting);
                    interval_ = value.duration();
                    if (interval_ < Seconds(0.1)) value.refuse("0.1 s or more");
-                 }}};
+                 }},
+            job_flag()};
   }
 
   bool can_filter_by_user() const override { return true; }

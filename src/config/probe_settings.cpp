@@ -8,6 +8,7 @@
 #include "config/target_settings.hpp"
 #include "config/value.hpp"
 #include "config/watch_settings.hpp"
+#include "model/fleet_watches.hpp"
 
 namespace gpusonde {
 namespace {
@@ -87,7 +88,7 @@ class Planner {
         rated_(settings.rate_collectors),
         watches_(compile_watches(tree, manifests, settings.target.host, settings.runs)) {}
 
-  std::vector<CollectorPlan> plan() {
+  Plans plan() {
     for (const Manifest* manifest : manifests_) {
       for (auto& [name, value] : settings_of(*manifest))
         shared_[manifest->name + ":" + name] = value;
@@ -107,10 +108,26 @@ class Planner {
         throw UserError("No plugin has a default collector that finds GPUs.");
       for (const Manifest* member : defaults) add(member->name, 0);
     }
-    return std::move(plans_);
+    add_what_is_required();
+    return {std::move(plans_), std::move(watches_[fleet_manifest().name])};
   }
 
  private:
+  // A required value must not pass because its collector does not run.
+  void add_what_is_required() {
+    for (const Manifest* manifest : manifests_) {
+      const auto has_its_vendor = [&](const CollectorPlan& plan) {
+        return manifest->vendor.empty() || plan.manifest->vendor == manifest->vendor;
+      };
+      const auto requires_value = [](const Watch& watch) {
+        return watch.kind == WatchKind::kEquals && is_enabled(watch);
+      };
+      if (std::ranges::any_of(watches_[manifest->name], requires_value) &&
+          std::ranges::any_of(plans_, has_its_vendor))
+        add(manifest->name, 1);
+    }
+  }
+
   // `path` is the setting that has asked for it.
   const Manifest& manifest_of(const std::string& name, const char* path = "collectors") const {
     std::vector<std::string> names;
@@ -184,12 +201,11 @@ ProbeSettings compile_settings(const SettingsTree& tree, const Manifests& manife
   ProbeSettings settings;
   apply_entries(tree, manifests, settings);
   complete_target(settings);
-  auto& plans =
-      cache == nullptr ? settings.collectors : (*cache)[plan_key(tree, settings.target.host)];
-  if (!plans)
-    plans = std::make_shared<const std::vector<CollectorPlan>>(
-        Planner(tree, manifests, settings).plan());
-  settings.collectors = plans;
+  std::shared_ptr<const Plans> own;
+  auto& plans = cache == nullptr ? own : (*cache)[plan_key(tree, settings.target.host)];
+  if (!plans) plans = std::make_shared<const Plans>(Planner(tree, manifests, settings).plan());
+  settings.collectors = {plans, &plans->collectors};
+  settings.fleet_watches = {plans, &plans->fleet_watches};
   return settings;
 }
 

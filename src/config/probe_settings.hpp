@@ -62,6 +62,9 @@ struct ProbeSettings {
   // Those that are needed come before those that need them. Probes with like settings share it.
   std::shared_ptr<const std::vector<CollectorPlan>> collectors;
 
+  std::shared_ptr<const std::vector<Watch>> fleet_watches;
+  std::string group_label;  // Empty if hosts are grouped by their models.
+
   // In a server that runs active tests: the collectors that watch over those.
   std::shared_ptr<const std::vector<CollectorPlan>> test_collectors;
 
@@ -85,8 +88,13 @@ inline Manifests manifests_of(const std::vector<CollectorPlan>& plans) {
   return manifests;
 }
 
+struct Plans {
+  std::vector<CollectorPlan> collectors;
+  std::vector<Watch> fleet_watches;
+};
+
 // Lets the probes of a fleet share their plans, by the settings that those depend on.
-using PlanCache = std::map<std::string, std::shared_ptr<const std::vector<CollectorPlan>>>;
+using PlanCache = std::map<std::string, std::shared_ptr<const Plans>>;
 
 // Throws UserError for an unknown path, a bad value or settings that contradict each other.
 // Without a host in the tree, the target is left without one.

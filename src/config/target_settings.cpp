@@ -89,7 +89,7 @@ void set_limit(const Value& value, ProbeSettings& settings) {
 
 using S = ProbeSettings;
 
-constexpr std::array<CoreSetting, 55> kSettings{{
+constexpr std::array<CoreSetting, 56> kSettings{{
     {"host", "", "The target's name or address",
      [](const Value& v, S& s) { s.target.host = host_name(v); }},
     {"name", "", "Tells apart the states of several probes of one target",
@@ -181,6 +181,9 @@ constexpr std::array<CoreSetting, 55> kSettings{{
      [](const Value& v, S& s) { s.target.ssh.key_exchange = v.list(); }},
     {"protocol:ssh:ciphers", "AES-GCM first", "Ciphers, in order",
      [](const Value& v, S& s) { s.target.ssh.ciphers = v.list(); }},
+    {"group-by", "",
+     "The label whose hosts the watch drift compares; without it, the hosts of one model",
+     [](const Value& v, S& s) { s.group_label = v.text(); }},
     {"node-name", "{host}",
      "The host's name in Slurm, Kubernetes and MPI; {short} is its first part",
      [](const Value& v, S& s) {

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "config/value.hpp"
+#include "model/fleet_watches.hpp"
 
 namespace gpusonde {
 namespace {
@@ -85,6 +87,7 @@ void apply(const Entry& entry, WatchKind kind, Rule& rule) {
   if (entry.key == "warning") rule.warning = threshold(value, kind);
   if (entry.key == "critical") rule.critical = threshold(value, kind);
   if (entry.key == "avoid") rule.avoid = value.list();
+  if (entry.key == "value") rule.allowed = value.list();
   if (entry.key == "expect") rule.expect = expected_instances(value);
   if (entry.key == "expect-count") rule.expect_count = value.integer(0, kMostRuns);
   if (entry.key == "runs") rule.runs = static_cast<unsigned>(value.integer(1, kMostRuns));
@@ -218,26 +221,31 @@ const Manifest& define(Watch& watch, const Entries& entries, const Manifests& ma
       watch.name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
     throw UserError("The name of watch " + in_quotes(watch.name) + " must be of a-z, 0-9 and '-'.");
   }
+  constexpr std::array kKinds{WatchKind::kAbove, WatchKind::kBelow,    WatchKind::kAvoid,
+                              WatchKind::kRose,  WatchKind::kExpected, WatchKind::kEquals};
   watch.kind =
-      static_cast<WatchKind>(kind->value.choice({"above", "below", "avoid", "rose", "expected"}));
+      kKinds.at(kind->value.choice({"above", "below", "avoid", "rose", "expected", "equals"}));
   watch.output = output->value.text();
   const Entry* title = find_plain(entries, "title");
   watch.title = title == nullptr ? watch.name : title->value.text();
   watch.action = "Check the card and its application.";
   // The user's threshold may be one on power or use, which an active test passes by design.
   watch.follows_load = watch.is_about_setting = watch.kind <= WatchKind::kBelow;
+  if (watch.kind == WatchKind::kEquals) {
+    watch.action = "Give it the required value.";
+    watch.is_about_setting = true;
+  }
   if (watch.kind == WatchKind::kRose && find_plain(entries, "critical") == nullptr) {
     watch.rule.warning = Threshold::above(0);
   }
 
   const Entry* collector = find_plain(entries, "collector");
+  const bool needs_number = watch.kind <= WatchKind::kBelow || watch.kind == WatchKind::kRose;
   std::vector<std::string> outputs;
   for (const Manifest* manifest : manifests) {
     if (collector != nullptr && collector->value.text() != manifest->name) continue;
     for (size_t i = 0; i < manifest->column_count(); ++i) {
       const Output& candidate = manifest->column(i);
-      const bool needs_number =
-          watch.kind != WatchKind::kAvoid && watch.kind != WatchKind::kExpected;
       if (needs_number && candidate.kind >= OutputKind::kState) continue;
       if (candidate.name == watch.output) return *manifest;
       outputs.push_back(candidate.name);
@@ -252,9 +260,9 @@ std::string signature_of(const Rule& rule) {
     return one ? one->range() : "";
   };
   return fmt::format("{}|{}|{}|{}|{}|{}|{}|{}|{}", rule.enabled, threshold(rule.warning),
-                     threshold(rule.critical), joined(rule.avoid, ","), joined(rule.expect, ","),
-                     rule.expect_count.value_or(0), name_of(rule.level), rule.runs,
-                     rule.clear_runs);
+                     threshold(rule.critical), joined(rule.avoid, ",") + joined(rule.allowed, ","),
+                     joined(rule.expect, ","), rule.expect_count.value_or(0), name_of(rule.level),
+                     rule.runs, rule.clear_runs);
 }
 
 // The watch's name with the settings that its counts depend on.
@@ -285,11 +293,12 @@ bool is_counterpart(const Manifest& other, const Manifest& own, const Watch& wat
 
 void check_can_raise(const Watch& watch) {
   const Rule& rule = watch.rule;
-  const bool is_empty = !rule.warning && !rule.critical && rule.avoid.empty();
+  const bool is_empty =
+      !rule.warning && !rule.critical && rule.avoid.empty() && rule.allowed.empty();
   if (!is_empty || !watch.overrides.empty() || watch.kind == WatchKind::kExpected) return;
+  const char* key = watch.kind == WatchKind::kAvoid ? "avoid" : "warning or :critical";
   throw UserError(fmt::format("Watch '{0}' could never raise anything. Set watch:{0}:{1}.",
-                              watch.name,
-                              watch.kind == WatchKind::kAvoid ? "avoid" : "warning or :critical"));
+                              watch.name, watch.kind == WatchKind::kEquals ? "value" : key));
 }
 
 }  // namespace
@@ -306,6 +315,7 @@ std::vector<std::string> rule_keys(WatchKind kind) {
     case WatchKind::kRose: keys.insert(keys.end(), {"warning", "critical"}); break;
     case WatchKind::kAvoid: keys.insert(keys.end(), {"avoid", "level"}); break;
     case WatchKind::kExpected: keys.insert(keys.end(), {"expect", "expect-count", "level"}); break;
+    case WatchKind::kEquals: keys.insert(keys.end(), {"value", "level"}); break;
     case WatchKind::kReported: break;
   }
   return keys;
@@ -318,8 +328,11 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
   const std::map<std::string, Entries> groups = group_by_watch(tree);
   std::set<std::string> declared;
   std::map<std::string, std::vector<Watch>> watches;
-  for (const Manifest* manifest : manifests) {
+  Manifests with_fleet = manifests;
+  with_fleet.push_back(&fleet_manifest());
+  for (const Manifest* manifest : with_fleet) {
     for (Watch watch : manifest->watches) {
+      if (manifest == &fleet_manifest() && declared.contains(watch.name)) continue;
       const auto group = groups.find(watch.name);
       const Entries entries = group == groups.end() ? Entries() : group->second;
       if (manifest->gives_way && find_plain(entries, "kind") != nullptr) continue;
@@ -333,7 +346,7 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
     if (declared.contains(name)) continue;
     Watch watch;
     watch.name = name;
-    const Manifest& manifest = define(watch, entries, manifests);
+    const Manifest& manifest = define(watch, entries, with_fleet);
     check_paths(watch, entries, true);
     adjust(watch, entries, host, runs);
     if (patterns_in(entries, "host").empty()) check_can_raise(watch);

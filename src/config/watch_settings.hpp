@@ -10,7 +10,7 @@
 
 namespace gpusonde {
 
-// The watches of every collector, by its name. Throws UserError.
+// The watches of every collector and of fleet_manifest(), by its name. Throws UserError.
 std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tree,
                                                           const Manifests& manifests,
                                                           const std::string& host,

@@ -69,6 +69,14 @@ std::vector<std::string> Device::reservers() const {
   return names;
 }
 
+bool names_job(std::string_view typed, std::string_view job) {
+  constexpr size_t kShortContainerId = 12;
+  const std::string_view id = job.substr(job.find(':') + 1);
+  if (job.starts_with("container:") && typed.size() >= kShortContainerId && !id.empty())
+    return id.starts_with(typed) || typed.starts_with(id) || typed == job;
+  return !job.empty() && (typed == job || typed == id || typed == id.substr(id.find('/') + 1));
+}
+
 std::string short_model(std::string_view name) {
   for (const std::string_view prefix : {"NVIDIA ", "GeForce ", "Tesla ", "AMD "}) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());

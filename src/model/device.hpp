@@ -104,6 +104,7 @@ struct Device : KnownDevice {
   std::string selector;  // The environment variable that gives it to a job.
   std::string firmware;
   std::string driver;
+  std::string ecc_mode;
   std::string selected_as;              // What stands for it in `selector`. Empty if its id does.
   std::string memory_sharing;           // "host" or "partitions", if their use shows in its memory.
   std::optional<double> card_index;     // Of a partition's card.
@@ -117,6 +118,8 @@ struct Device : KnownDevice {
   std::optional<double> memory_temperature;
   std::optional<double> clock_mhz;
   std::optional<double> fan;
+  std::optional<double> power_limit;
+  std::optional<double> links;
 
   Presence presence = Presence::kListed;
   DeviceState state = DeviceState::kUnknown;
@@ -148,12 +151,13 @@ struct DeviceName {
   std::string Device::*member;
   const char* field;  // In JSON.
 };
-inline constexpr std::array<DeviceName, 7> kDeviceNames{{
+inline constexpr std::array<DeviceName, 8> kDeviceNames{{
     {Role::kModel, &Device::model, "model"},
     {Role::kSerial, &Device::serial, "serial"},
     {Role::kAddress, &Device::address, "address"},
     {Role::kFirmware, &Device::firmware, "firmware"},
     {Role::kDriver, &Device::driver, "driver"},
+    {Role::kEccMode, &Device::ecc_mode, "ecc_mode"},
     {Role::kSelectedAs, &Device::selected_as, "selected_as"},
     {Role::kMemorySharing, &Device::memory_sharing, "memory_sharing"},
 }};
@@ -163,7 +167,7 @@ struct DeviceNumber {
   std::optional<double> Device::*member;
   const char* field;
 };
-inline constexpr std::array<DeviceNumber, 10> kDeviceNumbers{{
+inline constexpr std::array<DeviceNumber, 12> kDeviceNumbers{{
     {Role::kIndex, &Device::index, "index"},
     {Role::kUtilization, &Device::utilization, "utilization_percent"},
     {Role::kMemoryUsed, &Device::memory_used_mib, "memory_used_mib"},
@@ -174,7 +178,12 @@ inline constexpr std::array<DeviceNumber, 10> kDeviceNumbers{{
     {Role::kClock, &Device::clock_mhz, "clock_mhz"},
     {Role::kFan, &Device::fan, "fan_percent"},
     {Role::kShare, &Device::share_percent, "share_percent"},
+    {Role::kPowerLimit, &Device::power_limit, "power_limit_watts"},
+    {Role::kLinkCount, &Device::links, "links"},
 }};
+
+// Whether what a user typed is that job: its id, a pod's name, or the start of a container's id.
+bool names_job(std::string_view typed, std::string_view job);
 
 // "RTX 4090" for "NVIDIA GeForce RTX 4090".
 std::string short_model(std::string_view name);

@@ -119,6 +119,7 @@ class DeviceList {
   void add_details(const Collection& collection) {
     const Manifest& manifest = *collection.manifest;
     if (manifest.subject == SubjectKind::kProcess) return add_holders(collection);
+    if (manifest.subject == SubjectKind::kLink) return count_links(collection);
     const auto has_role = [&](const DeviceName& name) { return manifest.index_of(name.role); };
     if (std::none_of(kDeviceNames.begin(), kDeviceNames.end(), has_role)) return;
     for (const Record& record : collection.records) {
@@ -129,6 +130,21 @@ class DeviceList {
         if (device.vendor == manifest.vendor && device.driver.empty())
           device.driver = format_cell(record.cell(Role::kDriver));
       }
+    }
+  }
+
+  void count_links(const Collection& links) {
+    if (links.partial || (links.records.empty() && !links.has_reason(Reason::kNotApplicable)))
+      return;
+    for (Device& device : devices) {
+      if (device.vendor == links.manifest->vendor && device.presence == Presence::kListed &&
+          device.subject.parent.empty() && !links.doubted.contains(device.id()))
+        device.links = 0;
+    }
+    Device* card = nullptr;
+    for (const Record& link : links.records) {
+      if (card == nullptr || card->id() != link.parent()) card = find(link.parent());
+      if (card != nullptr && card->links) ++*card->links;
     }
   }
 

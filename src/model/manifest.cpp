@@ -22,8 +22,14 @@ std::string_view name_of(WatchKind kind) {
     case WatchKind::kRose: return "rose";
     case WatchKind::kExpected: return "expected";
     case WatchKind::kReported: return "reported";
+    case WatchKind::kEquals: return "equals";
   }
   return "reported";
+}
+
+Level Rule::level_at(double value) const {
+  if (critical && critical->is_breached_by(value)) return Level::kCritical;
+  return warning && warning->is_breached_by(value) ? Level::kWarning : Level::kOk;
 }
 
 bool is_enabled(const Watch& watch) {

@@ -46,11 +46,15 @@ enum class Role {
   kShare,
   kPartition,
   kSelectedAs,
+  kPowerLimit,
+  kEccMode,
+  kLinkCount,
 };
-inline constexpr size_t kRoleCount = static_cast<size_t>(Role::kSelectedAs) + 1;
+inline constexpr size_t kRoleCount = static_cast<size_t>(Role::kLinkCount) + 1;
 
 enum class OutputKind { kGauge, kCounter, kState, kInfo };
-enum class WatchKind { kAbove, kBelow, kAvoid, kRose, kExpected, kReported };
+// As gpusonde_watch_kind. Only a user's own watch can be of the kind kEquals.
+enum class WatchKind { kAbove, kBelow, kAvoid, kRose, kExpected, kReported, kEquals };
 
 std::string_view name_of(OutputKind kind);
 std::string_view name_of(WatchKind kind);
@@ -64,6 +68,7 @@ struct Output {
   std::string note;
   Role role = Role::kNone;
   bool is_essential = false;  // It is in a brief scrape.
+  bool tells_slowdown = false;
 };
 
 // "received-rate" for the counter "received". The host derives it.
@@ -78,11 +83,14 @@ struct Rule {
   std::optional<Threshold> warning;
   std::optional<Threshold> critical;
   std::vector<std::string> avoid;
+  std::vector<std::string> allowed;  // Patterns, for the kind kEquals.
   std::vector<std::string> expect;
   std::optional<size_t> expect_count;
   Level level = Level::kWarning;
   unsigned runs = 1;
   unsigned clear_runs = 1;
+
+  Level level_at(double value) const;
 };
 
 struct Override {

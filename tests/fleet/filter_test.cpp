@@ -1,4 +1,5 @@
-// --user-name and --ignore, on many hosts.
+// --user-name, --job and --ignore, on many hosts.
+#include "model/device.hpp"
 #include "support/simulation.hpp"
 
 namespace gpusonde::test {
@@ -31,6 +32,25 @@ TEST_F(FleetFilters, AUserNameLeavesThatUsersCardsAndTheHostsThatFailed) {
   EXPECT_THAT(lab.run("inventory", {"--user-name", "nobody"}).out, Not(HasSubstr("sim00001")));
   EXPECT_THAT(lab.run("who", {"--user-name", "nobody"}).out, HasSubstr("No process of 'nobody'"));
   EXPECT_THAT(lab.run("who", {"--user-name", ""}).err, HasSubstr("needs the name"));
+}
+
+TEST_F(FleetFilters, AJobLeavesItsCardsAndTheHostsThatFailed) {
+  EXPECT_THAT(lab.run("status", {"--job", "1000"}).out, HasSubstr("4 hosts, 24 GPUs"));
+  EXPECT_THAT(lab.run("status", {"--job", "1000", "--user-name", "user2"}).out,
+              HasSubstr("2 hosts, 8 GPUs"));
+  EXPECT_EQ(lab.run("status", {"--job", "100", "--format", "hosts"}).out, "sim00004\n");
+  EXPECT_THAT(lab.run("status", {"--job", " "}).err, HasSubstr("needs the id of a job"));
+}
+
+TEST(JobName, IsAnIdAPodsNameOrAContainersShortId) {
+  EXPECT_TRUE(names_job("812", "812"));
+  EXPECT_FALSE(names_job("81", "812"));
+  EXPECT_FALSE(names_job("", ""));
+  for (const char* typed : {"pod:ml/train-0", "ml/train-0", "train-0"})
+    EXPECT_TRUE(names_job(typed, "pod:ml/train-0")) << typed;
+  EXPECT_FALSE(names_job("train", "pod:ml/train-0"));
+  EXPECT_TRUE(names_job("0123456789ab", "container:0123456789abcdef"));
+  EXPECT_FALSE(names_job("0123", "container:0123456789abcdef"));
 }
 
 TEST(UserName, DoesNotHideASickCardWhoseHoldersAreUnknown) {

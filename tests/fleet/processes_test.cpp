@@ -55,7 +55,7 @@ TEST_F(Processes, OfOneUserAreShownBesideThoseThatAreHidden) {
   EXPECT_THAT(views::who_table({&result}, {}, "bob"),
               testing::AllOf(HasSubstr("bob"), Not(HasSubstr("alice")), HasSubstr("hidden")));
   views::TopScreen screen;
-  screen.show_only_user("bob");
+  screen.show_only({"bob"});
   EXPECT_THAT(screen.lines({&result}, 1, {}, 10).back(), HasSubstr("1-2 of 2"));
   const Result known = run(app(7) + app(8), "7 60 alice -\n8 60 bob -\n", row(0) + unused_row(1));
   EXPECT_THAT(screen.lines({&known}, 1, {}, 10).back(), HasSubstr("1-1 of 1"));

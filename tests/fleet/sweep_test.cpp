@@ -173,12 +173,30 @@ TEST(Top, SortsFiltersScrollsAndFollowsTheTerminalsSize) {
                     [](const Words& rows) { return has(rows[2], "idle") && rows[3].empty(); }));
   EXPECT_TRUE(after("/\np", [](const Words& rows) { return has(rows.back(), "1-5 of 5"); }));
   terminal.resize(8, 60);
-  EXPECT_TRUE(after("p\x1b[Bj", [](const Words& rows) {
+  EXPECT_TRUE(after("p\x1b[Bjjjjj", [](const Words& rows) {
     return rows.size() == 8 && has(rows.back(), "3-7 of 11") &&
            std::all_of(rows.begin(), rows.end(),
                        [](const std::string& row) { return display_width(row) <= 60; });
   }));
   EXPECT_TRUE(after("G", [](const Words& rows) { return has(rows.back(), "7-11 of 11"); }));
+}
+
+TEST(Top, FindsAJobAndOpensTheCardAtTheCursor) {
+  const Workspace workspace;
+  const Simulation lab(workspace);
+  Terminal terminal(lab.command("top") + Words{"--interval", "0.2"}, workspace.environment);
+  const auto shows_after = [&](const std::string& keys, const Words& wanted) {
+    terminal.type(keys);
+    return terminal.has_frame([&](const Words& rows) {
+      const std::string screen = joined(rows, "\n");
+      return std::ranges::all_of(wanted, [&](const std::string& one) { return has(screen, one); });
+    });
+  };
+  ASSERT_TRUE(shows_after("", {"nvlink-down"}));
+  ASSERT_TRUE(shows_after("/4812\n", {"1-2 of 2"}));
+  EXPECT_TRUE(shows_after("j\n", {"server1, GPU 1", "SM clock 1980 MHz", "CRITICAL nvlink-down",
+                                  "user1  python3  4812"}));
+  EXPECT_TRUE(shows_after("\n", {"1-2 of 2", ">server1  1"}));
 }
 
 TEST(Top, LeavesTheTerminalIntactHoweverItEnds) {

@@ -58,7 +58,7 @@ TEST_F(Inventory, IsReadAgainOnlyAfterABootASwapOrADay) {
     return machine.workspace.read("bin/calls").find("topo") != std::string::npos;
   };
   EXPECT_EQ(views::host_inventory_json(machine.run()), first);
-  EXPECT_EQ(machine.starts(), 1);
+  EXPECT_EQ(machine.starts(), 2);
   machine.reboot(1000);
   EXPECT_TRUE(is_read());
   machine.cards[1]["uuid"] = uuid(9);
@@ -67,6 +67,20 @@ TEST_F(Inventory, IsReadAgainOnlyAfterABootASwapOrADay) {
   EXPECT_FALSE(is_read());
   machine.greeting.time += std::chrono::hours(1);
   EXPECT_TRUE(is_read());
+}
+
+TEST_F(Inventory, ADriverThatChangesWithoutARebootShowsInTheNextRun) {
+  for (const char* collectors : {"collectors=inventory", "collectors=gpus,health,inventory"}) {
+    machine.configure({collectors});
+    for (const char* driver : {"570.86.15", "590.48.01"}) {
+      machine.set_all("driver_version", driver);
+      const Result result = machine.run();
+      EXPECT_EQ(text_of(result, "inventory", "host", "driver"), driver);
+      EXPECT_EQ(devices_of(result).at(0).driver, driver);
+    }
+  }
+  machine.run();
+  EXPECT_THAT(machine.asked, Not(testing::Contains("nvidia.query driver_version")));
 }
 
 TEST_F(Inventory, WhatTheTargetCallsItselfStaysText) {

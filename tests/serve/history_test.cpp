@@ -99,6 +99,41 @@ TEST_F(History, ACardIsFollowedAcrossHosts) {
   EXPECT_THAT(ask({"history", "--gpu", uuid(1), "--step", "run"}), SizeIs(6));
 }
 
+TEST_F(History, TakesHostRangesAndRefusesWhatItNeverSaw) {
+  for (const char* name : {"ws01", "ws02", "ws03"}) record(kStart, 1min, row(0), name);
+  EXPECT_THAT(ask({"history", "--host", "ws[01-02]"}), SizeIs(2));
+  EXPECT_THAT(ask({"usage", "--by", "host", "--host", "WS*"}), SizeIs(3));
+  for (const Words& words : {Words{"history", "--host", "ws[02-04]"},
+                             {"usage", "--host", "ws4"},
+                             {"history", "--events", "--gpu", "deadbeef"},
+                             {"history", "--job", "7"},
+                             {"report", "--gpu", "1650124014299"}}) {
+    const Ended ended = run(words);
+    EXPECT_THAT(ended.err, HasSubstr("The history has no "));
+    EXPECT_EQ(ended.code, 3);
+  }
+}
+
+TEST_F(History, AJobHasItsOwnCardsTimesAndEvents) {
+  record(kStart, 10min, rows(2));
+  host.replies["nvidia.apps"] = printed(uuid(1) + ", 7, 20000, python3\n");
+  host.replies["nvidia.owners"] =
+      printed("7 100 ada 0::/system.slice/slurmstepd.scope/job_812/step_0\n");
+  record(kStart + 10min, 5min, rows(2));
+  host.replies["nvidia.apps"] = printed("");
+  record(kStart + 15min, 10min, row(0));
+  EXPECT_EQ(ask({"history", "--jobs"}), R"([{"job": "812", "user": "ada", "host": "ws01", "gpus": 1,
+      "start": "2026-01-01T00:10:00Z", "end": "2026-01-01T00:14:00Z"}])"_json);
+  const nlohmann::json samples = run({"history", "--job", "812", "--format", "json"}).json();
+  ASSERT_THAT(samples, SizeIs(5));
+  EXPECT_EQ(samples[0]["uuid"], uuid(1));
+  EXPECT_EQ(ask({"history", "--job", "812", "--step", "run"}), samples);
+  const nlohmann::json events =
+      run({"history", "--job", "812", "--events", "--format", "json"}).json();
+  ASSERT_THAT(events, SizeIs(1));
+  EXPECT_EQ(events[0]["name"], "gone");
+}
+
 TEST_F(History, OldSamplesGoBeforeTheirMeansAndAJumpOfTheClockTakesNothing) {
   record(kStart, 60min, row(0));
   record(kStart + 120h, 60min, row(0));
@@ -192,6 +227,40 @@ TEST_F(Samples, TheHistoryOfVersion3OpensWhole) {
       "history?output=disks:used-percent&step=1h&host=mig1&from=2026-12-30&to=2027-01-01");
   EXPECT_EQ(rows.at(1)["instance"], "/scratch");
   EXPECT_EQ(rows.at(1)["mean"], 98);
+}
+
+TEST_F(Samples, TheJobsOfVersion3KeepTheirHostsAndHours) {
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-4", workspace.path("data"));
+  const auto jobs = [&] {
+    return workspace
+        .gpusonde({"history", "--jobs", "--from", "2026-12-30", "--to", "2027-01-01", "--format",
+                   "json", "--data-dir", workspace.path("data")})
+        .json();
+  };
+  {
+    store::Database history =
+        store::open_history(workspace.path("data"), store::Database::Access::kWrite);
+    for (const char* sql :
+         {"DROP TABLE jobs", "DROP TABLE totals", "DROP TABLE evidence", "PRAGMA user_version = 3"})
+      history.run(sql);
+  }
+  const nlohmann::json before = jobs();
+  EXPECT_EQ(before.at(0)["job"], "4812");
+  EXPECT_THAT(before.at(0)["start"].get<std::string>(), testing::EndsWith(":00:00Z"));
+  store::open_history(workspace.path("data"), store::Database::Access::kWrite);
+  EXPECT_EQ(jobs(), before);
+}
+
+TEST_F(Samples, TheHistoryOfVersion4OpensWhole) {
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-4", workspace.path("data"));
+  const Served served(workspace,
+                      config() + Words{"--set", "server:history:keep-hourly-means=7000d"});
+  EXPECT_EQ(served.api("jobs?job=4812").at(0)["gpus"], 2);
+  const std::string uuid =
+      served.api("events?kind=alert&from=2026-12-30&to=2027-01-01").at(0)["instance"];
+  const nlohmann::json report = served.api("report?gpu=" + uuid.substr(0, 12)).at(0);
+  EXPECT_EQ(report["incidents"], 1);
+  EXPECT_EQ(report["snapshots"].at(0)["counters"]["ecc-errors"], 0);
 }
 
 TEST_F(Samples, TheServersConfigurationOfVersion1IsGood) {

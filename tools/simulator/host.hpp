@@ -38,6 +38,7 @@ enum class GpuFault {
   kNvlinkDown,
   kPcieNarrow,
   kNoFabric,
+  kSlowClock,
   kFlaky,       // It needs a reset for a part of every few minutes.
   kWeakMemory,  // Only active tests find this one and the next.
   kSlowLink
@@ -50,7 +51,8 @@ enum class HostFault {
   kHangsUp,
   kPortDown,
   kSlowCable,
-  kDiskFull
+  kDiskFull,
+  kOldDriver
 };
 
 struct Process {

@@ -49,7 +49,10 @@ const Fields& identity_fields() {
              fmt::format("165{:010}", stable_hash(m.host.uuid_of(m.index)) % 10'000'000'000));
        }},
       {"vbios_version", [](M) { return std::string("96.00.A5.00.01"); }},
-      {"driver_version", [](M) { return std::string("590.48.01"); }},
+      {"driver_version",
+       [](M m) {
+         return std::string(m.host.fault == HostFault::kOldDriver ? "570.86.15" : "590.48.01");
+       }},
       {"memory.total", [](M m) { return std::to_string(m.gpu.model->memory_mib); }},
       {"gpu_recovery_action",
        [](M m) { return std::string(m.has(GpuFault::kNeedsReset) ? "Reset" : "None"); }},
@@ -60,6 +63,11 @@ const Fields& identity_fields() {
 // A desktop card saves power while it is idle; a server card does not.
 bool is_awake(M m) {
   return m.load > 0 || m.gpu.model->has_ecc;
+}
+
+std::string clock_of(M m) {
+  if (m.load == 0) return "345";
+  return m.has(GpuFault::kSlowClock) ? "1200" : "1980";
 }
 
 const Fields& measured_fields() {
@@ -76,7 +84,7 @@ const Fields& measured_fields() {
       {"enforced.power.limit", [](M m) { return std::to_string(m.gpu.model->power_limit_watts); }},
       {"fan.speed", [](M m) { return m.gpu.model->has_ecc ? "[N/A]" : whole(30 + m.load / 2); }},
       {"pstate", [](M m) { return std::string(is_awake(m) ? "P0" : "P8"); }},
-      {"clocks.current.sm", [](M m) { return std::string(m.load > 0 ? "1980" : "345"); }},
+      {"clocks.current.sm", clock_of},
       {"clocks.current.memory", [](M) { return std::string("2619"); }},
       {"clocks_event_reasons.hw_slowdown",
        [](M m) { return active_if(m.has(GpuFault::kPowerBrake)); }},
@@ -134,13 +142,16 @@ std::string row_of(const Host& host, size_t index, std::string_view fields, doub
   const Gpu& gpu = host.gpus[index];
   const auto phase = static_cast<double>((stable_hash(host.name) + index * 97) % 628) / 100;
   const double swing = gpu.load_percent == 0 ? 0 : 9 * std::sin(seconds / 3 + phase);
-  const double load = std::clamp(gpu.load_percent + swing, 0.0, 100.0);
-  const Moment moment{host,
-                      index,
-                      gpu,
-                      load,
-                      gpu.fault == GpuFault::kHot ? 86 + swing / 9 : 31 + phase + 0.4 * load,
-                      gpu.model->power_limit_watts * (0.1 + 0.0085 * load) + phase};
+  // The others of its job wait for a slow card, and it never does.
+  const bool is_behind = gpu.fault == GpuFault::kSlowClock && gpu.load_percent > 0;
+  const double load = is_behind ? 100 : std::clamp(gpu.load_percent + swing, 0.0, 100.0);
+  const Moment moment{
+      host,
+      index,
+      gpu,
+      load,
+      gpu.fault == GpuFault::kHot ? 86 + swing / 9 : 31 + phase + 0.4 * load,
+      gpu.model->power_limit_watts * (0.1 + (is_behind ? 0.005 : 0.0085) * load) + phase};
   std::string row;
   while (!fields.empty()) {
     const std::string_view field = fields.substr(0, fields.find(','));

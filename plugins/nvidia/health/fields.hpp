@@ -72,6 +72,8 @@ enum Column : size_t {
   kFabricRouteUnhealthy,
   kEccMode,
   kLicence,
+  kDriverVersion,
+  kVbiosVersion,
   kColumnCount
 };
 
@@ -98,6 +100,11 @@ constexpr Field with_role(gpusonde_role role, Field field) {
 
 constexpr Field essential(Field field) {
   field.output = plugin::essential(field.output);
+  return field;
+}
+
+constexpr Field slowing(Field field) {
+  field.output.flags |= GPUSONDE_OUTPUT_TELLS_SLOWDOWN;
   return field;
 }
 
@@ -148,8 +155,9 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     gauge("clock-video", "Video clock", "MHz", "clocks.current.video"),
     gauge("clock-graphics-max", "Highest graphics clock", "MHz", "clocks.max.graphics"),
     gauge("clock-memory-max", "Highest memory clock", "MHz", "clocks.max.memory"),
-    essential(gauge("power-limit", "Power limit", "W", "enforced.power.limit", nullptr,
-                    "The one in force")),
+    essential(with_role(GPUSONDE_ROLE_POWER_LIMIT,
+                        gauge("power-limit", "Power limit", "W", "enforced.power.limit", nullptr,
+                              "The one in force"))),
     gauge("power-limit-default", "Default power limit", "W", "power.default_limit"),
     state("performance-state", "Performance state", "pstate", "From p0, the fastest, to p15",
           "pstate"),
@@ -159,26 +167,28 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     state("slowdown-idle", "Slowed for being idle",
           "clocks_event_reasons.gpu_idle|clocks_throttle_reasons.gpu_idle",
           "active or not-active, as are the next six"),
-    state("slowdown-clocks-setting", "Slowed by a clock setting",
-          "clocks_event_reasons.applications_clocks_setting|clocks_throttle_reasons.applications_"
-          "clocks_setting"),
-    state("slowdown-power-cap", "Slowed by the power limit",
-          "clocks_event_reasons.sw_power_cap|clocks_throttle_reasons.sw_power_cap"),
-    one_of(kActiveOrNot, state("slowdown-software-thermal", "Slowed by the driver for heat",
-                               "clocks_event_reasons.sw_thermal_slowdown|clocks_throttle_reasons."
-                               "sw_thermal_slowdown")),
+    slowing(state(
+        "slowdown-clocks-setting", "Slowed by a clock setting",
+        "clocks_event_reasons.applications_clocks_setting|clocks_throttle_reasons.applications_"
+        "clocks_setting")),
+    slowing(state("slowdown-power-cap", "Slowed by the power limit",
+                  "clocks_event_reasons.sw_power_cap|clocks_throttle_reasons.sw_power_cap")),
     one_of(kActiveOrNot,
-           essential(state("slowdown-thermal", "Slowed by the hardware for heat",
-                           "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons."
-                           "hw_thermal_slowdown"))),
+           slowing(state("slowdown-software-thermal", "Slowed by the driver for heat",
+                         "clocks_event_reasons.sw_thermal_slowdown|clocks_throttle_reasons."
+                         "sw_thermal_slowdown"))),
+    one_of(kActiveOrNot, essential(slowing(state(
+                             "slowdown-thermal", "Slowed by the hardware for heat",
+                             "clocks_event_reasons.hw_thermal_slowdown|clocks_throttle_reasons."
+                             "hw_thermal_slowdown")))),
     one_of(
         kActiveOrNot,
-        essential(state(
+        essential(slowing(state(
             "slowdown-power-brake", "Slowed by the power brake",
             "clocks_event_reasons.hw_power_brake_slowdown|clocks_throttle_reasons.hw_power_brake_"
-            "slowdown"))),
-    state("slowdown-sync-boost", "Slowed to match its group",
-          "clocks_event_reasons.sync_boost|clocks_throttle_reasons.sync_boost"),
+            "slowdown")))),
+    slowing(state("slowdown-sync-boost", "Slowed to match its group",
+                  "clocks_event_reasons.sync_boost|clocks_throttle_reasons.sync_boost")),
     time_spent("power-cap-time", "Time slowed by the power limit",
                "clocks_event_reasons_counters.sw_power_cap"),
     time_spent("software-thermal-time", "Time slowed by the driver for heat",
@@ -242,9 +252,13 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     one_of("full|degraded", state("fabric-bandwidth", "Fabric bandwidth", "fabric.health.bandwidth",
                                   "full or degraded")),
     flag("fabric-route-unhealthy", "A fabric route is unhealthy", "fabric.health.route_unhealthy"),
-    one_of(kOnOrOff, state("ecc-mode", "ECC mode", "ecc.mode.current", "enabled or disabled")),
+    one_of(kOnOrOff,
+           with_role(GPUSONDE_ROLE_ECC_MODE,
+                     state("ecc-mode", "ECC mode", "ecc.mode.current", "enabled or disabled"))),
     one_of("licensed|unlicensed",
            state("vgpu-licence", "vGPU licence", "", "licensed or unlicensed; only in a guest")),
+    with_role(GPUSONDE_ROLE_DRIVER, info("driver-version", "Driver", "driver_version|kmd_version")),
+    with_role(GPUSONDE_ROLE_FIRMWARE, info("vbios-version", "VBIOS", "vbios_version")),
 }};
 
 // Asked for, but only to derive or judge other outputs.

@@ -10,7 +10,8 @@ namespace nvidia::health {
 
 std::string choose_fields(const smi::Listed& listed, bool was_refused);
 
-inline constexpr std::array<std::string_view, 1> kLaterFields{"ecc.mode.current"};
+inline constexpr std::array<std::string_view, 2> kLaterFields{
+    "driver_version,kmd_version,vbios_version", "ecc.mode.current"};
 inline constexpr smi::Query kHealthQuery{choose_fields, true, kLaterFields};
 
 }  // namespace nvidia::health

@@ -141,12 +141,40 @@ bool refresh(const Step& step, Entries& items, Entries draft, const std::string&
   return false;
 }
 
+// Empty while it is awaited, and an empty text if the host has not told it.
+std::optional<std::string_view> present_driver(const Step& step) {
+  if (step.takes_part("health")) {
+    if (!step.wait_for("health")) return std::nullopt;
+    return step.needed_instance("health", 0) == nullptr
+               ? ""
+               : step.needed_text("health", 0, "driver-version");
+  }
+  const auto reply =
+      step.ask(smi::kQuery.id, "driver_version", 0, GPUSONDE_ASK_LAST | GPUSONDE_ASK_IF_QUICK);
+  if (!reply) return std::nullopt;
+  std::string_view out = reply->out;
+  const std::string_view version = trimmed(take_until(out, '\n'));
+  return version.find_first_not_of("0123456789.") == std::string_view::npos ? version : "";
+}
+
+// A driver can be replaced without a reboot. Empty while that is not known.
+std::optional<bool> has_other_driver(const Step& step) {
+  const Entry host = read_entry(step.memo(), GPUSONDE_HOST_INSTANCE);
+  if (!host.has("driver")) return false;
+  const auto driver = present_driver(step);
+  if (!driver) return std::nullopt;
+  return !driver->empty() && *driver != host.text("driver");
+}
+
 void collect(const Step& step) {
   const std::string cards = listed_cards(step);
   const double max_age = finite_number(step.setting(kMaxAge)).value_or(0);
-  if (is_fresh(read_entry(step.memo(), kRead), step, max_age) && step.repeats(cards)) return;
+  const bool is_recent = is_fresh(read_entry(step.memo(), kRead), step, max_age);
+  const std::optional<bool> is_outdated = is_recent ? has_other_driver(step) : false;
+  if (!is_outdated || (is_recent && !*is_outdated && step.repeats(cards))) return;
   Entries items = read_entries(step.memo());
   Entries draft = take_draft(items);
+  if (*is_outdated) items.clear();
   const bool is_kept =
       is_of_these_cards(items, cards, step) && is_fresh(items[kRead], step, max_age);
   if (!is_kept && !refresh(step, items, std::move(draft), cards, max_age)) return;

@@ -24,12 +24,12 @@ std::string joined_fields(std::string_view first, std::string_view second) {
   return fields;
 }
 
-std::string fields_without(std::string_view fields, std::span<const std::string_view> unwanted) {
+std::string fields_without(std::string_view fields, std::string_view unwanted) {
+  const Table left_out{std::string(unwanted)};
   std::string kept;
   while (!fields.empty()) {
     const std::string_view name = take_until(fields, ',');
-    if (std::find(unwanted.begin(), unwanted.end(), name) == unwanted.end())
-      kept.append(kept.empty() ? "" : ",").append(name);
+    if (!left_out.has(name)) kept.append(kept.empty() ? "" : ",").append(name);
   }
   return kept;
 }
@@ -90,9 +90,7 @@ class Inquiry {
     // Without a help, the plainest query tells what is wrong.
     const std::string fields =
         known_.has("fields") ? std::string(known_.text("fields")) : own_.choose({}, false);
-    if (!ask_rows(fields, flags_)) return false;
-    if (!has_status(table_, GPUSONDE_REPLY_REFUSED) || own_.later_fields.empty()) return true;
-    return ask_rows(fields_without(fields, own_.later_fields), flags_);
+    return ask_as_any_release(fields, own_, flags_);
   }
 
   // Empty if the help is not needed, or has not come.
@@ -132,10 +130,21 @@ class Inquiry {
     const bool leads = role_ == Role::kLeader;
     const std::string fields = leads ? joined_fields(own, partner) : joined_fields(partner, own);
     if (is_field_list(fields) &&
-        ask_rows(fields, leads ? flags_ | GPUSONDE_ASK_BRIEFLY : unsigned{GPUSONDE_ASK_PEEK}))
+        (leads ? ask_as_any_release(fields, *partner_, flags_ | GPUSONDE_ASK_BRIEFLY)
+               : ask_as_any_release(fields, own_, GPUSONDE_ASK_PEEK)))
       return true;
     table_ = Table();
     return !leads || !is_field_list(fields);
+  }
+
+  bool ask_as_any_release(std::string fields, const Query& query, unsigned flags) {
+    if (!ask_rows(fields, flags)) return false;
+    for (const std::string_view later : query.later_fields) {
+      if (!has_status(table_, GPUSONDE_REPLY_REFUSED)) break;
+      fields = fields_without(fields, later);
+      if (!ask_rows(fields, flags)) return false;
+    }
+    return true;
   }
 
   bool ask_rows(const std::string& fields, unsigned flags) {

@@ -19,7 +19,8 @@ struct Query {
   // The argument of --query-gpu, given what the help lists and whether the last one was refused.
   std::string (*choose)(const Listed& listed, bool was_refused);
   bool needs_help = true;
-  // The fields that the first release did not ask for, and that its transcripts therefore lack.
+  // The fields that earlier releases did not ask for, and that their transcripts therefore lack.
+  // One list for each release that added some, the latest first.
   std::span<const std::string_view> later_fields = {};
 };
 

@@ -10,6 +10,7 @@ namespace gpusonde::cli {
 std::unique_ptr<Command> make_serve();
 std::unique_ptr<Command> make_served_demo();
 std::unique_ptr<Command> make_node();
+std::unique_ptr<Command> make_silence();
 std::unique_ptr<Command> make_login();
 std::unique_ptr<Command> make_logout();
 std::unique_ptr<Command> make_user();
@@ -22,5 +23,6 @@ std::unique_ptr<Command> make_config();
 std::unique_ptr<Command> make_notify_test();
 std::unique_ptr<Command> make_history();
 std::unique_ptr<Command> make_usage();
+std::unique_ptr<Command> make_report();
 
 }  // namespace gpusonde::cli

@@ -40,6 +40,7 @@ int main(int argc, char** argv) {
                      {{"serve", make_serve},
                       {"demo", make_served_demo},
                       {"node", make_node},
+                      {"silence", make_silence},
                       {"login", make_login},
                       {"logout", make_logout},
                       {"user", make_user},
@@ -51,5 +52,6 @@ int main(int argc, char** argv) {
                       {"config", make_config},
                       {"notify-test", make_notify_test},
                       {"history", make_history},
-                      {"usage", make_usage}});
+                      {"usage", make_usage},
+                      {"report", make_report}});
 }

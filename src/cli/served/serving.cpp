@@ -5,6 +5,7 @@
 #include "base/account.hpp"
 #include "config/collector_choice.hpp"
 #include "engine/diag/surroundings.hpp"
+#include "model/fleet_watches.hpp"
 #include "server/nodes/overview.hpp"
 #include "server/reservations/manager.hpp"
 
@@ -24,9 +25,9 @@ PlansByName plans_of(const std::vector<ProbeSettings>& probes) {
 }
 
 // A misspelt name would quarantine nothing, or tell nobody.
-void check_watches(const ConfigFile& config, const std::vector<ProbeSettings>& probes) {
-  std::set<std::string> known;
-  for (const auto& [name, plan] : plans_of(probes)) {
+void check_watches(const ConfigFile& config, const PlansByName& plans) {
+  std::set<std::string> known{kStragglerWatch, kDriftWatch};
+  for (const auto& [name, plan] : plans) {
     for (const Watch& watch : plan->watches) known.insert(watch.name);
   }
   const auto refuse = [&](const std::string& owner, const std::string& name) {
@@ -60,11 +61,10 @@ void check_runs(const std::string& owner, const std::string& collector, const Pl
 }
 
 void check_kept_outputs(const SettingsTree& tree, const HistorySettings& history,
-                        const std::vector<ProbeSettings>& probes) {
+                        const PlansByName& plans) {
   const Setting* given = tree.find("server:history:outputs");
   if (given == nullptr) return;
   const std::string owner = "server:history:outputs (from " + given->origin + ")";
-  const PlansByName plans = plans_of(probes);
   for (const OutputName& name : history.outputs) {
     check_runs(owner, name.collector, plans);
     std::vector<std::string> numbers;
@@ -85,9 +85,7 @@ void check_kept_outputs(const SettingsTree& tree, const HistorySettings& history
   }
 }
 
-void check_stored_collectors(const std::vector<StoreSettings>& stores,
-                             const std::vector<ProbeSettings>& probes) {
-  const PlansByName plans = plans_of(probes);
+void check_stored_collectors(const std::vector<StoreSettings>& stores, const PlansByName& plans) {
   for (const StoreSettings& store : stores) {
     for (const std::string& name : store.collectors)
       check_runs("The store at " + store.origin, name, plans);
@@ -119,9 +117,10 @@ daemon::Configuration configuration_of(HostFlags& flags, const SettingsTree& ser
     probes.back().test_collectors = engine.compile_own(std::move(tree)).collectors;
   }
   if (engine.plugins().faults().empty()) {
-    check_watches(config, probes);
-    check_kept_outputs(server_tree, server.history, probes);
-    check_stored_collectors(config.stores, probes);
+    const PlansByName plans = plans_of(probes);
+    check_watches(config, plans);
+    check_kept_outputs(server_tree, server.history, plans);
+    check_stored_collectors(config.stores, plans);
   }
   return {std::move(server), config.receivers, config.stores, scheduler, std::move(probes)};
 }

@@ -291,7 +291,7 @@ void Poller::finish(Member& member, Result&& result, ProbeState&& state) {
     }
   }
   name_result(result, member.name, member.probe->settings().target);
-  if (amend) amend(result);
+  if (amend) amend(result, member.probe->settings());
   plan_next_run(member, result);
   member.last = std::make_shared<const Result>(std::move(result));
   member.is_last_reusable = options_.pacing == Pacing::kInSlots;

@@ -48,7 +48,7 @@ class Poller {
   ~Poller();
 
   // May change each result before the sinks get it.
-  std::function<void(Result&)> amend;
+  std::function<void(Result&, const ProbeSettings&)> amend;
   void add_sink(Sink sink) { sinks_.push_back(std::move(sink)); }
 
   // Makes these the hosts. One that stays keeps its next slot, and its connection too if its login

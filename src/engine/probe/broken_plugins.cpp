@@ -6,11 +6,13 @@
 #include "config/collector_choice.hpp"
 #include "config/value.hpp"
 #include "config/watch_settings.hpp"
+#include "model/fleet_watches.hpp"
 
 namespace gpusonde {
 namespace {
 
 bool is_known_watch(const Plugins& plugins, const SettingsTree& tree, const std::string& name) {
+  if (std::ranges::count(fleet_manifest().watches, name, &Watch::name) > 0) return true;
   const Setting* output = tree.find("watch:" + name + ":output");
   const Setting* collector = tree.find("watch:" + name + ":collector");
   return std::ranges::any_of(plugins.manifests(), [&](const Manifest* one) {

@@ -37,12 +37,14 @@ Output import_output(const gpusonde_output& plain) {
   if (output.kind > OutputKind::kInfo) {
     throw UserError("the output " + in_quotes(output.name) + " is of an unknown kind");
   }
-  static_assert(kRoleCount == GPUSONDE_ROLE_SELECTED_AS + 1);
+  static_assert(kRoleCount == GPUSONDE_ROLE_LINK_COUNT + 1);
   // A role of a later release is no reason to refuse the output.
   if (abi::number_of(plain.role) < kRoleCount)
     output.role = static_cast<Role>(abi::number_of(plain.role));
+  const bool is_setting = output.role == Role::kAccess || output.role == Role::kEccMode;
   output.is_essential = (plain.flags & GPUSONDE_OUTPUT_IS_ESSENTIAL) != 0 ||
-                        (output.role != Role::kNone && output.role != Role::kAccess);
+                        (output.role != Role::kNone && !is_setting);
+  output.tells_slowdown = (plain.flags & GPUSONDE_OUTPUT_TELLS_SLOWDOWN) != 0;
   if (output.label.empty()) output.label = output.name;
   return output;
 }

@@ -19,11 +19,6 @@ Observation about(std::string_view instance, const Rule& rule, Level level) {
   return observation;
 }
 
-Level level_at(const Rule& rule, double value) {
-  if (rule.critical && rule.critical->is_breached_by(value)) return Level::kCritical;
-  return rule.warning && rule.warning->is_breached_by(value) ? Level::kWarning : Level::kOk;
-}
-
 // Judges one output of every record.
 class CellObserver {
  public:
@@ -52,10 +47,22 @@ class CellObserver {
         observations.list.push_back(std::move(*observation));
       }
     }
+    if (watch_.kind == WatchKind::kEquals && watch_.rule.enabled && lacks_any_value()) {
+      observations.problems.push_back(
+          Problem::remark(fmt::format("The host does not tell '{}', so watch '{}' cannot judge it.",
+                                      output_.name, watch_.name)));
+    }
     return observations;
   }
 
  private:
+  bool lacks_any_value() const {
+    const auto is_told = [&](const Record& one) {
+      return !std::holds_alternative<Absent>(one.column(column_));
+    };
+    return !collection_.records.empty() && std::ranges::none_of(collection_.records, is_told);
+  }
+
   // Whether the collector raises an alert of its own on the instance.
   bool is_explained(const Record& record) const {
     for (const Finding& finding : collection_.findings) {
@@ -81,6 +88,8 @@ class CellObserver {
     std::string words;
     if (watch_.kind == WatchKind::kAvoid && has_value(cell)) {
       level = judge_state(rule, cell, words);
+    } else if (watch_.kind == WatchKind::kEquals && has_value(cell)) {
+      level = judge_equality(rule, cell, words);
     } else if (watch_.kind == WatchKind::kRose && number != nullptr) {
       level = judge_rise(rule, *number, track, words);
     } else if (number != nullptr) {
@@ -93,6 +102,8 @@ class CellObserver {
     observation.ends_at_reboot = true;
     if (has_value(cell)) observation.value = copy_of(cell);
     if (keeps_counter) observation.counter = *number;
+    // All cards of a host have one driver, and one alert is to tell of it.
+    if (watch_.kind == WatchKind::kEquals) observation.cause = watch_.name + " " + words;
     if (!words.empty()) {
       observation.message = fmt::format("{}: {} {}", record.full_name(), output_.label, words);
     }
@@ -109,8 +120,19 @@ class CellObserver {
     return rule.level;
   }
 
+  Level judge_equality(const Rule& rule, const CellView& cell, std::string& words) const {
+    const auto fits = [&](const std::string& allowed) {
+      return (number_in(cell) && number_in(cell) == parse_number(allowed)) ||
+             matches_wildcard(lower_case(allowed), lower_case(format_cell(cell)));
+    };
+    if (rule.allowed.empty() || std::ranges::any_of(rule.allowed, fits)) return Level::kOk;
+    words = fmt::format("is {}, and must be {}", format_cell(cell, output_.unit),
+                        joined(rule.allowed, " or "));
+    return rule.level;
+  }
+
   Level judge_threshold(const Rule& rule, double value, std::string& words) const {
-    const Level level = level_at(rule, value);
+    const Level level = rule.level_at(value);
     if (level != Level::kOk) {
       const Threshold& breached =
           (level == Level::kCritical ? rule.critical : rule.warning).value();
@@ -126,7 +148,7 @@ class CellObserver {
     const bool restarted = track->boot_id != boot_id_ || value < *track->counter;
     if (restarted) return Level::kOk;
     const double rise = value - *track->counter;
-    const Level level = level_at(rule, rise);
+    const Level level = rule.level_at(rise);
     if (level != Level::kOk) {
       words = fmt::format("rose by {} to {}", format_number(rise),
                           format_cell(Cell(value), output_.unit));
@@ -230,6 +252,7 @@ Observations observe(const Watch& watch, const Collection& collection, const Wat
     case WatchKind::kAbove:
     case WatchKind::kBelow:
     case WatchKind::kAvoid:
+    case WatchKind::kEquals:
     case WatchKind::kRose: break;
   }
   return CellObserver(watch, collection, before, result.boot_id).observe_all();

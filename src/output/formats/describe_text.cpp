@@ -68,8 +68,9 @@ Rows rows_of(const std::vector<SettingHelp>& settings) {
 
 std::vector<Rows> setting_tables() {
   Rows keys{{"Watch kind", "Keys of watch:NAME:KEY"}};
-  for (const WatchKind kind : {WatchKind::kAbove, WatchKind::kBelow, WatchKind::kRose,
-                               WatchKind::kAvoid, WatchKind::kExpected, WatchKind::kReported}) {
+  for (const WatchKind kind :
+       {WatchKind::kAbove, WatchKind::kBelow, WatchKind::kRose, WatchKind::kAvoid,
+        WatchKind::kEquals, WatchKind::kExpected, WatchKind::kReported}) {
     keys.push_back({std::string(name_of(kind)), joined(rule_keys(kind), ", ")});
   }
   return {rows_of(describe_settings()), keys};

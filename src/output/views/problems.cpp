@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <set>
 
 #include "base/host_range.hpp"
 #include "base/text.hpp"
@@ -14,11 +15,15 @@
 namespace gpusonde::views {
 namespace {
 
+// Fewer alerts of one kind than this keep their own words, and so do those of one host.
+constexpr size_t kFewestAlike = 3;
+
 struct Entry {
   Statement statement;
   std::string heading;  // For a failure, which is folded by its kind and not by its words.
   std::vector<std::string> hosts;
   bool words_differ = false;
+  size_t alerts = 0;  // If it stands for like alerts.
 };
 
 std::string heading_of(const Result& result, const Statement& statement) {
@@ -27,6 +32,34 @@ std::string heading_of(const Result& result, const Statement& statement) {
   const bool is_unreachable = failure->outcome == Outcome::kUnreachable;
   const std::string behind = is_unreachable && !result.via.empty() ? " behind " + result.via : "";
   return fmt::format("{}{} ({})", name_of(failure->outcome), behind, statement.topic);
+}
+
+std::string kind_of_alert(const Statement& statement) {
+  if (!statement.subject || statement.action.empty()) return {};
+  return joined({statement.tag, statement.topic, statement.action}, "\n");
+}
+
+// Gives one entry for the alerts of a watch that have one level and need the same action.
+void join_like_alerts(std::vector<Entry>& entries) {
+  std::map<std::string, std::vector<Entry*>> by_kind;
+  for (Entry& entry : entries) by_kind[kind_of_alert(entry.statement)].push_back(&entry);
+  for (const auto& [kind, alike] : by_kind) {
+    if (kind.empty() || alike.size() < kFewestAlike) continue;
+    std::vector<std::string> hosts;
+    std::set<std::string_view> seen;
+    size_t alerts = 0;
+    for (const Entry* entry : alike) {
+      alerts += entry->hosts.size();
+      for (const std::string& host : entry->hosts) {
+        if (seen.insert(host).second) hosts.push_back(host);
+      }
+    }
+    if (hosts.size() == 1) continue;
+    for (Entry* entry : alike) entry->hosts.clear();
+    alike.front()->hosts = std::move(hosts);
+    alike.front()->alerts = alerts;
+  }
+  std::erase_if(entries, [](const Entry& entry) { return entry.hosts.empty(); });
 }
 
 std::vector<Entry> entries_of(const Results& results) {
@@ -45,6 +78,7 @@ std::vector<Entry> entries_of(const Results& results) {
       entry.words_differ = entry.words_differ || entry.statement.text != statement.text;
     }
   }
+  join_like_alerts(entries);
   std::stable_sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
     return a.statement.level > b.statement.level;
   });
@@ -66,7 +100,12 @@ std::string problems_text(const Results& results, const Style& style) {
     const std::string hosts = host_names(entry.hosts, style.width);
     const std::string head = style.paint(statement.level, statement.tag) + " " + hosts;
     if (entry.heading.empty()) {
-      const std::string words = statement.line().substr(statement.tag.size());
+      Statement shown = statement;
+      if (entry.alerts > 0) {
+        shown.topic += fmt::format(", {} times", entry.alerts);
+        shown.text.insert(0, "For " + entry.hosts.front() + ": ");
+      }
+      const std::string words = shown.line().substr(statement.tag.size());
       text += wrapped(head + with_short_uuids(words), style.width, 2) + "\n";
       continue;
     }
@@ -92,17 +131,16 @@ std::string moot_line(const Results& results, const Style& style) {
   for (const Result* result : results) {
     for (const Collection& collection : result->collections) {
       if (collection.has_reason(Reason::kNotApplicable))
-        hosts[collection.manifest->name].push_back(result->host);
+        hosts[collection.manifest->noun].push_back(result->host);
     }
   }
-  std::vector<std::string> parts;
-  parts.reserve(hosts.size());
-  for (const auto& [collector, names] : hosts)
-    parts.push_back(collector + " on " + shortened(fold_hosts(names), 60));
-  return parts.empty()
-             ? ""
-             : wrapped("not checked, as there is none: " + joined(parts, "; "), style.width, 2) +
-                   "\n";
+  std::vector<std::string> sentences;
+  sentences.reserve(hosts.size());
+  for (const auto& [noun, names] : hosts) {
+    sentences.push_back(fmt::format("{} {} no {}.", shortened(fold_hosts(names), 60),
+                                    names.size() == 1 ? "has" : "have", noun));
+  }
+  return sentences.empty() ? "" : wrapped(joined(sentences, " "), style.width, 2) + "\n";
 }
 
 std::string intrusions_text(const Results& results) {

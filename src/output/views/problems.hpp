@@ -7,7 +7,8 @@
 
 namespace gpusonde::views {
 
-// What is wrong in a fleet, in words and with what to do. Hosts that failed alike share one entry.
+// What is wrong in a fleet, in words and with what to do. Hosts that failed alike share one entry,
+// and so do like alerts.
 std::string problems_text(const Results& results, const Style& style);
 
 // "12 hosts, 24 GPUs: 9 free, 11 busy, 2 idle, 2 sick; 1 host not checked"
@@ -25,7 +26,7 @@ std::string intrusions_text(const Results& results);
 // One line on the cards that would be free without their reservations.
 std::string reserved_line(const Results& results);
 
-// The collectors that found nothing to look at. Empty if there are none.
+// "ws[01-04] have no NVLink.", for the collectors that found nothing to look at.
 std::string moot_line(const Results& results, const Style& style);
 
 }  // namespace gpusonde::views

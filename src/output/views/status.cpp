@@ -29,7 +29,7 @@ std::string alerts_on(const Device& card) {
 }  // namespace
 
 std::string status_table(const Results& results, const Style& style, bool only_problems,
-                         bool is_wide) {
+                         bool is_wide, const std::string& silences) {
   Grid grid("lrlrrrll");
   grid.add({"HOST", "GPU", "MODEL", "UTIL", "MEM GiB", "TEMP", "STATE", "USERS", "RESERVED"});
   size_t bookings_width = 0;
@@ -49,7 +49,8 @@ std::string status_table(const Results& results, const Style& style, bool only_p
   grid.fit(style.width + bookings_width, {2, 7, 0});
   std::vector<std::string> lines = grid.lines();
   lines.front() = style.bold(lines.front());
-  const std::string problems = problems_text(results, style) + out_of_service_line(results) +
+  const std::string problems = problems_text(results, style) + silences +
+                               out_of_service_line(results) +
                                (bookings_width > 0 ? intrusions_text(results) : "") +
                                (only_problems ? "" : moot_line(results, style));
   return (lines.size() > 1 ? joined(lines, "\n") + "\n\n" : "") +

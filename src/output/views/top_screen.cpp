@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
+#include <utility>
 
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
+#include "output/views/card_details.hpp"
 #include "output/views/problems.hpp"
 #include "output/views/resources.hpp"
-#include "output/views/user_filter.hpp"
 
 namespace gpusonde::views {
 namespace {
@@ -47,6 +49,16 @@ size_t key_length(std::string_view keys) {
   return std::min(keys.find_first_not_of("0123456789;", 2), keys.size() - 1) + 1;
 }
 
+// `wanted` is in lower case.
+bool is_found_by(const std::string& wanted, const Device& card) {
+  const auto is_its_job = [&](const Holder& one) { return names_job(wanted, one.job); };
+  const std::string words = joined({card.result->host, card.model, card.state_word(), card.users(),
+                                    joined(card.reservers(), " ")},
+                                   " ");
+  return lower_case(words).find(wanted) != std::string::npos ||
+         std::ranges::any_of(card.holders, is_its_job);
+}
+
 bool has_intruder(const Device& card) {
   return std::ranges::any_of(card.bookings, [&](const Booking& booking) {
     return std::ranges::find_first_of(card.holders, booking.intruders, {}, &Holder::user) !=
@@ -79,27 +91,46 @@ bool TopScreen::press(std::string_view keys) {
 }
 
 void TopScreen::type_filter(std::string_view key) {
-  first_row_ = 0;
+  row_ = 0;
   if (key == "\x1b") filter_.clear();
   if (key == "\x1b" || key == "\n" || key == "\r") is_typing_ = false;
   if ((key == "\x7f" || key == "\b") && !filter_.empty()) filter_.pop_back();
   if (key.size() == 1 && key[0] >= ' ' && key[0] <= '~' && filter_.size() < 40) filter_ += key;
 }
 
-bool TopScreen::press_one(std::string_view key) {
+void TopScreen::move(std::string_view key) {
   const std::string_view special = key.size() > 2 ? key.substr(2) : "";
-  if (key == "j" || special == "B") ++first_row_;
-  if (key == "k" || special == "A") first_row_ -= std::min<size_t>(first_row_, 1);
-  if (key == " " || special == "6~") first_row_ += page_;
-  if (key == "b" || special == "5~") first_row_ -= std::min(first_row_, page_);
-  if (key == "g" || special == "H") first_row_ = 0;
-  if (key == "G" || special == "F") first_row_ = SIZE_MAX / 2;
+  if (key == "j" || special == "B") ++row_;
+  if (key == "k" || special == "A") row_ -= std::min<size_t>(row_, 1);
+  for (size_t* row : {&row_, &first_row_}) {
+    if (key == " " || special == "6~") *row += page_;
+    if (key == "b" || special == "5~") *row -= std::min(*row, page_);
+  }
+  if (key == "g" || special == "H") row_ = 0;
+  if (key == "G" || special == "F") row_ = SIZE_MAX / 2;
+}
+
+void TopScreen::open_or_close() {
+  if (!opened_card_.empty()) {
+    opened_card_.clear();
+    std::tie(first_row_, row_) = place_in_list_;
+  } else if (row_ - first_row_ < shown_cards_.size()) {
+    opened_card_ = shown_cards_[row_ - first_row_];
+    place_in_list_ = {first_row_, std::exchange(row_, 0)};
+  }
+}
+
+bool TopScreen::press_one(std::string_view key) {
+  move(key);
+  const bool is_open = !opened_card_.empty();
+  if (key == "\n" || key == "\r" || (is_open && key == "\x1b")) open_or_close();
+  if (is_open) return key != "q";
   if (key == "s")
     order_ = static_cast<Order>((static_cast<size_t>(order_) + 1) % kOrderNames.size());
   if (key == "p") only_problems_ = !only_problems_;
   if (key == "h") {
     shows_hosts_ = !shows_hosts_;
-    first_row_ = 0;
+    row_ = 0;
   }
   if (key == "/" || key == "\x1b") filter_.clear();
   is_typing_ = key == "/";
@@ -119,16 +150,12 @@ std::vector<Device> TopScreen::chosen_cards(const Results& results) const {
       stand_in.level = std::max(result->status, Level::kUnknown);
       stand_in.watch = name_of(failure->outcome);
       stand_in.model = failure->reason_name();
-    } else if (!only_user_.empty()) {
-      keep_cards_of(only_user_, cards);
+    } else {
+      only_.keep_cards(cards);
     }
     for (Device& card : cards) {
-      const bool matches =
-          wanted.empty() || lower_case(joined({result->host, card.model, card.state_word(),
-                                               card.users(), joined(card.reservers(), " ")},
-                                              " "))
-                                    .find(wanted) != std::string::npos;
-      if (matches && (!only_problems_ || card.level != Level::kOk))
+      if ((wanted.empty() || is_found_by(wanted, card)) &&
+          (!only_problems_ || card.level != Level::kOk))
         chosen.push_back(std::move(card));
     }
   }
@@ -169,12 +196,12 @@ std::vector<std::string> TopScreen::row_of(const Device& card, const Style& styl
 }
 
 std::string TopScreen::footer(size_t first, size_t last, size_t total) const {
-  if (is_typing_) return "Filter by host, model, state or user: " + filter_ + "_";
-  return fmt::format("{}-{} of {}  q quit  s sort: {}  / filter{}  p {}  h {}  j/k scroll",
-                     std::min(first + 1, last), last, total,
-                     kOrderNames.at(static_cast<size_t>(order_)),
-                     filter_.empty() ? "" : ": " + filter_, only_problems_ ? "all" : "problems",
-                     shows_hosts_ ? "GPUs" : "hosts");
+  if (is_typing_) return "Filter by host, model, state, user or job: " + filter_ + "_";
+  if (!opened_card_.empty()) return "q quit  Enter back  j/k scroll";
+  return fmt::format(
+      "{}-{} of {}  q quit  s sort: {}  / filter{}  p {}  h {}", std::min(first + 1, last), last,
+      total, kOrderNames.at(static_cast<size_t>(order_)), filter_.empty() ? "" : ": " + filter_,
+      only_problems_ ? "all" : "problems", shows_hosts_ ? "GPUs" : "hosts  Enter card");
 }
 
 Results TopScreen::chosen_hosts(const Results& results) const {
@@ -192,32 +219,70 @@ std::vector<std::string> TopScreen::card_lines(std::span<const Device> cards,
   grid.add({"HOST", "#", "MODEL", "LOAD", "MEMORY GiB", "TEMP", "STATE", "USERS", "RESERVED"});
   for (const Device& card : cards) grid.add(row_of(card, style));
   grid.drop_empty_last_column();
-  grid.fit(style.width, {2, 7, 8, 0});
+  grid.fit(style.width - 1, {2, 7, 8, 0});
   std::vector<std::string> lines = grid.lines();
   lines.front() = style.bold(lines.front());
+  for (size_t i = 0; i < lines.size(); ++i)
+    lines[i].insert(0, i == row_ - first_row_ + 1 ? ">" : " ");
   return lines;
+}
+
+// Returns the end of the rows that are shown.
+size_t TopScreen::scroll(size_t total, bool has_cursor) {
+  const size_t last_start = total - std::min(total, page_);
+  row_ = std::min(row_, has_cursor ? total - std::min<size_t>(total, 1) : last_start);
+  const size_t first_start = has_cursor ? row_ + 1 - std::min(row_ + 1, page_) : row_;
+  first_row_ = std::clamp(first_row_, first_start, std::min(row_, last_start));
+  return std::min(total, first_row_ + page_);
+}
+
+// Like the next, it gives a head, a page of rows and the footer.
+std::vector<std::string> TopScreen::list_lines(const Results& results, const Style& style) {
+  const Results hosts = shows_hosts_ ? chosen_hosts(results) : Results();
+  const std::vector<Device> cards = shows_hosts_ ? std::vector<Device>() : chosen_cards(results);
+  const size_t total = hosts.size() + cards.size();
+  const size_t last_row = scroll(total, !shows_hosts_);
+  shown_cards_.clear();
+  for (size_t row = first_row_; row < last_row && !shows_hosts_; ++row)
+    shown_cards_.push_back(history_key(cards[row]));
+  const auto page_of = [&](const auto& all) {
+    return std::span(all).subspan(first_row_, last_row - first_row_);
+  };
+  std::vector<std::string> screen =
+      shows_hosts_ ? resource_lines({page_of(hosts).begin(), page_of(hosts).end()}, style)
+                   : card_lines(page_of(cards), style);
+  screen.resize(page_ + 1);
+  screen.push_back(footer(first_row_, last_row, total));
+  return screen;
+}
+
+std::vector<std::string> TopScreen::detail_lines(const Results& results, const Style& style) {
+  std::vector<std::string> details{"The host no longer lists this card."};
+  for (const Result* result : results) {
+    if (!opened_card_.starts_with(result->host + " ")) continue;
+    const std::string problems = problems_text({result}, style);
+    for (const std::string_view line : lines_of(problems)) details.emplace_back(line);
+    if (opened_card_ == result->host + " ") details.front() = style.bold(result->host);
+    for (const Device& card : devices_of(*result)) {
+      if (history_key(card) == opened_card_) details = card_details(card, style);
+    }
+  }
+  const size_t last_row = scroll(details.size(), false);
+  std::vector<std::string> screen{""};
+  for (size_t row = first_row_; row < last_row; ++row) screen.push_back(std::move(details[row]));
+  screen.resize(page_ + 1);
+  screen.push_back(footer(first_row_, last_row, details.size()));
+  return screen;
 }
 
 std::vector<std::string> TopScreen::lines(const Results& results, size_t host_count,
                                           const Style& style, size_t height) {
-  const Results hosts = shows_hosts_ ? chosen_hosts(results) : Results();
-  const std::vector<Device> cards = shows_hosts_ ? std::vector<Device>() : chosen_cards(results);
-  const size_t total = hosts.size() + cards.size();
   page_ = std::max<size_t>(height, 4) - 3;
-  first_row_ = std::min(first_row_, total - std::min(total, page_));
-  const size_t last_row = std::min(total, first_row_ + page_);
-  const auto page_of = [&](const auto& all) {
-    return std::span(all).subspan(first_row_, last_row - first_row_);
-  };
-
   std::vector<std::string> screen =
-      shows_hosts_ ? resource_lines({page_of(hosts).begin(), page_of(hosts).end()}, style)
-                   : card_lines(page_of(cards), style);
+      opened_card_.empty() ? list_lines(results, style) : detail_lines(results, style);
   const size_t waiting = host_count - results.size();
   screen.insert(screen.begin(), summary_line(results) +
                                     (waiting > 0 ? fmt::format("; waiting for {}", waiting) : ""));
-  screen.resize(page_ + 2);
-  screen.push_back(footer(first_row_, last_row, total));
   screen.resize(std::min(screen.size(), height));
   for (std::string& line : screen) line = clipped(line, style.width);
   return screen;

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
 #include "output/formats/json_value.hpp"
-#include "output/views/user_filter.hpp"
+#include "output/views/holder_filter.hpp"
 
 namespace gpusonde::views {
 namespace {
@@ -83,7 +83,8 @@ std::vector<Holdings> holdings_of(const Results& results, const std::string& use
 
 std::string who_table(const Results& results, const Style& style, const std::string& user) {
   const std::vector<Holdings> all = holdings_of(results, user);
-  if (all.empty()) return user.empty() ? "No process holds a GPU.\n" : holds_nothing_line(user);
+  if (all.empty())
+    return user.empty() ? "No process holds a GPU.\n" : HolderFilter{user}.holds_nothing_line();
   Grid grid("lrrrrll");
   grid.add({"USER", "GPUS", "IDLE", "MEM GiB", "OLDEST", "HOSTS", "PROGRAMS", "RESERVED"});
   for (const Holdings& one : all) {

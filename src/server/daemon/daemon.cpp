@@ -130,6 +130,7 @@ void Daemon::publish_hosts() {
   }
   tallies_.hosts = views.size();
   backend_.hosts.set_hosts(std::move(views));
+  fleet_judge_.keep_only(names);
   std::vector<store::StateStore::Change> changes;
   names.insert(kOwnAlerts);
   alerts_.keep_only(names, changes);
@@ -199,8 +200,11 @@ void Daemon::add_sinks() {
   });
   if (history_) {
     poller_.add_sink([this](const Poller::Run& run) {
-      history_->add(run.result, weight_of_run_after(*backend_.hosts.posted(run.result->host)),
-                    run.settings.result_life());
+      const std::string& host = run.result->host;
+      const auto before = backend_.hosts.posted(host);
+      history_->add(run.result, weight_of_run_after(*before), run.settings.result_life());
+      for (store::Evidence& one : store::evidence_of(alerts_.of(host), *run.result, *before))
+        history_->add(std::move(one));
     });
   }
   poller_.add_sink([this](const Poller::Run& run) { stores_.add(run.result); });

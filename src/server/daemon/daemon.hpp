@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "engine/fleet/fleet_judge.hpp"
 #include "engine/poller/poller.hpp"
 #include "server/daemon/configuration.hpp"
 #include "server/daemon/data_folder.hpp"
@@ -79,6 +80,7 @@ class Daemon {
   StoredStates probe_states_;
   Poller poller_;
   TestLoads test_loads_;
+  fleet::FleetJudge fleet_judge_;
   nodes::Keeper keeper_;
   reservations::Manager reservations_;
   Timer ticking_;

@@ -4,10 +4,11 @@
 namespace gpusonde::daemon {
 
 void Daemon::connect_nodes() {
-  poller_.amend = [this](Result& result) {
+  poller_.amend = [this](Result& result, const ProbeSettings& settings) {
     if (keeper_.is_testing(result.host)) test_loads_.note(result.host, Seconds(1));
     test_loads_.hold_back(result, alerts_.of(result.host));
     amend(result);
+    fleet_judge_.judge(result, settings, alerts_.of(result.host), now());
   };
   keeper_.on_event = [this](const Event& event) {
     if (history_) history_->add(event);

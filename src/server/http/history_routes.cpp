@@ -12,8 +12,9 @@ constexpr size_t kMostRows = 100'000;
 constexpr Seconds kLongestQuestion{20};
 constexpr Seconds kDay{86400};
 
-template <typename Ask>
-Response answer_from_history(const Call& call, const char* name, Seconds span, Ask ask) {
+Response with_history(
+    const Call& call, Seconds span,
+    const std::function<Response(store::Database&, const store::Question&)>& answer) {
   if (call.backend.history_dir.empty())
     return error_answer(404, "This server keeps no history: server:history:enabled is false.");
   const store::Question question = store::Question::of(call.request.query, span);
@@ -27,12 +28,19 @@ Response answer_from_history(const Call& call, const char* name, Seconds span, A
   store::Database history =
       store::open_history(call.backend.history_dir, store::Database::Access::kRead);
   history.limit_time(kLongestQuestion);
-  std::string text;
-  Sheet sheet(call.wants_csv() ? Sheet::Format::kCsv : Sheet::Format::kJson, kMostRows,
-              [&](std::string_view piece) { text += piece; });
-  ask(history, question, sheet);
-  sheet.end();
-  return call.wants_csv() ? csv_answer(std::move(text), name) : json_answer(std::move(text));
+  return answer(history, question);
+}
+
+template <typename Ask>
+Response answer_from_history(const Call& call, const char* name, Seconds span, Ask ask) {
+  return with_history(call, span, [&](store::Database& history, const store::Question& question) {
+    std::string text;
+    Sheet sheet(call.wants_csv() ? Sheet::Format::kCsv : Sheet::Format::kJson, kMostRows,
+                [&](std::string_view piece) { text += piece; });
+    ask(history, question, sheet);
+    sheet.end();
+    return call.wants_csv() ? csv_answer(std::move(text), name) : json_answer(std::move(text));
+  });
 }
 
 template <typename Ask>
@@ -56,6 +64,25 @@ Response get_counts(const Call& call) {
 
 Response get_events(const Call& call) {
   return answer_from_history(call, "events", 7 * kDay, store::ask_events);
+}
+
+Response get_jobs(const Call& call) {
+  return answer_from_history(call, "jobs", 7 * kDay, store::ask_jobs);
+}
+
+Response get_offenders(const Call& call) {
+  return answer_from_history(call, "offenders", 90 * kDay,
+                             [&](store::Database& history, store::Question question, Sheet& sheet) {
+                               if (call.parameter("by").empty()) question.by = "gpu";
+                               store::ask_offenders(history, question, sheet);
+                             });
+}
+
+Response get_report(const Call& call) {
+  if (call.wants_csv()) throw UserError("A report is JSON. Leave out 'format'.");
+  return with_history(call, kDay, [](store::Database& history, const store::Question& question) {
+    return json_answer(json_text(store::ask_report(history, question)) + "\n");
+  });
 }
 
 Response get_usage(const Call& call) {

@@ -65,6 +65,9 @@ Response get_counts(const Call& call);
 Response get_history(const Call& call);
 Response get_events(const Call& call);
 Response get_usage(const Call& call);
+Response get_jobs(const Call& call);
+Response get_offenders(const Call& call);
+Response get_report(const Call& call);
 
 Response unknown_host(const std::string& host);
 // `outcome` says what has become of the change.

@@ -25,12 +25,11 @@ bool is_watched(const Alert& alert, const ProbeSettings& settings, const Result&
   if (alert.source == AlertSource::kServer)
     return (alert.watch == kUnreachableWatch ? settings.unreachable : settings.unchecked)
         .is_enabled;
+  const auto is_its = [&](const Watch& one) { return one.name == alert.watch && is_enabled(one); };
   for (const CollectorPlan& plan : *settings.collectors) {
-    for (const Watch& watch : plan.watches) {
-      if (watch.name == alert.watch && is_enabled(watch)) return true;
-    }
+    if (std::ranges::any_of(plan.watches, is_its)) return true;
   }
-  return false;
+  return std::ranges::any_of(*settings.fleet_watches, is_its);
 }
 
 // A lost card has no processes any more, and its users most need to hear of it.

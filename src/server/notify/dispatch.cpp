@@ -31,6 +31,7 @@ Dispatch::Dispatch(const Receiver& receiver, store::StateStore& state)
   read_each(state, kind_, [&](const std::string& key, const Json& stored) {
     told_[key] = alert_from(stored);
     if (stored.value("unwatched", false)) unwatched_.insert(key);
+    if (stored.value("silenced", false)) silenced_.insert(key);
   });
 }
 
@@ -45,11 +46,22 @@ void Dispatch::note(const Alert& alert, AlertChange change) {
   const bool has_changed =
       is_unwatched ? unwatched_.insert(alert.key()).second : unwatched_.erase(alert.key()) > 0;
   const auto told = told_.find(alert.key());
-  if (!has_changed || told == told_.end()) return;
   // Else a restart before the next message would call it resolved.
-  Json stored = to_json(told->second);
-  stored["unwatched"] = is_unwatched;
-  state_.put({stored_as(kind_, alert.key(), stored)});
+  if (has_changed && told != told_.end()) store_told(told->second);
+}
+
+void Dispatch::store_told(const Alert& told) {
+  Json stored = to_json(told);
+  stored["unwatched"] = unwatched_.contains(told.key());
+  stored["silenced"] = silenced_.contains(told.key());
+  state_.put({stored_as(kind_, told.key(), stored)});
+}
+
+// Alertmanager gets every standing alert again and again, and has silences of its own.
+bool Dispatch::has_silence_ended(const Alert& told, bool is_silenced) {
+  if (is_for_alertmanager()) return false;
+  if (is_silenced && silenced_.insert(told.key()).second) store_told(told);
+  return !is_silenced && silenced_.contains(told.key());
 }
 
 void Dispatch::announce(const Alert& news) {
@@ -67,14 +79,15 @@ std::vector<Notice> Dispatch::changes_to_tell(const std::vector<Alert>& standing
   for (const auto& [key, alert] : current) {
     const auto told = told_.find(key);
     const bool is_known = told != told_.end();
+    const bool is_silenced = silence_for(silences, *alert) != nullptr;
     // To Alertmanager, other labels are another alert.
-    if (is_known && told->second.level == alert->level &&
+    if (is_known && !has_silence_ended(told->second, is_silenced) &&
+        told->second.level == alert->level &&
         (!is_for_alertmanager() || told->second.labels == alert->labels)) {
       told->second.message = alert->message;
       continue;
     }
-    if (silence_for(silences, *alert) != nullptr ||
-        (!is_known && (alert->is_folded() || !is_routed_to(settings_, *alert))))
+    if (is_silenced || (!is_known && (alert->is_folded() || !is_routed_to(settings_, *alert))))
       continue;
     if (is_known && is_for_alertmanager()) notices.push_back({told->second, Status::kResolved});
     notices.push_back({*alert, Status::kFiring});
@@ -90,6 +103,7 @@ std::vector<Notice> Dispatch::changes_to_tell(const std::vector<Alert>& standing
 void Dispatch::tell(std::vector<Notice> notices) {
   std::vector<store::StateStore::Change> changes;
   for (const auto& [alert, status] : notices) {
+    silenced_.erase(alert.key());
     if (status == Status::kFiring) {
       told_[alert.key()] = alert;
       changes.push_back(stored_as(kind_, alert.key(), to_json(alert)));

@@ -35,6 +35,8 @@ class Dispatch {
   }
   std::vector<Notice> changes_to_tell(const std::vector<Alert>& standing,
                                       const std::vector<Silence>& silences);
+  bool has_silence_ended(const Alert& told, bool is_silenced);
+  void store_told(const Alert& told);
   void tell(std::vector<Notice> notices);
   void repeat_all();
 
@@ -44,6 +46,7 @@ class Dispatch {
   Alerts raised_since_;  // So that an alert which came and went between two messages is told.
   std::vector<Notice> announced_;  // Since the last tick.
   std::set<std::string> unwatched_;
+  std::set<std::string> silenced_;  // After they were told. Each is told again when that ends.
   std::optional<Deadline> untold_since_;
   std::optional<Deadline> repeated_;
   store::StateStore& state_;

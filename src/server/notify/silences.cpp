@@ -17,6 +17,7 @@ constexpr size_t kLongestText = 500;
 void take(const std::string& key, const Value& value, Silence& silence) {
   if (key == "host") {
     silence.host = value.text();
+    silence.hosts = std::make_shared<const HostMatcher>(silence.host);
   } else if (key == "watch") {
     silence.watch = value.text();
   } else if (key == "instance") {
@@ -36,7 +37,7 @@ void take(const std::string& key, const Value& value, Silence& silence) {
 }  // namespace
 
 bool Silence::covers(const Alert& alert) const {
-  return (host.empty() || matches_wildcard(lower_case(host), lower_case(alert.host))) &&
+  return (host.empty() || (hosts && hosts->matches(alert.host))) &&
          (watch.empty() || matches_wildcard(watch, alert.watch)) &&
          (instance.empty() || names_instance(instance, alert.subject.id));
 }
@@ -63,6 +64,11 @@ Silences::Silences(store::StateStore& state) : state_(state) {
     silences_.push_back({id, text("host"), text("watch"), text("instance"),
                          parse_time(text("created")).value_or(Time()),
                          parse_time(text("until")).value_or(Time()), text("comment")});
+    try {
+      silences_.back().hosts = std::make_shared<const HostMatcher>(text("host"));
+    } catch (const UserError& error) {
+      log::warning("The silence " + in_quotes(id) + " matches no host. " + error.what());
+    }
   });
 }
 

@@ -1,10 +1,12 @@
 // Silences keep new alerts from the receivers until they end. Any thread may use them.
 #pragma once
 
+#include <memory>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/host_range.hpp"
 #include "model/host_view.hpp"
 #include "output/formats/json_value.hpp"
 #include "server/store/state_store.hpp"
@@ -13,12 +15,13 @@ namespace gpusonde::notify {
 
 struct Silence {
   std::string id;
-  std::string host;  // Each of the three is a pattern, and empty for any.
+  std::string host;  // Each of the three is a pattern, and empty for any. This one may be a range.
   std::string watch;
   std::string instance;
   Time created;
   Time until;
   std::string comment;
+  std::shared_ptr<const HostMatcher> hosts = {};  // Of `host`. Null if that cannot be read.
 
   bool covers(const Alert& alert) const;
   Json to_json() const;

@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "model/devices.hpp"
 #include "output/compat/inventory.hpp"
+#include "output/views/holder_filter.hpp"
 #include "output/views/style.hpp"
-#include "output/views/user_filter.hpp"
 
 namespace gpusonde::reservations {
 

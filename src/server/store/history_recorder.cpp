@@ -1,9 +1,11 @@
 #include "server/store/history_recorder.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -61,6 +63,20 @@ void add_sample(Database& history, const Device& device, int64_t card, Seconds w
                 {tier.step, time / tier.span, card, time / tier.step * tier.step, tenths[0],
                  tenths[1], tenths[2], tenths[3], tenths[4], tenths[5], tenths[6],
                  tier.step == 1 ? std::nullopt : tenths[2], joules});
+  }
+}
+
+// By the job and its user.
+using CardsByJob = std::map<std::pair<std::string_view, std::string_view>, std::set<int64_t>>;
+
+// One row for all the cards that a job has in the host, which spares a write for each.
+void add_jobs(Database& history, const Result& result, const CardsByJob& jobs) {
+  for (const auto& [holder, cards] : jobs) {
+    history.run(
+        "INSERT INTO jobs VALUES (?, ?, ?, ?, ?5, ?5) ON CONFLICT DO UPDATE SET first = min(first, "
+        "?5), last = max(last, ?5)",
+        {holder.first, result.host, holder.second, fmt::format("[{}]", fmt::join(cards, ",")),
+         seconds_of(result.time)});
   }
 }
 
@@ -179,8 +195,15 @@ void HistoryRecorder::add(const Result& result, Seconds weight, Seconds life) {
   if (result.failure() != nullptr) return;
   std::erase_if(listed, [](const Device& one) { return one.presence != Presence::kListed; });
   note_absences(result, listed);
-  for (const Device& device : listed)
-    add_sample(history_, device, note_card(result, device), weight);
+  CardsByJob jobs;
+  for (const Device& device : listed) {
+    const int64_t card = note_card(result, device);
+    add_sample(history_, device, card, weight);
+    for (const Holder& holder : device.holders) {
+      if (!holder.job.empty()) jobs[{holder.job, holder.user}].insert(card);
+    }
+  }
+  add_jobs(history_, result, jobs);
   if (weight > Seconds(0)) add_hours(history_, result, listed, weight);
 }
 

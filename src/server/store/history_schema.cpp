@@ -23,10 +23,19 @@ namespace {
   "readings (step INTEGER NOT NULL, span INTEGER NOT NULL, series INTEGER NOT NULL, " \
   "time INTEGER NOT NULL, n INTEGER NOT NULL, sum NUMERIC NOT NULL, peak NUMERIC, "   \
   "PRIMARY KEY (step, span, series, time)) WITHOUT ROWID"
-#define EMPTY_TABLES_OF_VERSION_3 \
-  "CREATE TEMP TABLE " SERIES_TABLE "; CREATE TEMP TABLE " READINGS_TABLE
+#define EVIDENCE_TABLE                                                                             \
+  "evidence (time INTEGER NOT NULL, host TEXT NOT NULL, uuid TEXT NOT NULL, watch TEXT NOT NULL, " \
+  "is_incident INTEGER NOT NULL, counters TEXT NOT NULL)"
+// Before version 4, only the hours and the hosts of a job were kept.
+#define JOBS_OF_VERSION_3                                                              \
+  "SELECT job, host, user, '' AS cards, min(hour) AS first, max(hour) + 3599 AS last " \
+  "FROM usage WHERE job != '' GROUP BY job, host, user"
+#define VERSION_3_AS_4 \
+  "CREATE TEMP TABLE " EVIDENCE_TABLE "; CREATE TEMP VIEW jobs AS " JOBS_OF_VERSION_3
+#define VERSION_2_AS_4 \
+  "CREATE TEMP TABLE " SERIES_TABLE "; CREATE TEMP TABLE " READINGS_TABLE "; " VERSION_3_AS_4
 
-constexpr std::array<const char*, 3> kMigrations{
+constexpr std::array<const char*, 4> kMigrations{
     R"(
 CREATE TABLE cards (
   id INTEGER PRIMARY KEY, uuid TEXT NOT NULL, host TEXT NOT NULL, model TEXT NOT NULL,
@@ -67,11 +76,23 @@ CREATE TABLE counts (
   reserved INTEGER NOT NULL, sick INTEGER NOT NULL, quarantined INTEGER NOT NULL,
   unknown INTEGER NOT NULL)
 )",
-    "CREATE TABLE " SERIES_TABLE "; CREATE TABLE " READINGS_TABLE};
-constexpr std::array<const char*, 2> kReadersViews{
-    "CREATE TEMP VIEW usage AS " USAGE_OF_VERSION_1
-    "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1 "; " EMPTY_TABLES_OF_VERSION_3,
-    EMPTY_TABLES_OF_VERSION_3};
+    ("CREATE TABLE " SERIES_TABLE "; CREATE TABLE " READINGS_TABLE),
+    "CREATE TABLE " EVIDENCE_TABLE R"(;
+CREATE INDEX evidence_by_time ON evidence (time);
+CREATE INDEX evidence_by_uuid ON evidence (uuid, time);
+CREATE TABLE totals (
+  step INTEGER NOT NULL, facet TEXT NOT NULL, start INTEGER NOT NULL, name TEXT NOT NULL,
+  user TEXT NOT NULL, used REAL NOT NULL, idle REAL NOT NULL, energy REAL NOT NULL,
+  reserved REAL NOT NULL, unused REAL NOT NULL, room REAL NOT NULL,
+  PRIMARY KEY (step, facet, start, name, user)) WITHOUT ROWID;
+CREATE TABLE jobs (
+  job TEXT NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, cards TEXT NOT NULL,
+  first INTEGER NOT NULL, last INTEGER NOT NULL, PRIMARY KEY (job, host, user, cards)) WITHOUT ROWID;
+INSERT INTO jobs )" JOBS_OF_VERSION_3};
+constexpr std::array<const char*, 3> kReadersViews{
+    ("CREATE TEMP VIEW usage AS " USAGE_OF_VERSION_1
+     "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1 "; " VERSION_2_AS_4),
+    (VERSION_2_AS_4), (VERSION_3_AS_4)};
 constexpr Database::Format kFormat{0x67707548, kMigrations, kReadersViews};  // "gpuH"
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "server/store/history_schema.hpp"
 #include "server/store/retention.hpp"
+#include "server/store/totals.hpp"
 
 namespace gpusonde::store {
 namespace {
@@ -49,6 +50,12 @@ void HistoryWriter::add(Event event) {
   if (waiting_.events.size() < kMostWaitingEvents) waiting_.events.push_back(std::move(event));
 }
 
+void HistoryWriter::add(Evidence evidence) {
+  const std::lock_guard lock(mutex_);
+  if (waiting_.evidence.size() < kMostWaitingResults)
+    waiting_.evidence.push_back(std::move(evidence));
+}
+
 void HistoryWriter::work() {
   for (bool is_last = false; !is_last;) {
     std::unique_lock lock(mutex_);
@@ -57,19 +64,25 @@ void HistoryWriter::work() {
     const HistorySettings settings = settings_;
     lock.unlock();
     write(std::move(batch), settings);
-    if (!is_last) tidy(settings);
+    if (is_last) break;
+    tidy(settings);
+    sum_up();
   }
 }
 
 void HistoryWriter::write(Batch batch, const HistorySettings& settings) {
-  if (batch.results.empty() && batch.events.empty()) return;
+  if (batch.results.empty() && batch.events.empty() && batch.evidence.empty()) return;
   try {
     history_.transact([&] {
+      Time earliest = Time::max();
       for (const auto& [result, weight, life] : batch.results) {
+        earliest = std::min(earliest, result->time);
         recorder_.add(*result, weight, life);
         readings_.add(history_, *result, settings.outputs);
       }
+      reopen_totals(history_, earliest);
       recorder_.add_counts(wall_time());
+      for (const Evidence& evidence : batch.evidence) add_evidence(history_, evidence);
       for (const Event& event : batch.events) add_event(history_, event);
     });
     bytes_ = used_bytes(history_);
@@ -83,6 +96,19 @@ void HistoryWriter::write(Batch batch, const HistorySettings& settings) {
     write_complaint_.raise(std::string("History is not being written. Polling and alerts go on. ") +
                            error.what());
     for (Event& event : batch.events) add(std::move(event));
+    for (Evidence& evidence : batch.evidence) add(std::move(evidence));
+  }
+}
+
+// After an upgrade there are many days to sum, and the runs must not wait for all of them.
+void HistoryWriter::sum_up() {
+  const Deadline end = std::chrono::steady_clock::now() + kBetweenCommits;
+  try {
+    while (!is_failing_ && std::chrono::steady_clock::now() < end &&
+           sum_next_day(history_, wall_time())) {
+    }
+  } catch (const std::exception& error) {
+    write_complaint_.raise(std::string("The daily totals cannot be written. ") + error.what());
   }
 }
 

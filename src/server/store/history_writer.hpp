@@ -10,6 +10,7 @@
 
 #include "base/log/log.hpp"
 #include "config/server_settings.hpp"
+#include "server/store/evidence.hpp"
 #include "server/store/history_recorder.hpp"
 #include "server/store/readings.hpp"
 
@@ -26,6 +27,7 @@ class HistoryWriter {
   // As HistoryRecorder::add().
   void add(std::shared_ptr<const Result> result, Seconds weight, Seconds life);
   void add(Event event);
+  void add(Evidence evidence);
 
   bool is_failing() const { return is_failing_; }
   uint64_t dropped_runs() const { return dropped_runs_; }
@@ -35,10 +37,12 @@ class HistoryWriter {
   struct Batch {
     std::vector<std::tuple<std::shared_ptr<const Result>, Seconds, Seconds>> results;
     std::vector<Event> events;
+    std::vector<Evidence> evidence;
   };
 
   void work();
   void write(Batch batch, const HistorySettings& settings);
+  void sum_up();
   void tidy(const HistorySettings& settings);
 
   Database history_;

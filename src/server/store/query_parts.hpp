@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "server/store/queries.hpp"
+#include "server/store/scope.hpp"
 
 namespace gpusonde::store {
 
@@ -14,6 +14,11 @@ inline std::function<void(const Row&)> into(Sheet& sheet) {
     for (int column = 0; column < row.size(); ++column) cells.push_back(row.cell(column));
     sheet.add(cells);
   };
+}
+
+// SQL for a time as answers have it.
+inline std::string as_time(const std::string& seconds) {
+  return "strftime('%Y-%m-%dT%H:%M:%SZ', " + seconds + ", 'unixepoch')";
 }
 
 // SQL for whether a column is the device that a parameter names: whole, or else by a part of its

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/store/history_schema.hpp"
+#include "server/store/totals.hpp"
 
 namespace gpusonde::store {
 namespace {
@@ -18,7 +19,11 @@ void drop_spans_before(Database& history, const Tier& tier, int64_t span) {
 
 void drop_records_before(Database& history, int64_t time) {
   history.run("DELETE FROM events WHERE time < ?", {time});
-  history.run("DELETE FROM usage WHERE hour + 3600 <= ?1 AND hour < ?1", {time});
+  history.run("DELETE FROM evidence WHERE time < ?", {time});
+  // Jobs have no index by time, so they are searched only when an hour of usage has gone.
+  if (history.run("DELETE FROM usage WHERE hour + 3600 <= ?1 AND hour < ?1", {time}) > 0)
+    history.run("DELETE FROM jobs WHERE last < ?", {time});
+  drop_totals_with_hours_before(history, time);
   history.run("DELETE FROM capacity WHERE hour <= ?1 - 3600", {time});
   history.run("DELETE FROM series WHERE until <= ?", {time});
   history.run("DELETE FROM counts WHERE time < ?", {time});

@@ -5,6 +5,7 @@
 #include "server/store/accounts.hpp"
 #include "server/store/history_schema.hpp"
 #include "server/store/query_parts.hpp"
+#include "server/store/totals.hpp"
 
 namespace gpusonde::store {
 namespace {
@@ -18,7 +19,7 @@ std::string begin_with_range(std::vector<std::string> names, const Question& que
   return sheet.is_csv() ? fmt::format(", '{}', '{}'", format_time(from), format_time(to)) : "";
 }
 
-void ask_energy(Database& history, const Question& question, Sheet& sheet) {
+void ask_energy(Database& history, const Scope& question, Sheet& sheet) {
   const std::string range = begin_with_range(
       {"uuid", "host", "model", "energy_kwh", "utilization_percent"}, question, sheet);
   const Tier& tier = kTiers.back();
@@ -27,8 +28,8 @@ void ask_energy(Database& history, const Question& question, Sheet& sheet) {
           "SELECT uuid, host, model, round(sum(joules) / 3.6e6, 4) AS energy, "
           "round(avg(utilization * 0.1 / n), 1) {} FROM samples JOIN cards ON card = id "
           "WHERE step = ?1 AND span BETWEEN ?2 / ?4 AND ?3 / ?4 AND time > ?2 - 3600 AND time < ?3 "
-          "AND ?5 IN ('', host) AND {} GROUP BY card ORDER BY energy DESC, uuid",
-          range, is_named("uuid", 6)),
+          "AND {} AND {} GROUP BY card ORDER BY energy DESC, uuid",
+          range, question.has_host("host", 5), is_named("uuid", 6)),
       {tier.step, seconds_of(question.from), seconds_of(question.to), tier.span, question.host,
        question.gpu},
       into(sheet));
@@ -40,6 +41,21 @@ std::string key_of(const std::string& by) {
   return by == "total" ? "'all'" : by;
 }
 
+// The sums that can answer the question.
+Facet facet_for(const Scope& question) {
+  const std::string& by = question.by;
+  if (by == "job") return Facet::kNone;
+  if (by != "host" && question.host.empty()) return Facet::kModelAndUser;
+  return by == "user" || by == "model" || !question.user.empty() ? Facet::kNone : Facet::kHost;
+}
+
+std::string rows_for(Database& history, const Scope& question, Facet facet) {
+  const auto [from, to] = hours_of(question);
+  const UsageRows rows{seconds_of(from), seconds_of(to), facet,
+                       question.by == "day" || question.by == "month", !question.host.empty()};
+  return fmt::format("({}) WHERE {}", rows.sql(history), question.has_host("host", 1));
+}
+
 }  // namespace
 
 std::pair<Time, Time> hours_of(const Question& question) {
@@ -47,7 +63,8 @@ std::pair<Time, Time> hours_of(const Question& question) {
           std::chrono::ceil<std::chrono::hours>(question.to)};
 }
 
-void ask_usage(Database& history, const Question& question, Sheet& sheet) {
+void ask_usage(Database& history, const Question& asked, Sheet& sheet) {
+  const Scope question(history, asked);
   const std::string& by = question.by;
   if (by == "gpu" && !question.user.empty())
     throw UserError("Energy for each GPU is not kept by user. Leave out 'user'.");
@@ -62,39 +79,35 @@ void ask_usage(Database& history, const Question& question, Sheet& sheet) {
                 "capacity_hours", "used_percent", "reserved_percent"});
   const std::string range = begin_with_range(names, question, sheet);
 
-  constexpr const char* kAskedFor = "hour > ?1 - 3600 AND hour < ?2 AND ?3 IN ('', host)";
-  const std::string key = key_of(by);
   // People have no capacity of their own, so they are set against all of it. The others get a row
   // even where nothing was used.
   const bool is_of_people = by == "user" || by == "job";
   const std::string capacity =
-      is_of_people ? fmt::format("(SELECT sum(gpu_seconds) FROM capacity WHERE {})", kAskedFor)
-                   : "sum(room)";
-  const std::string capacity_rows = is_of_people
-                                        ? ""
-                                        : fmt::format(
-                                              "UNION ALL SELECT {0}, '', 0, 0, 0, 0, 0, "
-                                              "sum(gpu_seconds) FROM capacity WHERE {1} GROUP BY 1",
-                                              key, kAskedFor);
-  history.run(
-      fmt::format(
-          R"(
-SELECT name {who}, round(sum(used) / 3600.0, 4), round(sum(idle) / 3600.0, 4), round(sum(energy) / 3.6e6, 4),
-  round(sum(reserved) / 3600.0, 4), round(sum(unused) / 3600.0, 4), round(nullif({capacity}, 0) / 3600.0, 4),
-  round(100 * sum(used) / {capacity}, 1), round(100 * sum(reserved) / {capacity}, 1) {range}
-FROM (SELECT {key} AS name, user, gpu_seconds AS used, idle_seconds AS idle, joules AS energy,
-        reserved_seconds AS reserved, unused_seconds AS unused, 0 AS room
-      FROM usage WHERE {asked} AND ?4 IN ('', user) {capacity_rows})
-GROUP BY name {who} {having} ORDER BY {order} name {who})",
-          fmt::arg("who", by == "job" ? ", user" : ""), fmt::arg("capacity", capacity),
-          fmt::arg("range", range), fmt::arg("key", key), fmt::arg("asked", kAskedFor),
-          fmt::arg("capacity_rows", capacity_rows),
-          fmt::arg("having", by == "job" || (by == "host" && !question.user.empty())
-                                 ? "HAVING sum(used) > 0 OR name != '' AND sum(reserved) > 0"
-                                 : ""),
-          fmt::arg("order", by == "day" || by == "month" ? "" : "sum(used) DESC,")),
-      {seconds_of(question.from), seconds_of(question.to), question.host, question.user},
-      into(sheet));
+      is_of_people
+          ? fmt::format("(SELECT sum(room) FROM {})",
+                        rows_for(history, question,
+                                 question.host.empty() ? Facet::kModelAndUser : Facet::kHost))
+          : "sum(room)";
+  history.run(fmt::format(
+                  R"(
+SELECT name {who}, round(used / 3600.0, 4), round(idle / 3600.0, 4), round(energy / 3.6e6, 4),
+  round(reserved / 3600.0, 4), round(unused / 3600.0, 4), round(nullif(room, 0) / 3600.0, 4),
+  round(100 * used / room, 1), round(100 * reserved / room, 1) {range}
+FROM (SELECT {key} AS name, user, sum(used) AS used, sum(idle) AS idle, sum(energy) AS energy,
+        sum(reserved) AS reserved, sum(unused) AS unused, {capacity} AS room
+      FROM {rows} AND {of_user} GROUP BY {group} {who})
+{only_used} ORDER BY {order} name {who})",
+                  fmt::arg("who", by == "job" ? ", user" : ""), fmt::arg("capacity", capacity),
+                  fmt::arg("range", range), fmt::arg("key", key_of(by)),
+                  fmt::arg("group", by == "day" ? "hour / 86400" : "1"),
+                  fmt::arg("rows", rows_for(history, question, facet_for(question))),
+                  fmt::arg("of_user", is_of_people ? "user != '' AND ?2 IN ('', user)"
+                                                   : "(user = '' OR ?2 IN ('', user))"),
+                  fmt::arg("only_used", by == "job" || (by == "host" && !question.user.empty())
+                                            ? "WHERE used > 0 OR name != '' AND reserved > 0"
+                                            : ""),
+                  fmt::arg("order", by == "day" || by == "month" ? "" : "used DESC,")),
+              {question.host, question.user}, into(sheet));
 }
 
 int64_t ask_counts(Database& history, const Question& question, Sheet& sheet) {
@@ -108,7 +121,7 @@ int64_t ask_counts(Database& history, const Question& question, Sheet& sheet) {
     means += fmt::format(", round(avg({}), 1)", name);
   }
   sheet.begin(names);
-  history.run("SELECT strftime('%Y-%m-%dT%H:%M:%SZ', time / ?3 * ?3, 'unixepoch')" + means +
+  history.run("SELECT " + as_time("time / ?3 * ?3") + means +
                   " FROM counts WHERE time > ?1 - 60 AND time < ?2 GROUP BY time / ?3",
               {seconds_of(question.from), seconds_of(question.to), step}, into(sheet));
   return step;

@@ -11,10 +11,9 @@
 namespace gpusonde::fleet {
 namespace {
 
-// The Hampel filter: three standard deviations, estimated from the median absolute deviation.
-constexpr float kLeastDeviations = 3;
-constexpr float kDeviationsPerMad = 1.4826F;
-// These figures are our own.
+// These figures are our own. A clock and a power draw swing within a step of a job, so a card has
+// to be more standard deviations from the median in those than in its temperature.
+constexpr std::array<float, kReadingCount> kLeastDeviations{5, 4.5F, 3.5F};
 constexpr double kLoadedPercent = 50;
 constexpr float kFullLoadPercent = 80;
 constexpr float kLikeLoadPoints = 5;
@@ -22,6 +21,7 @@ constexpr size_t kFewestCards = 4;
 constexpr size_t kFewestCardsForPower = 16;  // It swings within a step, so fewer show no spread.
 constexpr float kLeastDegrees = 10;
 constexpr float kApartShare = 0.11F;
+constexpr float kMostLeadShare = 0.15F;
 
 using Samples = std::vector<Sample>;
 
@@ -72,18 +72,28 @@ bool is_apart(Reading reading, const Sample& sample, float usual) {
   return shortfall(reading, sample.readings.at(reading), usual) > kApartShare * usual;
 }
 
+// The spread leaves out the cards that are apart, and bounds those far on the good side. From 8
+// cards, the median absolute deviation would be too rough.
 Norm::OfReading norm_of_reading(const Samples& samples, Reading reading) {
   Norm::OfReading norm;
-  norm.median = median_of(samples, [&](const Sample& one) { return one.readings.at(reading); });
-  const auto lead_of = [&](const Sample& one) {
-    const float lead = -shortfall(reading, one.readings.at(reading), norm.median);
-    return lead >= 0 ? lead : NAN;
-  };
-  norm.spread = kDeviationsPerMad * median_of(samples, lead_of);
+  // So that of two in the middle, the better counts.
+  const float sign = reading == kTemperature ? -1 : 1;
+  norm.median =
+      sign * median_of(samples, [&](const Sample& one) { return sign * one.readings.at(reading); });
+  float squares = 0;
   for (const Sample& sample : samples) {
-    norm.cards += std::isnan(sample.readings.at(reading)) ? 0U : 1U;
-    norm.cards_apart += is_apart(reading, sample, norm.median) ? 1U : 0U;
+    const float distance = shortfall(reading, sample.readings.at(reading), norm.median);
+    if (std::isnan(distance)) continue;
+    ++norm.cards;
+    if (is_apart(reading, sample, norm.median)) {
+      ++norm.cards_apart;
+    } else {
+      const float bounded = std::max(distance, -kMostLeadShare * norm.median);
+      squares += bounded * bounded;
+    }
   }
+  norm.spread =
+      std::sqrt(squares / static_cast<float>(std::max<size_t>(1, norm.cards - norm.cards_apart)));
   return norm;
 }
 
@@ -177,8 +187,8 @@ std::optional<Straggler> compare(const Comparison& at, Reading reading, const Ru
   const Norm::OfReading& usual = at.norm.readings.at(reading);
   const float value = at.sample.readings.at(reading);
   const float distance = shortfall(reading, value, usual.median);
-  const bool stands_out =
-      usual.cards >= kFewestCards && usual.median > 0 && distance > kLeastDeviations * usual.spread;
+  const bool stands_out = usual.cards >= kFewestCards && usual.median > 0 &&
+                          distance > kLeastDeviations.at(reading) * usual.spread;
   if (!stands_out) return std::nullopt;
   const Level level = rule.level_at(100.0 * distance / usual.median);
   if (level == Level::kOk || !at.is_telling(reading)) return std::nullopt;

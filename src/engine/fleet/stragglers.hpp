@@ -25,7 +25,7 @@ struct Sample {
 struct Norm {
   struct OfReading {
     float median = 0;
-    float spread = 0;  // As a standard deviation, from the cards on the good side of the median.
+    float spread = 0;  // As a standard deviation.
     size_t cards = 0;
     size_t cards_apart = 0;  // On the bad side.
   };

@@ -197,11 +197,12 @@ std::vector<std::string> TopScreen::row_of(const Device& card, const Style& styl
 
 std::string TopScreen::footer(size_t first, size_t last, size_t total) const {
   if (is_typing_) return "Filter by host, model, state, user or job: " + filter_ + "_";
-  if (!opened_card_.empty()) return "q quit  Enter back  j/k scroll";
-  return fmt::format(
-      "{}-{} of {}  q quit  s sort: {}  / filter{}  p {}  h {}", std::min(first + 1, last), last,
-      total, kOrderNames.at(static_cast<size_t>(order_)), filter_.empty() ? "" : ": " + filter_,
-      only_problems_ ? "all" : "problems", shows_hosts_ ? "GPUs" : "hosts  Enter card");
+  const std::string place = fmt::format("{}-{} of {}", std::min(first + 1, last), last, total);
+  if (!opened_card_.empty()) return place + "  q quit  Enter back  j/k scroll";
+  return fmt::format("{}  q quit  s sort: {}  / filter{}  p {}  h {}", place,
+                     kOrderNames.at(static_cast<size_t>(order_)),
+                     filter_.empty() ? "" : ": " + filter_, only_problems_ ? "all" : "problems",
+                     shows_hosts_ ? "GPUs" : "hosts  Enter card");
 }
 
 Results TopScreen::chosen_hosts(const Results& results) const {

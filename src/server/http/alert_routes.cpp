@@ -50,6 +50,15 @@ Json fate_of(const ForgottenAlerts& forgotten, const Call& call) {
   return fate;
 }
 
+// Whether the silence covers any alert that the host could have.
+bool reaches_host(notify::Silence silence, const std::string& host) {
+  silence.watch.clear();
+  silence.instance.clear();
+  Alert any;
+  any.host = host;
+  return silence.covers(any);
+}
+
 void record_silence(const Call& call, const char* name, const notify::Silence& silence) {
   const auto or_any = [](const std::string& pattern) { return pattern.empty() ? "any" : pattern; };
   call.backend.record_change(
@@ -90,8 +99,10 @@ Response get_alerts(const Call& call) {
 
 Response get_silences(const Call& call) {
   Json list = Json::array();
-  for (const notify::Silence& silence : call.backend.silences.active(wall_time()))
-    list.push_back(silence.to_json());
+  const std::string host = call.parameter("host");
+  for (const notify::Silence& silence : call.backend.silences.active(wall_time())) {
+    if (host.empty() || reaches_host(silence, host)) list.push_back(silence.to_json());
+  }
   return json_answer(json_text(list) + "\n");
 }
 

@@ -1,6 +1,7 @@
 // Hosts, cards and inventories, as they are now.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "model/devices.hpp"
@@ -13,6 +14,7 @@
 #include "output/views/status.hpp"
 #include "server/http/answers.hpp"
 #include "server/http/routes.hpp"
+#include "server/http/thresholds.hpp"
 
 namespace gpusonde::server {
 namespace {
@@ -24,6 +26,17 @@ const char* state_of(const HostView& view) {
   if (view.is_waiting) return "waiting";
   if (view.result->failure() == nullptr) return "up";
   return view.result->is_unreachable() ? "unreachable" : "failed";
+}
+
+// The names by which people look for a card, beside its id and model.
+void add_search_names(Json& object, const Device& card) {
+  if (!card.serial.empty()) object["serial"] = card.serial;
+  if (!card.address.empty()) object["address"] = card.address;
+  std::set<std::string> jobs;
+  for (const Holder& holder : card.holders) {
+    if (!holder.job.empty()) jobs.insert(holder.job);
+  }
+  if (!jobs.empty()) object["jobs"] = jobs;
 }
 
 Json card_json(const Device& card) {
@@ -41,6 +54,7 @@ Json card_json(const Device& card) {
   if (!card.doubt().empty()) object["doubt"] = card.doubt();
   if (!card.memory_sharing.empty()) object["memory_sharing"] = card.memory_sharing;
   object["users"] = split(card.users(), ",");
+  add_search_names(object, card);
   for (const Booking& booking : card.bookings) object["reservations"].push_back(to_json(booking));
   return object;
 }
@@ -178,6 +192,7 @@ Response get_host(const Call& call) {
   const Resources resources = resources_of(*view->result);
   if (resources.ram) object["ram"] = resource_json(*resources.ram);
   for (const Resource& disk : resources.disks) object["disks"][disk.name] = resource_json(disk);
+  object["thresholds"] = thresholds_json(*view->result);
   object["result"] = Json::parse(format_json(*view->result));
   object["inventory"] = Json::parse(views::host_inventory_json(*view->result));
   return json_answer(json_text(object) + "\n");

@@ -35,11 +35,22 @@ Response answer_from_history(const Call& call, const char* name, Seconds span, A
   return call.wants_csv() ? csv_answer(std::move(text), name) : json_answer(std::move(text));
 }
 
+void name_range(Response& response, const std::pair<Time, Time>& range) {
+  if (response.status == 200)
+    response.headers["Gpusonde-Range"] = format_time(range.first) + "/" + format_time(range.second);
+}
+
 template <typename Ask>
 Response answer_with_step(const Call& call, const char* name, Seconds span, Ask ask) {
   int64_t step = 0;
-  Response response =
-      answer_from_history(call, name, span, [&](auto&... arguments) { step = ask(arguments...); });
+  std::pair<Time, Time> range;
+  Response response = answer_from_history(
+      call, name, span,
+      [&](store::Database& history, const store::Question& question, Sheet& sheet) {
+        range = {question.from, question.to};
+        step = ask(history, question, sheet);
+      });
+  name_range(response, range);
   if (step > 0) response.headers["Gpusonde-Step-Seconds"] = std::to_string(step);
   return response;
 }
@@ -66,8 +77,7 @@ Response get_usage(const Call& call) {
         range = store::hours_of(question);
         store::ask_usage(history, question, sheet);
       });
-  if (response.status == 200)
-    response.headers["Gpusonde-Range"] = format_time(range.first) + "/" + format_time(range.second);
+  name_range(response, range);
   return response;
 }
 

@@ -1,5 +1,4 @@
 // Talks to the server. docs/openapi.json has these shapes in full.
-import { ask, html } from "./dom.js";
 import { withLocalTimes } from "./words.js";
 
 /**
@@ -7,6 +6,7 @@ import { withLocalTimes } from "./words.js";
  *   level?: string, utilization_percent?: number, memory_used_mib?: number, memory_total_mib?: number,
  *   temperature_celsius?: number, power_watts?: number, why?: string, presence?: string,
  *   doubt?: string, parent?: string, parent_index?: number, memory_sharing?: string,
+ *   serial?: string, address?: string, jobs?: string[],
  *   reservations?: {user: string, state: string, from: string, until: string}[]}} Gpu
  * @typedef {{host: string, state: string, status: string, message?: string, time?: string,
  *   interval_seconds: number, labels: Record<string, string>, gpus: Gpu[]}} Host
@@ -14,23 +14,34 @@ import { withLocalTimes } from "./words.js";
  *   counts: {gpus: Record<string, number>, hosts: Record<string, number>}}} Fleet
  * @typedef {{host: string, watch: string, instance: string, level: string, since: string, stale: boolean,
  *   folded: boolean, message: string, action: string, silenced_until?: string, kind: string,
- *   parent?: string, forgettable?: boolean}} Alert
+ *   parent?: string, forgettable?: boolean, users?: string[]}} Alert
  * @typedef {Record<string, string | number | undefined>} Row
  * @typedef {{link: number, remote_address: string, remote_gpu?: string}} Link
- * @typedef {{id: string, presence: string, serial?: string, address?: string, firmware?: string,
+ * @typedef {{id: string, presence: string, serial?: string, address?: string, firmware?: string, driver?: string,
  *   holders?: {user: string, program?: string, job?: string, memory_mib?: number, age_seconds?: number}[]}} Device
  * @typedef {{level: string, used_mib?: number, total_mib?: number}} Resource
- * @typedef {Host & {notes: string[], ram?: Resource, disks?: Record<string, Resource>,
+ * @typedef {{watch: string, output: string, reading?: string, level: string, value: number,
+ *   instances: string[]}} Threshold
+ * @typedef {{rows: Row[], step: number, range: number[]}} Series
+ * @typedef {Host & {notes: string[], thresholds: Threshold[], ram?: Resource, disks?: Record<string, Resource>,
  *   result: {devices: Device[], collectors: Record<string, {outcome: string, instances: Record<string, Row>}>},
  *   inventory: {driver?: string, gpus?: {uuid: string, vbios?: string, nvlinks: Link[]}[]}}} HostDetail
  */
 
+const NO_ANSWER = "The server does not answer.";
+
+// Its status is 0 if the server has not answered.
 export class Refusal extends Error {
   /** @param {string} message @param {number} status @param {{earliest?: string, can_wait?: boolean}} ways */
   constructor(message, status, ways = {}) {
     super(message);
     this.status = status;
     this.ways = ways;
+  }
+
+  /** Whether the fault is in what was asked, so that asking again will not help. */
+  isOfRequest() {
+    return this.status === 400 || this.status === 404;
   }
 }
 
@@ -44,9 +55,13 @@ async function send(url, token, options = undefined) {
   if (token) headers.Authorization = `Bearer ${token.replace(/[^!-~]/g, "")}`;
   const stop = new AbortController();
   const timer = setTimeout(() => stop.abort(), 30000);
-  const response = await fetch(url, { ...options, headers, signal: stop.signal }).finally(() =>
-    clearTimeout(timer),
-  );
+  const response = await fetch(url, { ...options, headers, signal: stop.signal })
+    .catch(() => {
+      const doubt = options ? " The change may not have been made." : "";
+      const advice = `Check that it runs and that ${location.host} can be reached.`;
+      throw new Refusal(`${NO_ANSWER}${doubt} ${advice}`, 0);
+    })
+    .finally(() => clearTimeout(timer));
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const words = body.error ?? `The server answered ${response.status}.`;
@@ -62,6 +77,19 @@ export const request = (path, query, token = savedToken()) => send(address(path,
 export const get = async (path, query) => (await request(path, query)).json();
 
 /**
+ * Rows of the history, with their step and the range that the server took the question for.
+ * @type {(path: string, query: Record<string, string>) => Promise<Series>}
+ */
+export async function getSeries(path, query) {
+  const response = await request(path, query);
+  return {
+    rows: await response.json(),
+    step: Number(response.headers.get("Gpusonde-Step-Seconds")),
+    range: String(response.headers.get("Gpusonde-Range")).split("/").map(Date.parse),
+  };
+}
+
+/**
  * Asks only for the hosts that have changed since the fleet that it is given.
  * @type {(known: Fleet | undefined) => Promise<Fleet>}
  */
@@ -75,10 +103,9 @@ export async function getFleet(known) {
 
 /** @type {(error: unknown) => string} */
 export const wordsOf = (error) =>
-  error instanceof Refusal ? withLocalTimes(error.message) : "The server does not answer.";
-
-/** @type {(error: unknown) => Promise<unknown>} */
-const showFailure = (error) => ask("That did not work", "OK", html("p", {}, wordsOf(error)));
+  error instanceof Refusal
+    ? withLocalTimes(error.message)
+    : `The server's answer could not be read or shown (${error}).`;
 
 /** @type {(method: string, path: string, body?: object) => Promise<any>} */
 export async function submit(method, path, body = undefined) {
@@ -86,30 +113,4 @@ export async function submit(method, path, body = undefined) {
   const response = await send(address(path), savedToken(), options);
   dispatchEvent(new Event("changed"));
   return response.status === 204 ? undefined : response.json();
-}
-
-/**
- * As submit(), and shows a failure in a dialog.
- * @type {(method: string, path: string, body?: object) => Promise<any>}
- */
-export const change = (method, path, body) =>
-  submit(method, path, body).catch((error) => void showFailure(error));
-
-/**
- * A plain link could not carry the token.
- * @type {(path: string, query: () => Record<string, string>) => HTMLElement}
- */
-export function csvButton(path, query) {
-  const download = async () => {
-    const file = URL.createObjectURL(
-      await (await request(path, { ...query(), format: "csv" })).blob(),
-    );
-    html("a", { href: file, download: `gpusonde-${path}.csv` }).click();
-    setTimeout(() => URL.revokeObjectURL(file), 60000);
-  };
-  return html(
-    "button",
-    { type: "button", click: () => void download().catch(showFailure) },
-    "Download CSV",
-  );
 }

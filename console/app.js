@@ -1,15 +1,16 @@
 // The frame: which page is shown, and keeping it live.
 import { alertsPage } from "./alerts.js";
-import { get, getFleet, wordsOf } from "./api.js";
+import { Refusal, get, getFleet, wordsOf } from "./api.js";
 import { fleetPage } from "./fleet.js";
 import { gpuPage } from "./gpu.js";
 import { hostPage } from "./host.js";
 import { nodesPage } from "./nodes.js";
-import { linkWith, option, place } from "./place.js";
+import { isWall, linkWith, option, place } from "./place.js";
 import { reservationsPage } from "./reservations.js";
+import { enterPlace, restoreScroll } from "./scroll.js";
 import { identityWords, may, refreshMe, showAccount, signIn } from "./session.js";
 import { usagePage } from "./usage.js";
-import { duration, withLocalTimes } from "./words.js";
+import { duration } from "./words.js";
 
 const POLL_MILLISECONDS = 2000;
 const STALE_MILLISECONDS = 15000;
@@ -37,12 +38,14 @@ let pageKey = "";
 let heardAt = Date.now();
 let serverFailure = "";
 let pageFailure = "";
+let isPageOld = false; // It could not be brought up to date, although its address is right.
+let showings = 0;
 let isLocked = false; // Reading needs a token, and there is none.
 
 function showFreshness() {
   const silence = Date.now() - heardAt;
   const isStale = serverFailure !== "" || silence > STALE_MILLISECONDS;
-  document.body.classList.toggle("is-stale", isStale || pageFailure !== "");
+  document.body.classList.toggle("is-stale", isStale || isPageOld);
   part("live").textContent = isStale ? "Stale" : live ? "Live" : "Connecting";
   part("live").hidden = isLocked;
   const old = live ? ` What is shown is ${duration(silence / 1000)} old.` : "";
@@ -60,18 +63,27 @@ async function showPage() {
   badge.hidden = headlines.length === 0;
   badge.textContent = String(headlines.length);
   badge.className = `badge ${headlines[0]?.level ?? ""}`;
+  const showing = ++showings;
+  let failure;
   try {
     await page?.show(live);
-    pageFailure = "";
   } catch (error) {
-    pageFailure = error instanceof Error ? withLocalTimes(error.message) : "";
+    failure = error;
   }
+  // A later showing, perhaps of another page, has the say.
+  if (showing !== showings) return;
+  pageFailure = failure ? wordsOf(failure) : "";
+  isPageOld = pageFailure !== "" && !(failure instanceof Refusal && failure.isOfRequest());
   showFreshness();
+  restoreScroll();
 }
 
 function navigate() {
   const { page: kind, name } = place();
-  if (document.activeElement !== search) search.value = option("q");
+  if (search.value !== option("q")) search.value = option("q");
+  enterPlace(pageKey !== `${kind}/${name}`);
+  document.body.classList.toggle("wall", isWall());
+  part("leave-wall").setAttribute("href", linkWith({ wall: "" }));
   if (pageKey !== `${kind}/${name}`) {
     const isFirst = pageKey === "";
     pageKey = `${kind}/${name}`;
@@ -84,8 +96,7 @@ function navigate() {
         ? link.setAttribute("aria-current", "page")
         : link.removeAttribute("aria-current");
     }
-    if (!isFirst && document.activeElement !== search) part("page").focus();
-    scrollTo(0, 0);
+    if (!isFirst && document.activeElement !== search) part("page").focus({ preventScroll: true });
   }
   void showPage();
 }
@@ -99,7 +110,7 @@ function showIdentity() {
   if (!isLocked) return;
   live = undefined;
   part("alert-count").hidden = true;
-  if (!wasLocked) void signIn();
+  if (!wasLocked) signIn();
 }
 
 async function refresh() {
@@ -123,7 +134,6 @@ async function poll() {
   const started = performance.now();
   if (!document.hidden) await refresh();
   // A large fleet is asked for less often, so that the page stays quick.
-
   setTimeout(poll, Math.min(8000, Math.max(POLL_MILLISECONDS, 6 * (performance.now() - started))));
 }
 
@@ -144,10 +154,10 @@ part("theme").addEventListener("click", () => {
   void showPage();
 });
 part("account").addEventListener("click", () => void showAccount());
-part("unlock").addEventListener("click", () => void signIn());
+part("unlock").addEventListener("click", signIn);
 search.addEventListener("input", () => {
   const isSearchable = ["fleet", "reservations", "alerts", "nodes"].includes(place().page);
-  if (isSearchable) location.replace(linkWith({ q: search.value }));
+  if (isSearchable) location.replace(linkWith({ q: search.value, page: "" }));
   else location.hash = `#/?${new URLSearchParams({ q: search.value })}`;
 });
 addEventListener("keydown", (event) => {
@@ -155,6 +165,18 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
+// The second click of a double click may land on another button, which has moved up meanwhile.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !(event.target instanceof Element && event.target.closest("button")))
+      return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+addEventListener("resize", () => isWall() && void showPage());
 addEventListener("hashchange", navigate);
 addEventListener("changed", () => void refresh());
 document.addEventListener("visibilitychange", () => document.hidden || void refresh());

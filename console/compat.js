@@ -3,12 +3,29 @@ import { amount } from "./words.js";
 
 /** @typedef {import("./api.js").HostDetail} HostDetail */
 
+/** @type {(host: HostDetail, uuid: string) => import("./api.js").Row} */
+const healthOf = ({ result: { collectors } }, uuid) =>
+  collectors.health?.instances[uuid] ?? collectors.amdgpu?.instances[uuid] ?? {};
+
+/** @type {(host: HostDetail, uuid: string) => unknown} */
+export const powerLimitOf = (host, uuid) => healthOf(host, uuid)["power-limit"];
+
+/**
+ * A host whose last card was taken out has no "vanished" alert, but a fault of its own.
+ * @type {(alert: import("./api.js").Alert, host: import("./api.js").Host) => boolean}
+ */
+export const isOfLastCards = (alert, host) =>
+  alert.watch === "fault" &&
+  alert.kind === "host" &&
+  host.state === "failed" &&
+  host.gpus.length > 0;
+
 /** @type {(host: HostDetail, uuid: string) => [string, string | number | undefined][]} */
 export function vendorFacts(host, uuid) {
   const amd = host.result.collectors.amdgpu?.instances[uuid];
-  const health = host.result.collectors.health?.instances[uuid] ?? amd ?? {};
+  const health = healthOf(host, uuid);
   return [
-    ["Power limit", amount(health["power-limit"], " W")],
+    ["Power limit", amount(powerLimitOf(host, uuid), " W")],
     ["Distance to slowdown", amount(health["thermal-margin"], " °C")],
     [
       "PCIe",

@@ -82,25 +82,6 @@ function patch(old, next) {
 export const optionsOf = (options, chosen) =>
   options.map(([value, words]) => html("option", { value, selected: value === chosen }, words));
 
-/**
- * A line to copy. The clipboard's own API needs HTTPS, which many labs lack.
- * @type {(label: string, text: string) => HTMLElement}
- */
-export function copyable(label, text) {
-  /** @param {Event} event */
-  function copy(event) {
-    const button = /** @type {HTMLElement} */ (event.currentTarget);
-    getSelection()?.selectAllChildren(/** @type {Node} */ (button.previousSibling));
-    if (document.execCommand("copy")) button.textContent = "Copied";
-  }
-  const button = html(
-    "button",
-    { type: "button", "aria-label": `Copy ${label}`, click: copy },
-    "Copy",
-  );
-  return html("div", { class: "copyable" }, html("code", {}, text), button);
-}
-
 /** @type {(title: string, ...children: Child[]) => HTMLElement} */
 export const card = (title, ...children) =>
   html("section", { class: "card" }, html("h2", {}, title), ...children);
@@ -120,43 +101,17 @@ export function table(columns, rows, whenEmpty) {
     ...columns.map(([name, , kind]) => html("th", { class: kind, scope: "col" }, name)),
   );
   const body = rows.map((row) =>
-    html("tr", {}, ...columns.map(([, cell, kind]) => html("td", { class: kind }, cell(row)))),
+    html(
+      "tr",
+      {},
+      ...columns.map(([name, cell, kind]) =>
+        html("td", { class: kind, "data-head": name || undefined }, cell(row)),
+      ),
+    ),
   );
   return html(
     "div",
     { class: "scroll" },
     html("table", {}, html("thead", {}, head), html("tbody", {}, ...body)),
   );
-}
-
-/**
- * Gives the form's fields, or null if it was cancelled.
- * @param {string} title
- * @param {string} verb
- * @param {Child[]} children
- * @returns {Promise<FormData | null>}
- */
-export function ask(title, verb, ...children) {
-  const dialog = html("dialog", { "aria-label": title });
-  const cancel = html(
-    "button",
-    { type: "button", class: "push", click: () => dialog.close() },
-    "Cancel",
-  );
-  const buttons = html(
-    "div",
-    { class: "row" },
-    verb !== "OK" && cancel,
-    html("button", { class: verb === "OK" ? "primary push" : "primary", value: "yes" }, verb),
-  );
-  const form = html("form", { method: "dialog" }, html("h2", {}, title), ...children, buttons);
-  dialog.append(form);
-  document.body.append(dialog);
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.addEventListener("close", () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes" ? new FormData(form) : null);
-    });
-  });
 }

@@ -1,10 +1,13 @@
 // One host: its cards, alerts, charts, processes and links.
-import { alertCards, eventTable } from "./alerts.js";
+import { alertCards, groupsOf, ticketLinesOf } from "./alert_cards.js";
 import { get } from "./api.js";
 import { Charts } from "./charts.js";
 import { deviceHeldBy, knowsProcesses, processesOf } from "./compat.js";
+import { ticketButton } from "./copy.js";
 import { card, html, table, update } from "./dom.js";
+import { EventList, signsOf } from "./events.js";
 import { gpuLink } from "./place.js";
+import { silenceHostButton, silenceTable } from "./silences.js";
 import { topology } from "./topology.js";
 import {
   age,
@@ -13,7 +16,9 @@ import {
   duration,
   gibibytes,
   gpuName,
+  isDown,
   memoryOf,
+  moment,
   shortModel,
   stateWord,
   usersOf,
@@ -97,7 +102,10 @@ const gpuTable = (host) =>
       ["Memory", memoryOf, "number"],
       ["Temperature", (gpu) => amount(gpu.temperature_celsius, " °C"), "number"],
       ["Power", (gpu) => amount(gpu.power_watts, " W"), "number"],
-      ["Users", (gpu) => usersOf(gpu) || html("span", { class: "quiet" }, gpu.doubt)],
+      [
+        "Users",
+        (gpu) => usersOf(gpu) || (gpu.doubt && html("span", { class: "quiet" }, gpu.doubt)),
+      ],
       ["Reserved", bookingsOf],
     ],
     host.gpus,
@@ -138,19 +146,40 @@ function resourceCard({ ram, disks = {} }) {
   );
 }
 
+/** @type {(host: HostDetail, alerts: import("./api.js").Alert[]) => HTMLElement} */
+function ticketFor(host, alerts) {
+  /** @type {[string, string][]} */
+  const cards = host.gpus.map((gpu) => [
+    gpuName(gpu),
+    [gpu.model, gpu.uuid, gpu.serial && `serial ${gpu.serial}`, gpu.address, stateWord(gpu)]
+      .filter(Boolean)
+      .join(", "),
+  ]);
+  return ticketButton(host.host, [
+    ["Host", host.host],
+    ["State", host.state === "up" ? host.status : host.state],
+    ["Checked", host.time && moment(host.time)],
+    ["Driver", host.inventory.driver],
+    ...cards,
+    ...alerts.flatMap(ticketLinesOf),
+  ]);
+}
+
 /** @type {(name: string) => import("./place.js").Page} */
 export function hostPage(name) {
   const top = html("div", { class: "stack" }, html("h1", {}, name));
   const charts = new Charts({ host: name }, 4);
   const bottom = html("div", { class: "stack" });
+  const events = new EventList("The last 7 days", { host: name });
 
   /** @param {import("./place.js").Live} live */
   async function show({ fleet, alerts }) {
-    /** @type {[HostDetail, import("./api.js").Row[] | false]} */
-    const [host, events] = await Promise.all([
+    /** @type {[HostDetail, import("./silences.js").Silence[]]} */
+    const [host, silences] = await Promise.all([
       get(`hosts/${encodeURIComponent(name)}`),
-      fleet.has_history && get("events", { host: name }),
+      get("silences", { host: name }),
     ]);
+    const own = alerts.filter((alert) => alert.host === name);
     const facts = [
       host.time && `checked ${age(host.time)} ago`,
       `every ${duration(host.interval_seconds)}`,
@@ -161,17 +190,24 @@ export function hostPage(name) {
       "div",
       { class: "row" },
       html("h1", {}, name),
-      html("span", { class: `tag ${host.status}` }, host.state === "up" ? host.status : host.state),
+      html(
+        "span",
+        { class: `tag ${isDown(host) ? host.state : host.status}` },
+        host.state === "up" ? host.status : host.state,
+      ),
       html("span", { class: "quiet" }, facts.filter(Boolean).join(" · ")),
+      html(
+        "span",
+        { class: "row push" },
+        ticketFor(host, own),
+        silenceHostButton("Silence this host", name),
+      ),
     );
     update(
       top,
       head,
-      html(
-        "div",
-        { class: "alerts stack" },
-        ...alertCards(alerts.filter((alert) => alert.host === name)),
-      ),
+      html("div", { class: "alerts stack" }, ...alertCards(groupsOf(own), [host])),
+      silences.length > 0 && card("Silences", silenceTable(silences, "")),
       card(
         "GPUs",
         gpuTable(host),
@@ -180,16 +216,17 @@ export function hostPage(name) {
       resourceCard(host),
     );
     const links = topology(host);
-    update(
-      bottom,
-      processCard(host),
-      links && card("NVLink", links),
-      events && card("The last 7 days", eventTable(events)),
-    );
-    await charts.show(fleet.has_history, host.interval_seconds, (row) =>
-      nameOf(host, row.uuid ?? row.instance),
-    );
+    update(bottom, processCard(host), links && card("NVLink", links));
+    await Promise.all([
+      charts.show(fleet.has_history, host, (row) => nameOf(host, row.uuid ?? row.instance)),
+      events.show(fleet, [...signsOf(own), ...silences.map((one) => one.id)]),
+    ]);
   }
 
-  return { title: name, element: [top, charts.element, bottom], show, close: () => charts.close() };
+  return {
+    title: name,
+    element: [top, charts.element, bottom, events.element],
+    show,
+    close: () => charts.close(),
+  };
 }

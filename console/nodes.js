@@ -1,7 +1,9 @@
 // Which hosts are out of service, why, and what they wait for.
-import { change, get } from "./api.js";
-import { ask, card, html, table, update } from "./dom.js";
-import { hostLink, option } from "./place.js";
+import { get, submit } from "./api.js";
+import { ask, change } from "./dialog.js";
+import { card, html, table, update } from "./dom.js";
+import { hostLink } from "./place.js";
+import { search } from "./search.js";
 import { may } from "./session.js";
 import { age, duration, moment, withShortUuids } from "./words.js";
 
@@ -32,29 +34,24 @@ const tag = (word) => html("span", { class: `tag ${COLOURS[word] ?? ""}` }, word
 /** @type {(text: string) => HTMLElement} */
 const hint = (text) => html("p", { class: "card quiet" }, text);
 
-async function quarantine() {
-  const form = await ask(
-    "Quarantine",
-    "Quarantine",
+function quarantine() {
+  const parts = [
     html("p", { class: "quiet" }, "They stay out until you retest or release them."),
     html("label", {}, "Hosts", html("input", { name: "hosts", required: true })),
     html("label", {}, "Reason", html("input", { name: "reason", required: true, maxlength: 200 })),
+  ];
+  ask("Quarantine", "Quarantine", parts, ({ hosts, reason }) =>
+    submit("POST", "nodes", { action: "quarantine", hosts: [hosts], reason }),
   );
-  if (form)
-    await change("POST", "nodes", {
-      action: "quarantine",
-      hosts: [form.get("hosts")],
-      reason: form.get("reason"),
-    });
 }
 
 /** @type {(verb: string, node: ClusterNode, question: string) => HTMLElement} */
 function orderButton(verb, { host }, question) {
-  const order = async () => {
-    if (await ask(verb, verb, html("p", {}, question)))
-      await change("POST", "nodes", { action: verb.toLowerCase(), hosts: [host] });
-  };
-  return html("button", { "aria-label": `${verb} ${host}`, click: () => void order() }, verb);
+  const order = () =>
+    ask(verb, verb, [html("p", {}, question)], () =>
+      submit("POST", "nodes", { action: verb.toLowerCase(), hosts: [host] }),
+    );
+  return html("button", { "aria-label": `${verb} ${host}`, click: order }, verb);
 }
 
 /** @type {(node: ClusterNode, acts: boolean) => HTMLElement} */
@@ -148,14 +145,15 @@ export function nodesPage() {
       tools,
       scheduler.configured &&
         may("admin") &&
-        html("button", { click: () => void quarantine() }, "Quarantine hosts"),
+        html("button", { click: quarantine }, "Quarantine hosts"),
     );
     if (!scheduler.configured)
       return update(body, hint("Add a [scheduler] to the configuration to take sick hosts out."));
-    const search = option("q").toLowerCase();
-    const found = eventful.filter((node) =>
-      `${node.host} ${node.state} ${node.reason}`.toLowerCase().includes(search),
-    );
+    const found = search(eventful, (node) => ({
+      parts: [node.host],
+      starts: [node.state],
+      texts: [node.reason],
+    }));
     const shown = found.filter((node) => node.state !== "in-service" || node.waiting_for);
     const out = eventful.filter((node) => node.state !== "in-service").length;
     update(

@@ -21,6 +21,8 @@ export function place() {
 /** @type {(name: string, fallback?: string) => string} */
 export const option = (name, fallback = "") => place().options.get(name) ?? fallback;
 
+export const isWall = () => place().page === "fleet" && option("wall") !== "";
+
 /**
  * This page with other options. An empty value removes one.
  * @type {(changes: Record<string, string>) => string}

@@ -1,10 +1,13 @@
 // Getting GPUs: the request, one's own reservations with the line to run, and everyone's.
-import { Refusal, change, get, submit, wordsOf } from "./api.js";
-import { ask, card, copyable, html, optionsOf, table, update } from "./dom.js";
-import { hostLink, option } from "./place.js";
+import { Refusal, get, submit, wordsOf } from "./api.js";
+import { copyable } from "./copy.js";
+import { ask } from "./dialog.js";
+import { card, html, optionsOf, table, update } from "./dom.js";
+import { hostLink } from "./place.js";
+import { search } from "./search.js";
 import { may, me, signIn } from "./session.js";
 import { timeline } from "./timeline.js";
-import { shortModel, shortMoment, utc } from "./words.js";
+import { shortModel, shortMoment, utc, zone } from "./words.js";
 
 /**
  * One that waits has no cards, and so no host and no times.
@@ -62,24 +65,18 @@ const remarksOn = ({ problem, intruders, unused, waiting_for }) =>
 
 /** @type {(one: Reservation) => HTMLElement} */
 function buttonsFor({ id, user, state }) {
-  const extend = async () => {
+  const extend = () => {
     const lengths = html("select", { name: "duration" }, ...optionsOf(DURATIONS, "1h"));
-    const form = await ask("Extend", "Extend", html("label", {}, "By", lengths));
-    if (form) await change("POST", `reservations/${id}/extend`, { duration: form.get("duration") });
+    ask("Extend", "Extend", [html("label", {}, "By", lengths)], ({ duration }) =>
+      submit("POST", `reservations/${id}/extend`, { duration }),
+    );
   };
-  const drop = async () => {
-    if (
-      await ask(
-        "Drop",
-        "Drop",
-        html("p", {}, `End the reservation of ${user}? No process is ended.`),
-      )
-    )
-      await change("DELETE", `reservations/${id}`);
+  const drop = () => {
+    const question = html("p", {}, `End the reservation of ${user}? No process is ended.`);
+    ask("Drop", "Drop", [question], () => submit("DELETE", `reservations/${id}`));
   };
-  /** @type {(verb: string, act: () => Promise<void>) => HTMLElement} */
-  const button = (verb, act) =>
-    html("button", { "aria-label": `${verb} ${id}`, click: () => void act() }, verb);
+  /** @type {(verb: string, click: () => void) => HTMLElement} */
+  const button = (verb, click) => html("button", { "aria-label": `${verb} ${id}`, click }, verb);
   return html(
     "span",
     { class: "row push" },
@@ -173,7 +170,7 @@ function wishForm() {
     html(
       "label",
       {},
-      "From (empty for now)",
+      `From (${zone()}; empty for now)`,
       html("input", { name: "from", type: "datetime-local" }),
     ),
     html(
@@ -222,7 +219,7 @@ export function reservationsPage() {
     "p",
     { class: "card row", hidden: true },
     "To reserve GPUs, you need a token of your own.",
-    html("button", { class: "primary", click: () => void signIn() }, "Sign in"),
+    html("button", { class: "primary", click: signIn }, "Sign in"),
   );
   const own = html("div", { class: "stack" });
   const cards = timeline();
@@ -244,11 +241,11 @@ export function reservationsPage() {
       mine.length > 0 && html("div", { class: "alerts" }, ...mine.map(ownCard)),
     );
     cards.show(fleet.hosts, all);
-    const words = option("q").toLowerCase().split(/\s+/);
-    const found = all.filter((one) => {
-      const text = `${one.user} ${one.host ?? ""} ${cardsOf(one)}`.toLowerCase();
-      return one.user !== name && words.every((word) => text.includes(word));
-    });
+    const found = search(all, (one) => ({
+      parts: [one.host, one.model, ...one.gpus.map((gpu) => gpu.model)],
+      starts: [one.user, one.state],
+      ids: [one.id, ...one.gpus.map((gpu) => gpu.uuid)],
+    })).filter((one) => one.user !== name);
     update(
       others,
       card(

@@ -1,6 +1,8 @@
 // Who is signed in, and what they may do.
-import { Refusal, change, request, savedToken, wordsOf } from "./api.js";
-import { ask, copyable, html } from "./dom.js";
+import { Refusal, request, savedToken } from "./api.js";
+import { copyable } from "./copy.js";
+import { ask, change, tell } from "./dialog.js";
+import { html } from "./dom.js";
 
 /** @typedef {{role: string, name?: string, has_token?: boolean}} Me */
 
@@ -49,33 +51,31 @@ export async function refreshMe() {
 }
 
 /** Only a token that the server knows is kept. */
-export async function signIn() {
-  for (;;) {
-    const field = html("input", { name: "token", type: "password", required: true });
-    const form = await ask(
-      "Sign in",
-      "Sign in",
-      complaint && html("p", { class: "complaint", role: "alert" }, complaint),
-      html("label", {}, "Token", field),
-      html(
-        "p",
-        { class: "quiet" },
-        "An admin makes yours with 'gpusonde user add'. The admin token is in the server's data folder.",
-      ),
-    );
-    complaint = "";
-    if (!form) return;
-    const token = String(form.get("token")).trim();
-    try {
-      const found = await identify(token);
-      if (!found.has_token) throw new Refusal("", 401);
-      me = found;
-      keep(token, me.role);
-      return void dispatchEvent(new Event("changed"));
-    } catch (error) {
-      complaint = isUnauthorized(error) ? "This server does not know that token." : wordsOf(error);
+export function signIn() {
+  const field = html("input", { name: "token", type: "password", required: true });
+  const parts = [
+    complaint && html("p", { class: "complaint", role: "alert" }, complaint),
+    html("label", {}, "Token", field),
+    html(
+      "p",
+      { class: "quiet" },
+      "An admin makes yours with 'gpusonde user add'. The admin token is in the server's data folder.",
+    ),
+  ];
+  complaint = "";
+  ask("Sign in", "Sign in", parts, async (fields) => {
+    const token = fields.token.trim();
+    const found = await identify(token).catch((error) => {
+      if (!isUnauthorized(error)) throw error;
+    });
+    if (!found?.has_token) {
+      field.select();
+      throw new Refusal("This server does not know that token.", 401);
     }
-  }
+    me = found;
+    keep(token, me.role);
+    dispatchEvent(new Event("changed"));
+  });
 }
 
 function signOut() {
@@ -88,7 +88,7 @@ async function makeToken() {
   const made = await change("POST", `users/${encodeURIComponent(me.name ?? "")}/tokens`, {});
   if (!made) return;
   const words = `Give it to 'gpusonde login ${location.origin}'. It is shown only now.`;
-  await ask("Your new token", "OK", html("p", {}, words), copyable("the token", made.token));
+  await tell("Your new token", html("p", {}, words), copyable("the token", made.token));
 }
 
 export const identityWords = () =>
@@ -98,9 +98,8 @@ export async function showAccount() {
   if (!me.name && !me.has_token) return signIn();
   /** @type {(words: string, act: () => unknown) => HTMLElement} */
   const button = (words, act) => html("button", { click: () => void act() }, words);
-  await ask(
+  await tell(
     identityWords(),
-    "OK",
     me.has_token && button("Sign out", signOut),
     button("Use another token", signIn),
     me.name && may("user") && button("Make a token for the command line", makeToken),

@@ -1,9 +1,11 @@
 // Cards by time, with their reservations. A click on an empty place books it.
-import { submit, wordsOf } from "./api.js";
-import { ask, html, update } from "./dom.js";
+import { submit } from "./api.js";
+import { ask } from "./dialog.js";
+import { html, update } from "./dom.js";
 import { choices, linkWith, option } from "./place.js";
+import { entryOfCard, search } from "./search.js";
 import { may, me } from "./session.js";
-import { fieldTime, gpuName, shortModel, shortMoment, stateWord, utc } from "./words.js";
+import { fieldTime, gpuName, shortModel, shortMoment, stateWord, utc, zone } from "./words.js";
 
 /** @typedef {import("./reservations.js").Reservation} Reservation */
 /** @typedef {{start: number, length: number}} Window */
@@ -18,18 +20,14 @@ function shownWindow() {
   return { start, length: hours * HOUR };
 }
 
-/**
- * A refusal comes back with what was typed.
- * @type {(place: DOMStringMap, from: number) => Promise<void>}
- */
-async function book({ host, uuid, words }, from) {
+/** @type {(place: DOMStringMap, from: number) => void} */
+function book({ host, uuid, words }, from) {
   /** @type {(name: string, time: number) => HTMLInputElement} */
   const timeField = (name, time) =>
     html("input", { name, type: "datetime-local", required: true, value: fieldTime(time) });
-  const complaint = html("p", { class: "complaint", role: "alert" });
   const fields = [
-    html("label", {}, "From", timeField("from", from)),
-    html("label", {}, "Until", timeField("until", from + 2 * HOUR)),
+    html("label", {}, `From (${zone()})`, timeField("from", from)),
+    html("label", {}, `Until (${zone()})`, timeField("until", from + 2 * HOUR)),
     html("label", {}, "Comment", html("input", { name: "comment", maxlength: 200 })),
     html(
       "label",
@@ -38,21 +36,16 @@ async function book({ host, uuid, words }, from) {
       "Shared",
     ),
   ];
-  for (let form; (form = await ask(`Reserve ${words}`, "Reserve", complaint, ...fields));) {
-    const start = Date.parse(String(form.get("from")));
-    try {
-      return await submit("POST", "reservations", {
-        host,
-        gpus: [uuid],
-        ...(start > Date.now() && { from: utc(start) }),
-        until: utc(String(form.get("until"))),
-        comment: form.get("comment"),
-        shared: form.has("shared"),
-      });
-    } catch (error) {
-      complaint.textContent = wordsOf(error);
-    }
-  }
+  ask(`Reserve ${words}`, "Reserve", fields, (typed) =>
+    submit("POST", "reservations", {
+      host,
+      gpus: [uuid],
+      ...(Date.parse(typed.from) > Date.now() && { from: utc(typed.from) }),
+      until: utc(typed.until),
+      comment: typed.comment,
+      shared: "shared" in typed,
+    }),
+  );
 }
 
 /** @param {Event} event */
@@ -69,7 +62,7 @@ function bookClickedPlace(event) {
     const [begins, ends] = String(slot.getAttribute("data-span")).split("/").map(Date.parse);
     if (begins <= from && from < ends) from = 60000 * Math.ceil(ends / 60000);
   }
-  void book(track.dataset, from);
+  book(track.dataset, from);
 }
 
 /**
@@ -142,17 +135,15 @@ export function timeline() {
     for (const one of all) {
       for (const { uuid } of one.gpus) byCard.set(uuid, [...(byCard.get(uuid) ?? []), one]);
     }
-    const wanted = option("q").toLowerCase().split(/\s+/);
-    const cards = hosts
-      .flatMap(({ host, gpus }) =>
-        gpus.map((gpu) => ({ host, gpu, own: byCard.get(gpu.uuid) ?? [] })),
+    const places = hosts
+      .flatMap((home) =>
+        home.gpus.map((gpu) => ({ home, host: home.host, gpu, own: byCard.get(gpu.uuid) ?? [] })),
       )
-      .filter(({ host, gpu, own }) => {
-        const text = [host, gpu.model, gpu.uuid, ...own.map((one) => one.user)].join(" ");
-        return (
-          gpu.why !== "partitioned" && wanted.every((word) => text.toLowerCase().includes(word))
-        );
-      });
+      .filter(({ gpu }) => gpu.why !== "partitioned");
+    const cards = search(places, ({ home, gpu, own }) => {
+      const entry = entryOfCard(home, gpu);
+      return { ...entry, starts: [...entry.starts, ...own.map((one) => one.user)] };
+    });
     const past = Math.min(
       100,
       Math.round((1000 * (Date.now() - window.start)) / window.length) / 10,

@@ -1,9 +1,10 @@
 // Reserved, used and idle hours against capacity, and the states of the cards over time.
-import { csvButton, get, request } from "./api.js";
-import { Chart, pointsOf } from "./charts.js";
+import { Refusal, get, getSeries, wordsOf } from "./api.js";
+import { Chart } from "./chart.js";
+import { csvButton } from "./csv.js";
 import { html, table, update } from "./dom.js";
 import { choices, gpuLink, hostLink, linkWith, option } from "./place.js";
-import { amount, fieldTime, moment, shortModel, utc, withShortUuids } from "./words.js";
+import { amount, fieldTime, moment, shortModel, utc, withShortUuids, zone } from "./words.js";
 
 /** @typedef {import("./api.js").Row} Row */
 /** @typedef {[string, (row: Row) => import("./dom.js").Child, string?]} Column */
@@ -19,20 +20,18 @@ const RANGES = [
 const MOST_SHOWN = 400;
 const REFRESH_MILLISECONDS = 30000;
 
+/** @type {(name: unknown) => HTMLElement} */
+const searchLink = (name) =>
+  html("a", { href: `#/?${new URLSearchParams({ q: String(name) })}` }, String(name));
+
 /** @type {Column} */
-const USER = [
-  "User",
-  (row) =>
-    row.user === "?"
-      ? "hidden"
-      : html("a", { href: `#/?${new URLSearchParams({ q: String(row.user) })}` }, row.user),
-];
+const USER = ["User", (row) => (row.user === "?" ? "hidden" : searchLink(row.user))];
 /** @type {Column} */
 const HOST = ["Host", (row) => html("a", { href: hostLink(String(row.host)) }, row.host)];
 /** @type {Record<string, Column[]>} */
 const NAMES = {
   user: [USER],
-  job: [["Job", (row) => row.job || "none"], USER],
+  job: [["Job", (row) => (row.job ? searchLink(row.job) : "none")], USER],
   host: [HOST],
   model: [["Model", (row) => shortModel(String(row.model ?? "")) || "not recorded"]],
   day: [["Day (UTC)", (row) => row.day]],
@@ -114,7 +113,7 @@ const rangeQuery = () => ({
   ...(option("to") && { to: option("to") }),
 });
 
-/** @returns {{element: HTMLElement, show: (range: string[]) => void}} */
+/** @returns {{element: HTMLElement, show: (range: number[]) => void}} */
 function rangeForm() {
   const fields = ["from", "to"].map((name) =>
     html("input", { name, type: "datetime-local", required: true }),
@@ -122,8 +121,8 @@ function rangeForm() {
   const element = html(
     "form",
     { class: "wish" },
-    html("label", {}, "From", fields[0]),
-    html("label", {}, "To", fields[1]),
+    html("label", {}, `From (${zone()})`, fields[0]),
+    html("label", {}, `To (${zone()})`, fields[1]),
     html("button", {}, "Show"),
   );
   element.addEventListener("submit", (event) => {
@@ -145,7 +144,7 @@ export function usagePage() {
   const chart = new Chart({
     key: "count",
     title: "Cards in each state",
-    range: [0, null],
+    top: 4,
     colours,
   });
   /** @type {() => Record<string, string>} */
@@ -154,23 +153,25 @@ export function usagePage() {
   let named = "";
   let dueAt = 0;
 
-  /** @param {Row[]} counts @param {number} stepSeconds */
-  function drawCounts(counts, stepSeconds) {
-    chart.element.hidden = counts.length === 0;
-    if (counts.length === 0) return;
-    const rows = counts.flatMap((row) =>
-      STATES.map((state) => ({ time: row.time, state, count: row[state] })),
-    );
-    chart.draw(
-      pointsOf(
-        rows,
-        STATES,
-        (row) => String(row.state),
-        chart.measure,
-        Math.max(900, 2.5 * stepSeconds),
+  /** @param {import("./api.js").Series} counts */
+  function drawCounts({ rows, step, range }) {
+    chart.take({
+      rows: rows.flatMap((row) =>
+        STATES.map((state) => ({ time: row.time, state, count: row[state] })),
       ),
-      STATES,
-    );
+      lines: STATES,
+      lineOf: (row) => String(row.state),
+      range,
+      gapSeconds: Math.max(900, 2.5 * step),
+    });
+    chart.draw();
+  }
+
+  /** @param {unknown} error */
+  function showRefusal(error) {
+    if (!(error instanceof Refusal && error.isOfRequest())) throw error;
+    chart.element.hidden = true;
+    update(body, html("p", { class: "complaint", role: "alert" }, wordsOf(error)));
   }
 
   /** @param {import("./place.js").Live} live */
@@ -189,7 +190,7 @@ export function usagePage() {
         ["gpu", "GPU"],
       ]),
       choices("Range", "from", option("to") ? "" : option("from", "7d"), RANGES, { to: "" }),
-      fleet.has_history && html("span", { class: "push" }, csvButton("usage", query)),
+      fleet.has_history && csvButton("usage", query),
     );
     form.element.hidden = !fleet.has_history;
     if (!fleet.has_history)
@@ -200,26 +201,20 @@ export function usagePage() {
     shown = wanted;
     dueAt = 0;
     if (isNew) update(body);
-    const [usage, totals, counts] = await Promise.all([
-      request("usage", asked),
+    const answers = await Promise.all([
+      getSeries("usage", asked),
       get("usage", { ...asked, by: "total" }),
-      request("counts", rangeQuery()),
-    ]);
-    /** @type {[Row[], Row[]]} */
-    const [rows, countRows] = await Promise.all([usage.json(), counts.json()]);
-    if (shown !== wanted || !body.isConnected) return;
+      getSeries("counts", rangeQuery()),
+    ]).catch((error) => void (shown === wanted && showRefusal(error)));
+    if (!answers || shown !== wanted || !body.isConnected) return;
+    const [{ rows, range }, totals, counts] = answers;
     dueAt = rows.length > 0 || asked.to ? Date.now() + REFRESH_MILLISECONDS : 0;
-    const range = String(usage.headers.get("Gpusonde-Range")).split("/");
     if (named !== wanted) form.show(range);
     named = wanted;
     const first = rows.slice(0, MOST_SHOWN);
     update(
       body,
-      html(
-        "h2",
-        {},
-        `From ${moment(range[0])} to ${moment(range[1])} (${Intl.DateTimeFormat().resolvedOptions().timeZone})`,
-      ),
+      html("h2", {}, `From ${moment(range[0])} to ${moment(range[1])}`),
       totals.length > 0 && html("div", { class: "counts" }, ...totalTiles(totals[0])),
       html(
         "section",
@@ -233,7 +228,7 @@ export function usagePage() {
           html("p", { class: "quiet" }, `The CSV has ${amount(rows.length - MOST_SHOWN)} more.`),
       ),
     );
-    drawCounts(countRows, Number(counts.headers.get("Gpusonde-Step-Seconds")));
+    drawCounts(counts);
   }
 
   const element = [controls, form.element, body, chart.element];

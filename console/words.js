@@ -1,11 +1,29 @@
 // Numbers, times and names for people. What is absent is a dash, and never zero.
 
+/** @type {Intl.DateTimeFormatOptions} */
+const MINUTE = {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+  timeZoneName: "short",
+};
+const SHORT_MOMENT = new Intl.DateTimeFormat(undefined, MINUTE);
+const MOMENT = new Intl.DateTimeFormat(undefined, {
+  ...MINUTE,
+  year: "numeric",
+  second: "2-digit",
+});
+
 /** @type {(value: unknown, unit?: string, digits?: number) => string} */
 export const amount = (value, unit = "", digits = 0) =>
   typeof value === "number"
     ? value.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits }) +
       unit
     : "–";
+
+/** @type {(count: number, noun: string) => string} */
+export const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @type {(mebibytes: unknown) => string} */
 export const gibibytes = (mebibytes) =>
@@ -23,17 +41,13 @@ export function duration(seconds) {
 export const age = (time) => duration((Date.now() - Date.parse(time)) / 1000);
 
 /** @type {(time: string | number) => string} */
-export const moment = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time) => MOMENT.format(new Date(time));
 
 /** @type {(time: string | number) => string} */
-export const shortMoment = (time) =>
-  new Date(time).toLocaleString(undefined, {
-    month: "short",
-    day: "numeric",
-    hour: "numeric",
-    minute: "2-digit",
-  });
+export const shortMoment = (time) => SHORT_MOMENT.format(new Date(time));
+
+/** The browser's time zone, in which all times are shown and typed. */
+export const zone = () => MOMENT.resolvedOptions().timeZone;
 
 /** @type {(text: string) => string} */
 export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, shortMoment);
@@ -79,6 +93,9 @@ export const stateWord = (gpu) =>
 /** @type {(gpu: import("./api.js").Gpu) => string} */
 export const usersOf = (gpu) =>
   (gpu.presence && gpu.users.length > 0 ? "was " : "") + gpu.users.join(", ");
+
+/** @type {(host: import("./api.js").Host) => boolean} */
+export const isDown = (host) => ["unreachable", "failed"].includes(host.state);
 
 /** @type {(alert: import("./api.js").Alert) => string | undefined} */
 export const deviceOf = (alert) =>

@@ -134,9 +134,10 @@ TEST_F(Console, FollowsTheFleetByKeyboardAndSaysWhenItIsStale) {
   EXPECT_TRUE(browser.finds("a.gpu.sick.critical"));
   browser.open(served.url("/#/alerts"));
   ASSERT_TRUE(browser.shows(served.api("alerts")[0]["action"]));
-  EXPECT_EQ(browser.evaluate("document.querySelectorAll('.alerts button').length"), 0);
+  const std::string changes = ".alerts button:not([aria-label^=Copy])";
+  EXPECT_TRUE(browser.lists(changes, {}));
   browser.sign_in(served.admin_token());
-  ASSERT_TRUE(browser.finds(".alerts button"));
+  ASSERT_TRUE(browser.finds(changes));
   browser.press("Silence");
   ASSERT_TRUE(browser.finds("dialog[open] select"));
   browser.press("Silence");

@@ -46,6 +46,17 @@ class Browser {
     return eventually(
         [&] { return evaluate("!!document.querySelector(`" + selector + "`)") == true; });
   }
+  bool comes_to(const std::string& expression, const nlohmann::json& expected) const {
+    nlohmann::json value;
+    if (eventually([&] { return (value = evaluate(expression)) == expected; })) return true;
+    ADD_FAILURE() << expression << " is " << value << ", and not " << expected;
+    return false;
+  }
+  // Whether the elements that the selector finds come to have just those texts.
+  bool lists(const std::string& selector, const Words& texts) const {
+    return comes_to(
+        "[...document.querySelectorAll(`" + selector + "`)].map((one) => one.textContent)", texts);
+  }
   bool shows(const std::string& words) const {
     std::string text;
     if (eventually([&] {
@@ -77,12 +88,43 @@ class Browser {
     ASSERT_TRUE(finds("dialog[open] input[type=password]"));
     type(token + "\n");
   }
-  void shrink_to_phone() const {
-    post("/goog/cdp/execute",
-         {{"cmd", "Emulation.setDeviceMetricsOverride"},
-          {"params",
-           {{"width", 375}, {"height", 700}, {"deviceScaleFactor", 1}, {"mobile", false}}}});
+  // Replaces what a field has.
+  void fill(const std::string& selector, const std::string& text) const {
+    ASSERT_TRUE(finds(selector)) << selector;
+    evaluate("((one) => (one.focus(), one.select()))(document.querySelector(`" + selector + "`))");
+    type(text);
   }
+
+  // The place in the window that is that far across an element, which is scrolled into sight.
+  nlohmann::json place_in(const std::string& selector, double across = 0.5) const {
+    EXPECT_TRUE(finds(selector)) << selector;
+    return evaluate(fmt::format(R"(((one) => {{
+      one.scrollIntoView({{ block: 'center' }});
+      const {{ left, top, width, height }} = one.getBoundingClientRect();
+      return {{ x: Math.round(left + {} * width), y: Math.round(top + height / 2) }};
+    }})(document.querySelector(`{}`)))",
+                                across, selector));
+  }
+  // `what` is mouseMoved, mousePressed or mouseReleased. The second click of two has a `count`
+  // of 2.
+  void mouse(const std::string& what, nlohmann::json place, int count = 1) const {
+    place.update({{"type", what}, {"clickCount", count}});
+    if (what != "mouseMoved") place["button"] = "left";
+    command("Input.dispatchMouseEvent", place);
+  }
+  void click(const nlohmann::json& place, int count = 1) const {
+    for (const char* what : {"mousePressed", "mouseReleased"}) mouse(what, place, count);
+  }
+
+  // Of Chromium's own protocol.
+  void command(const std::string& name, const nlohmann::json& parameters) const {
+    post("/goog/cdp/execute", {{"cmd", name}, {"params", parameters}});
+  }
+  void resize(int width, int height) const {
+    command("Emulation.setDeviceMetricsOverride",
+            {{"width", width}, {"height", height}, {"deviceScaleFactor", 1}, {"mobile", false}});
+  }
+  void shrink_to_phone() const { resize(375, 700); }
   nlohmann::json errors() const { return post("/se/log", {{"type", "browser"}}); }
 
  private:

@@ -102,10 +102,11 @@ export async function getFleet(known) {
 }
 
 /** @type {(error: unknown) => string} */
-export const wordsOf = (error) =>
-  error instanceof Refusal
-    ? withLocalTimes(error.message)
-    : `The server's answer could not be read or shown (${error}).`;
+export function wordsOf(error) {
+  if (!(error instanceof Refusal)) return `The server's answer could not be shown (${error}).`;
+  // An example of a time must stay as one would type it.
+  return error.message.includes("such as") ? error.message : withLocalTimes(error.message);
+}
 
 /** @type {(method: string, path: string, body?: object) => Promise<any>} */
 export async function submit(method, path, body = undefined) {

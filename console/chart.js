@@ -164,7 +164,7 @@ export class Chart {
       axisLineColor: line,
       gridLineWidth: 1,
       axes: {
-        x: { drawGrid: false, pixelsPerLabel: 90 },
+        x: { drawGrid: false, pixelsPerLabel: 58 },
         y: { axisLabelWidth: 38, axisLabelFormatter: axisLabel },
       },
       interactionModel: INTERACTION,

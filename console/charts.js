@@ -156,7 +156,7 @@ export class Charts {
     this.grid.hidden = samples.rows.length + readings.rows.length === 0;
     const hint = this.grid.hidden
       ? "The history has no readings for that time."
-      : `Times are in ${zone()}. Drag to zoom; double-click to go back.`;
+      : `Times are in ${zone()}. Drag with the mouse to zoom, and double-click to go back.`;
     this.showControls(html("span", { class: "quiet" }, hint));
     for (const row of readings.rows) this.addChartFor(row);
     for (const chart of this.charts)

@@ -69,7 +69,7 @@ TEST_F(ConsoleCharts, ShowTheRangeThatWasAskedForWithItsPeaksOrSayWhyNot) {
   ASSERT_TRUE(eventually([&] { return !served.api("counts").empty(); }));
   for (const std::string& wrong : {page, served.url("/#/usage")}) {
     browser.open(wrong + "?from=yesterday");
-    EXPECT_TRUE(browser.finds("#page .complaint") && browser.shows("an age such as 7d"));
+    EXPECT_TRUE(browser.finds("#page .complaint") && browser.shows("2026-12-25T03:00:00Z"));
     EXPECT_EQ(browser.evaluate("document.body.classList.contains('is-stale')"), false);
     browser.click(browser.place_in(".choices a[href$='from=24h']"));
     EXPECT_TRUE(browser.finds(".chart:not([hidden]) canvas") && browser.lists(".complaint", {}));

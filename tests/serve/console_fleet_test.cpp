@@ -16,10 +16,11 @@ class ConsoleFleet : public testing::Test {
   // Returns once every host has been run.
   const Served& serve(const Words& fleet, const Words& options = {}) {
     simulation.emplace(workspace, fleet);
-    const Served& made = served.emplace(
-        workspace, Words{"-F", workspace.path("sim/ssh_config"), "--hosts-file",
-                         workspace.path("sim/hosts"), "--interval", "600", "--runs", "1"} +
-                       options);
+    const Served& made =
+        served.emplace(workspace, Words{"-F", workspace.path("sim/ssh_config"), "--hosts-file",
+                                        workspace.path("sim/hosts"), "--interval", "600",
+                                        "--timeout", "25", "--runs", "1"} +
+                                      options);
     EXPECT_TRUE(eventually([&] { return made.api("hosts")["complete"] == true; }));
     return made;
   }

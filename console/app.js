@@ -4,6 +4,7 @@ import { Refusal, get, getFleet, wordsOf } from "./api.js";
 import { fleetPage } from "./fleet.js";
 import { gpuPage } from "./gpu.js";
 import { hostPage } from "./host.js";
+import { jobPage } from "./job.js";
 import { nodesPage } from "./nodes.js";
 import { isWall, linkWith, option, place } from "./place.js";
 import { reservationsPage } from "./reservations.js";
@@ -24,6 +25,7 @@ const pages = new Map([
   ["usage", usagePage],
   ["host", hostPage],
   ["gpu", gpuPage],
+  ["job", jobPage],
 ]);
 
 /** @type {(id: string) => HTMLElement} */

@@ -34,10 +34,6 @@ const RANGES = [
 ];
 const SLOW_OUTPUT_SECONDS = 300; // RAM and disks are read that seldom.
 
-/** @returns {Record<string, string>} */
-const rangeQuery = () =>
-  option("to") ? { from: option("from"), to: option("to") } : { from: option("from", "1h") };
-
 /**
  * The thresholds and limits of the instances that a chart has lines for.
  * @type {(host: HostDetail, key: string, instances: Set<unknown>) => import("./chart.js").Limit[]}
@@ -89,6 +85,8 @@ export class Charts {
   /** @param {Record<string, string>} subject @param {number} count Of the measures. */
   constructor(subject, count) {
     this.subject = subject;
+    /** @type {Record<string, string> | undefined} All of a job's time, in place of the last hour. */
+    this.whole = undefined;
     this.charts = MEASURES.slice(0, count).map((measure) => this.makeChart(measure));
     /** @type {Map<string, Chart>} By the outputs that the server keeps beside the samples. */
     this.outputCharts = new Map();
@@ -101,6 +99,12 @@ export class Charts {
       "dblclick",
       () => option("to") && (location.hash = linkWith({ from: "", to: "" })),
     );
+  }
+
+  /** @returns {Record<string, string>} */
+  range() {
+    if (option("to")) return { from: option("from"), to: option("to") };
+    return option("from") ? { from: option("from") } : (this.whole ?? { from: "1h" });
   }
 
   all() {
@@ -119,11 +123,15 @@ export class Charts {
         this.controls,
         html("span", { class: "quiet" }, "This server keeps no history, so there are no charts."),
       );
-    const wanted = JSON.stringify([rangeQuery(), document.documentElement.dataset.theme]);
+    const wanted = JSON.stringify([
+      this.subject,
+      this.range(),
+      document.documentElement.dataset.theme,
+    ]);
     if (wanted === this.shown && Date.now() < this.dueAt) return;
     this.shown = wanted;
     this.dueAt = 0;
-    const query = { ...this.subject, ...rangeQuery() };
+    const query = { ...this.subject, ...this.range() };
     try {
       const [samples, readings] = await Promise.all([
         getSeries("history", query),
@@ -141,11 +149,12 @@ export class Charts {
 
   /** @param {HTMLElement} remark */
   showControls(remark) {
+    const chosen = option("to") ? "zoomed" : option("from", this.whole ? "" : "1h");
     update(
       this.controls,
-      choices("Range", "from", option("to") ? "" : option("from", "1h"), RANGES, { to: "" }),
+      choices("Range", "from", chosen, this.whole ? [["", "All"], ...RANGES] : RANGES, { to: "" }),
       remark,
-      !this.grid.hidden && csvButton("history", () => ({ ...this.subject, ...rangeQuery() })),
+      !this.grid.hidden && csvButton("history", () => ({ ...this.subject, ...this.range() })),
     );
   }
 

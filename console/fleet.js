@@ -1,7 +1,7 @@
 // The fleet as a grid of GPUs, with the hosts that have problems first.
 import { csvButton, rowKey } from "./csv.js";
 import { html, update } from "./dom.js";
-import { choices, isWall, linkWith, option } from "./place.js";
+import { choices, isWall, jobLink, linkWith, option } from "./place.js";
 import { entryOfCard, search, searchWords } from "./search.js";
 import { summaryOf } from "./summary.js";
 import { drawTile, legend } from "./tiles.js";
@@ -64,6 +64,25 @@ function csvFilter(hosts, found) {
     ]),
   );
   return (row) => keys.has(rowKey(row.host, row.uuid));
+}
+
+/**
+ * For a search that is the name of a running job. A number that finds nothing may be an earlier one.
+ * @type {(fleet: import("./api.js").Fleet, hosts: Host[]) => (HTMLElement | string)[]}
+ */
+function jobLinks(fleet, hosts) {
+  const typed = option("q").trim();
+  if (!typed || !fleet.has_history) return [];
+  const isNamed = (/** @type {string} */ job) =>
+    job === typed || job.endsWith(`:${typed}`) || job.endsWith(`/${typed}`);
+  const jobs = new Set(
+    hosts.flatMap((host) => host.gpus.flatMap((gpu) => gpu.jobs ?? []).filter(isNamed)),
+  );
+  if (hosts.length === 0 && /^\d+$/.test(typed)) jobs.add(typed);
+  return [...jobs].flatMap((job) => [
+    " ",
+    html("a", { class: "link", href: jobLink(job) }, `Open job ${job}`),
+  ]);
 }
 
 /** A grid of tiles, which are kept from one update to the next. */
@@ -160,7 +179,7 @@ export function fleetPage() {
     update(summary, ...summaryOf(live, option("show")));
     showControls(colour);
     tally.hidden = !found;
-    update(tally, found && tallyOf(hosts, found));
+    update(tally, found && tallyOf(hosts, found), ...jobLinks(live.fleet, hosts));
 
     const isLarge = hosts.length > MOST_ROOMY_HOSTS;
     const perRow = Math.max(1, Math.floor(summary.clientWidth / ROOMY_TILE_PIXELS));

@@ -6,7 +6,7 @@ import { deviceHeldBy, knowsProcesses, processesOf } from "./compat.js";
 import { ticketButton } from "./copy.js";
 import { card, html, table, update } from "./dom.js";
 import { EventList, signsOf } from "./events.js";
-import { gpuLink } from "./place.js";
+import { gpuLink, jobLink } from "./place.js";
 import { silenceHostButton, silenceTable } from "./silences.js";
 import { topology } from "./topology.js";
 import {
@@ -51,6 +51,17 @@ const otherHolders = (host, listed) =>
       })),
     );
 
+/**
+ * The history has a pod under its name, which only the card's holders tell.
+ * @type {(host: HostDetail, process: import("./api.js").Row) => HTMLElement | string}
+ */
+function jobOf(host, process) {
+  const jobs = host.gpus.find((gpu) => gpu.uuid === deviceHeldBy(process))?.jobs ?? [];
+  const own = process.job ?? process.pod ?? process.container;
+  if (own === undefined) return "–";
+  return html("a", { href: jobLink(jobs.length === 1 ? jobs[0] : String(own)) }, own);
+}
+
 /** @type {(host: HostDetail, uuid?: string) => HTMLElement} */
 export function processCard(host, uuid = undefined) {
   const collector = processesOf(host);
@@ -68,7 +79,7 @@ export function processCard(host, uuid = undefined) {
         ],
         ["User", (one) => one.user ?? "hidden"],
         ["Program", (one) => one.command ?? one.program, "prose"],
-        ["Job or pod", (one) => one.job ?? one.pod ?? one.container ?? "–"],
+        ["Job or pod", (one) => jobOf(host, one)],
         ["PID", (one) => one.pid, "number"],
         ["Memory", (one) => gibibytes(one["memory-used"]), "number"],
         ["Age", (one) => duration(one.age), "number"],

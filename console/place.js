@@ -39,6 +39,8 @@ export function linkWith(changes) {
 export const hostLink = (name) => `#/host/${encodeURIComponent(name)}`;
 /** @type {(uuid: string) => string} */
 export const gpuLink = (uuid) => `#/gpu/${encodeURIComponent(uuid)}`;
+/** @type {(job: string) => string} */
+export const jobLink = (job) => `#/job/${encodeURIComponent(job)}`;
 
 /**
  * Links that set one option.

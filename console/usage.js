@@ -3,7 +3,7 @@ import { Refusal, get, getSeries, wordsOf } from "./api.js";
 import { Chart } from "./chart.js";
 import { csvButton } from "./csv.js";
 import { html, table, update } from "./dom.js";
-import { choices, gpuLink, hostLink, linkWith, option } from "./place.js";
+import { choices, gpuLink, hostLink, jobLink, linkWith, option } from "./place.js";
 import { amount, fieldTime, moment, shortModel, utc, withShortUuids, zone } from "./words.js";
 
 /** @typedef {import("./api.js").Row} Row */
@@ -31,7 +31,10 @@ const HOST = ["Host", (row) => html("a", { href: hostLink(String(row.host)) }, r
 /** @type {Record<string, Column[]>} */
 const NAMES = {
   user: [USER],
-  job: [["Job", (row) => (row.job ? searchLink(row.job) : "none")], USER],
+  job: [
+    ["Job", (row) => (row.job ? html("a", { href: jobLink(String(row.job)) }, row.job) : "none")],
+    USER,
+  ],
   host: [HOST],
   model: [["Model", (row) => shortModel(String(row.model ?? "")) || "not recorded"]],
   day: [["Day (UTC)", (row) => row.day]],

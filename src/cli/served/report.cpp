@@ -1,6 +1,8 @@
 // gpusonde report: the evidence on one card, or the cards and hosts that fail again and again.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"
 #include "cli/served/history_command.hpp"

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "output/formats/grid.hpp"
 #include "output/formats/statements.hpp"

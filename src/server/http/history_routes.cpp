@@ -58,7 +58,8 @@ Response answer_with_step(const Call& call, const char* name, Seconds span, Ask 
         range = {question.from, question.to};
         step = ask(history, question, sheet);
       });
-  name_range(response, range);
+  // Without a start, the range of a job is its own, which /api/v1/jobs gives.
+  if (call.parameter("job").empty() || !call.parameter("from").empty()) name_range(response, range);
   if (step > 0) response.headers["Gpusonde-Step-Seconds"] = std::to_string(step);
   return response;
 }

@@ -33,6 +33,8 @@ inline constexpr std::array<Series, 7> kSeries{{
     {"fan", Role::kFan, "fan_percent"},
 }};
 
+inline constexpr int64_t kDay = 86400;
+
 // As times are stored.
 inline int64_t seconds_of(Time time) {
   return time.time_since_epoch().count();

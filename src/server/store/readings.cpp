@@ -7,7 +7,6 @@ namespace {
 
 // Instances such as processes come and go.
 constexpr size_t kMostCachedSeries = 500'000;
-constexpr int64_t kDay = 86400;
 constexpr size_t kMostInstances = 1024;
 
 }  // namespace

@@ -91,20 +91,21 @@ void Scope::find_card(Database& history) {
 }
 
 void Scope::find_job(Database& history) {
-  std::vector<std::string> found;
-  // Slurm's ids are digits, and sort before those of containers and pods.
-  history.run("SELECT job FROM jobs WHERE job = ?1 UNION SELECT job FROM jobs WHERE job > 'a'",
-              {job}, [&](const Row& row) {
-                if (std::string stored = row.text(0); names_job(job, stored))
-                  found.push_back(std::move(stored));
-              });
-  if (found.empty() && is_strict)
-    throw UserError("The history has no job " + in_quotes(job) +
-                    ". 'gpusonde history --jobs' lists them.");
-  if (found.size() > 1 && std::ranges::count(found, job) == 0)
-    throw UserError("Several jobs have that name. Name one of " +
-                    shortened(joined(found, ", "), 300) + ".");
-  if (found.size() == 1) job = found.front();
+  if (!history.number("SELECT 1 FROM jobs WHERE job = ? LIMIT 1", {job})) {
+    std::vector<std::string> found;
+    // Slurm's ids are digits, and sort before those of containers and pods.
+    history.run("SELECT DISTINCT job FROM jobs WHERE job > 'a'", {}, [&](const Row& row) {
+      if (std::string stored = row.text(0); names_job(job, stored))
+        found.push_back(std::move(stored));
+    });
+    if (found.empty() && is_strict)
+      throw UserError("The history has no job " + in_quotes(job) +
+                      ". 'gpusonde history --jobs' lists them.");
+    if (found.size() > 1)
+      throw UserError("Several jobs have that name. Name one of " +
+                      shortened(joined(found, ", "), 300) + ".");
+    if (!found.empty()) job = found.front();
+  }
   if (has_own_from) return;
   history.run("SELECT min(first), max(last) FROM jobs WHERE job = ? GROUP BY job", {job},
               [&](const Row& row) {

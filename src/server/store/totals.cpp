@@ -12,7 +12,6 @@ namespace gpusonde::store {
 namespace {
 
 constexpr int64_t kHour = 3600;
-constexpr int64_t kDay = 86400;
 // With it, a year takes about as few long steps as its two ends take days.
 constexpr int64_t kLongStep = 16 * kDay;
 

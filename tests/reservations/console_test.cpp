@@ -1,4 +1,5 @@
 // Signing in, booking and the accounts, in a real Chromium.
+#include "base/time.hpp"
 #include "support/browser.hpp"
 
 namespace gpusonde::test {

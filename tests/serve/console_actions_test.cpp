@@ -1,6 +1,7 @@
 // What an admin does in the console: silencing, forgetting, and copying for a ticket.
 #include <csignal>
 
+#include "base/time.hpp"
 #include "support/browser.hpp"
 
 namespace gpusonde::test {

@@ -71,7 +71,7 @@ class CsvStore {
         most_bytes_(parse<uintmax_t>(call.setting(&call, "max-mib")).value_or(0) << 20U) {
     if (most_bytes_ == 0) throw std::runtime_error("max-mib must be 1 or more.");
     if (std::error_code ignored; fs::is_regular_file(folder_, ignored))
-      throw std::runtime_error("Its folder is a file.");
+      throw std::runtime_error("Its setting 'folder' names a file. Name a folder instead.");
   }
 
   // All or nothing, so that a retry doubles no row.

@@ -35,7 +35,8 @@ class Check final : public Command {
     flags.push_back(
         {"--fail-on",
          "STATE",
-         "Exit with 0 below this: unknown (the default), warning or critical",
+         "Exit with 0 if the status is less serious than this: unknown (the default), warning or "
+         "critical",
          {},
          [this](const auto& given) {
            least_failing_ = static_cast<Level>(
@@ -59,7 +60,7 @@ class Check final : public Command {
               {},
               [this](const auto& given) { record_ = given.back(); }},
          switch_flag("--mask", "Record without names, UUIDs and serials", masks_),
-         switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_)});
+         switch_flag("-v,--verbose", "Print each step on stderr", is_verbose_)});
     return flags;
   }
 

@@ -71,7 +71,7 @@ class Collect final : public Command {
          switch_flag("--execd", "Keep the logins, and collect for each line of the standard input",
                      is_execd_),
          hosts_.settings.runs_flag(),
-         switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_)});
+         switch_flag("-v,--verbose", "Print each step on stderr", is_verbose_)});
   }
 
   std::string examples() const override {

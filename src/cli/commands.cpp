@@ -46,8 +46,8 @@ class Commands final : public Command {
     settings_.add_general(flags);
     flags.push_back(
         switch_flag("--runner", "Print the exact command that SSH is asked to run", runner_));
-    flags.push_back(
-        switch_flag("--plain-commands", "Print each as it is sent without the runner", is_plain_));
+    flags.push_back(switch_flag("--plain-commands",
+                                "Print the commands as --plain-commands sends them", is_plain_));
     flags.push_back(switch_flag(
         "--active", "Print the script that runs the tests of 'gpusonde diag'", is_active_));
     return flags;

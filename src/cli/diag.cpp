@@ -86,7 +86,7 @@ class Diag final : public Command {
         list_flag("--test", "NAME,...", "driver, dcgm, nccl, nvbandwidth, burn, rdma or nccl-pairs",
                   tests_),
         switch_flag("--force", "Test cards that are in use, reserved or sick", options_.is_forced),
-        hosts_.settings.single("--active-key", "KEY", "The private key for tests (that of -i)",
+        hosts_.settings.single("--active-key", "KEY", "The private key for tests (the same as -i)",
                                "diag:identity"),
         Flag{"--parallel",
              "N",
@@ -97,10 +97,10 @@ class Diag final : public Command {
                    static_cast<size_t>(Value("parallel", given.back()).integer(1, 10'000));
              }},
         text_flag("--format", "FORMAT", "table (the default) or json", format_)};
-    server_.add(own, "Tell this 'gpusonde serve' that the load is a test's");
+    server_.add(own, "Have this 'gpusonde serve' hold back the alerts that the tests' load causes");
     std::vector<Flag> flags = hosts_.around(std::move(own));
     flags.push_back(text_flag("--color", "WHEN", "auto (the default), always or never", colour_));
-    flags.push_back(switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_));
+    flags.push_back(switch_flag("-v,--verbose", "Print each step on stderr", is_verbose_));
     return flags;
   }
 

@@ -46,7 +46,7 @@ std::vector<Flag> FleetCommand::flags() {
   server_.add(own);
   std::vector<Flag> flags = hosts_.around(std::move(own));
   flags.push_back(text_flag("--color", "WHEN", "auto (the default), always or never", colour_));
-  flags.push_back(switch_flag("-v,--verbose", "Tell each step on stderr", is_verbose_));
+  flags.push_back(switch_flag("-v,--verbose", "Print each step on stderr", is_verbose_));
   return flags;
 }
 

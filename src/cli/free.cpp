@@ -77,12 +77,13 @@ class Free final : public FleetCommand {
  private:
   std::vector<Flag> own_flags() override {
     return {
-        Flag{"--min-memory", "SIZE", "With this much unused, such as 20G",
+        Flag{"--min-memory", "SIZE", "Only GPUs with this much free memory, such as 20G",
              [this](const auto& values) { wish_.min_memory_mib = mebibytes_in(values.back()); }},
-        Flag{"--count", "N", "This many on one host",
+        Flag{"--count", "N", "How many GPUs you need, on one host",
              [this](const auto& values) { wish_.count = count_in(values.back()); }},
-        text_flag("--model", "TEXT", "With this in the model's name", wish_.model),
-        switch_flag("--shared", "Also those that others are on, if they have memory to spare",
+        text_flag("--model", "TEXT", "Only GPUs whose model name contains this text", wish_.model),
+        switch_flag("--shared",
+                    "Also offer GPUs that others are using, if they have memory to spare",
                     wish_.can_share),
         switch_flag("--wait", "Look every 5 s until there is one", waits_),
         text_flag("--format", "FORMAT", "lines (the default), devices or json", format_)};

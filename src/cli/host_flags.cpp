@@ -26,7 +26,8 @@ std::vector<Flag> HostFlags::around(std::vector<Flag> own) {
                 "Names, ranges such as 'gpu[01-12]', USER@HOST:PORT, or - for the standard input",
                 arguments_),
       list_flag("--hosts-file", "FILE",
-                "The same in a file, a table with a host column, or ansible-inventory --list",
+                "Read hosts from a list, a table with a host column, or the output of "
+                "ansible-inventory --list",
                 files_)};
   for (Flag& flag : own) flags.push_back(std::move(flag));
   settings.add_target(flags);

@@ -55,14 +55,14 @@ class Inventory final : public FleetCommand {
   }
 
   std::vector<Flag> own_flags() override {
-    return {
-        text_flag("--format", "FORMAT",
-                  "table (the default), json, csv, or nvsentinel for one host", format_),
-        text_flag("--output", "FILE", "Replace this file at once, as JSON unless it ends in .csv",
-                  file_),
-        switch_flag("--diff", "Only what differs among the hosts of each model",
-                    shows_differences_),
-        switch_flag("--refresh", "Read it again, though no boot or card has changed", refreshes_)};
+    return {text_flag("--format", "FORMAT",
+                      "table (the default), json, csv, or nvsentinel for one host", format_),
+            text_flag("--output", "FILE",
+                      "Write to this file atomically, as JSON unless it ends in .csv", file_),
+            switch_flag("--diff", "Only what differs among the hosts of each model",
+                        shows_differences_),
+            switch_flag("--refresh", "Read the inventory again now, even if nothing has changed",
+                        refreshes_)};
   }
 
   void choose_collectors(SettingsTree& tree) const override {

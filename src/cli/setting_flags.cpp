@@ -82,7 +82,8 @@ void SettingFlags::add_login(std::vector<Flag>& flags) {
                          "protocol:ssh:known-hosts"),
                 fixed("--trust-first", "Trust and keep an unknown host's first key",
                       "protocol:ssh:trust-first", "true"),
-                fixed("--plain-commands", "For an account that cannot start the runner",
+                fixed("--plain-commands",
+                      "Send each command by itself, for a restricted shell or an allow-list",
                       "protocol:ssh:plain-commands", "true"),
                 fixed("-4,--ipv4", "Use IPv4 only", "protocol:ssh:family", "ipv4"),
                 fixed("-6,--ipv6", "Use IPv6 only", "protocol:ssh:family", "ipv6"),
@@ -113,7 +114,7 @@ void SettingFlags::add_watches(std::vector<Flag>& flags) {
 }
 
 Flag SettingFlags::runs_flag() {
-  return single("--runs", "N", "Runs in a row for watches that count (3)", "runs");
+  return single("--runs", "N", "Bad runs in a row before a watch such as hot alerts (3)", "runs");
 }
 
 void SettingFlags::add_state(std::vector<Flag>& flags) {

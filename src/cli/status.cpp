@@ -46,10 +46,11 @@ class Status final : public FleetCommand {
 
  private:
   std::vector<Flag> own_flags() override {
-    return {switch_flag("--problems", "Leave out what is well", only_problems_),
-            switch_flag("--wide", "Add a table of each host's RAM and disks", is_wide_),
-            text_flag("--format", "FORMAT", "table (the default), json, csv or hosts", format_),
-            job_flag()};
+    return {
+        switch_flag("--problems", "Show only the hosts and cards with a problem", only_problems_),
+        switch_flag("--wide", "Add a table of each host's RAM and disks", is_wide_),
+        text_flag("--format", "FORMAT", "table (the default), json, csv or hosts", format_),
+        job_flag()};
   }
 
   bool can_filter_by_user() const override { return true; }

@@ -29,8 +29,9 @@ TranscriptWriter::TranscriptWriter(Probe& probe, std::string path, bool masks)
         parse_transcript(read_text_file(path_, "the transcript", limits::kStoredBytes), path_);
     const Transcript next = transcript_of({});
     if (old.host != next.host || old.collectors != next.collectors) {
-      throw UserError("The transcript " + in_quotes(path_) +
-                      " is of another host, other collectors or another --mask. Name a new file.");
+      throw UserError(
+          "The transcript " + in_quotes(path_) +
+          " was recorded with another host, other collectors or another --mask. Name a new file.");
     }
   }
   probe.record_into(run_);

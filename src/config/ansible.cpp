@@ -41,10 +41,13 @@ class HostReader {
     if (found == variables_.end() || found->is_null()) return {};
     const json& value =
         found->contains("__ansible_unsafe") ? found->at("__ansible_unsafe") : *found;
-    if (value.is_structured()) refuse(variable, "is encrypted or is no plain value. Write it out");
+    if (value.is_structured())
+      refuse(variable, "is encrypted or is not a plain value. Replace it with the value itself");
     std::string text = value.is_string() ? value.get<std::string>() : value.dump();
     if (text.find("{{") != std::string::npos)
-      refuse(variable, "is a {{ template }}, which only Ansible can fill in. Write it out");
+      refuse(
+          variable,
+          "is a {{ template }}, which only Ansible can fill in. Replace it with the value itself");
     return text;
   }
 

@@ -113,8 +113,8 @@ class Reader {
       for (const std::string& host : probes.hosts) index(parse_host_spec(host).host);
       for (const ListedHost& host : probes.hosts_from_files) index(host.name);
       if (probes.hosts.empty() && probes.hosts_from_files.empty()) {
-        fail(entry, R"(the probe needs hosts, in lower case, as in hosts = ["gpu[01-12]"] or )"
-                    R"(hosts-file = "hosts.csv")");
+        fail(entry, R"(this [[probe]] has no hosts. Add a key, spelt in lower case, such as )"
+                    R"(hosts = ["gpu[01-12]"] or hosts-file = "hosts.csv")");
       }
     }
   }
@@ -171,7 +171,8 @@ void check_key_depth(std::string_view text, const std::string& name) {
     const bool is_list_item = trimmed(key).starts_with('"') && key.find(',') != std::string::npos;
     if (!is_list_item &&
         static_cast<size_t>(std::count(key.begin(), key.end(), '.')) > kMostDotsInLine) {
-      throw UserError("A key in " + in_quotes(name) + " has more parts than any setting.");
+      throw UserError("A key in " + in_quotes(name) +
+                      " has too many dots to be a setting. Check that this is the right file.");
     }
   }
 }

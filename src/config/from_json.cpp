@@ -37,7 +37,9 @@ void flatten(const nlohmann::json& object, const std::string& prefix, SettingsTr
 SettingsTree settings_from_json(std::string_view text) {
   if (text.size() > limits::kConfigBytes) throw UserError("The settings pass the limit of 16 MiB.");
   const auto limit_depth = [](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    if (depth > kDeepest) throw UserError("The settings are nested deeper than any path.");
+    if (depth > kDeepest)
+      throw UserError(
+          "The settings are nested deeper than any setting's path. Remove the extra levels.");
     return true;
   };
   try {

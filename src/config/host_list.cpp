@@ -17,8 +17,8 @@ void HostList::add(ListedHost host) {
   // Repeats are dropped, but each costs its time.
   if (++namings_ > 3 * limits::kHosts)
     throw UserError(
-        "With its repeats, the list names more than 100000 hosts several times over. Remove "
-        "those.");
+        "With its repeats, the list names more than 100000 hosts several times over. Remove the "
+        "repeated names.");
   std::string key = lower_case(host.name);
   for (const auto& [path, setting] : host.settings.entries())
     key += "\n" + path + "=" + setting.value;

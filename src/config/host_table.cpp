@@ -156,9 +156,9 @@ std::optional<TableHeader> find_header(const HostFile& file) {
     const std::string_view line = file.content(index);
     if (auto header = header_at(file, index, is_at_top)) {
       if (!first_name) return header;
-      file.refuse(*first_name,
-                  in_quotes(file.content(*first_name)) +
-                      " stands above a table. Put # before a title, and a host into the table.");
+      file.refuse(*first_name, in_quotes(file.content(*first_name)) +
+                                   " stands above a table. If it is a title, put # before it. If "
+                                   "it is a host, move it into the table.");
     }
     if (!first_name && is_made_of(line, "._-,") && lower_case(line) == line) first_name = index;
     is_at_top = is_at_top && is_like_sentence(line);
@@ -201,7 +201,9 @@ std::string host_cell(const TableHeader& header, const CellRow& row) {
   const auto titles_before = std::span(header.row.cells).first(header.host_column);
   if (header.separator == '\t' && row.separators < header.row.separators &&
       std::ranges::count(titles_before, "") > 0)
-    throw UserError("Tabs only align this row, so its host is unclear. Put one between columns.");
+    throw UserError(
+        "This row has fewer tabs than the header, so its host is unclear. Put exactly one tab "
+        "between columns.");
   if (row.separators < header.host_column) {
     throw UserError("The row ends before the column " + in_quotes(header.host_title()) +
                     ". Complete it, or put # before it.");

@@ -109,16 +109,16 @@ void check_for_kind(const R& settings, const SettingsTree& tree, const std::stri
   require(is_command || settings.url.empty() != settings.url_file.empty(),
           "the receiver needs either url or url-file");
   require(!settings.has_heartbeat || settings.kind == R::Kind::kAlertmanager,
-          "only Alertmanager can take a heartbeat");
+          "heartbeat works only with the kind alertmanager. Remove it");
   require(!is_command || !settings.command.empty(), "the receiver needs a command");
   require(!is_email || (!settings.from.empty() && !settings.to.empty()),
-          "the receiver needs from and to");
+          "an email receiver needs the settings 'from' and 'to'");
   only_if(is_command, {"command"});
   only_if(!is_command, {"url", "url-file"});
   only_if(!is_command && !is_email, {"token-file"});
   only_if(is_email, {"from", "to", "user", "password-file", "tls"});
   require(settings.user.empty() == settings.password_file.empty(),
-          "user and password-file go together");
+          "the receiver needs both user and password-file, or neither");
 }
 
 }  // namespace

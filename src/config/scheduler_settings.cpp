@@ -102,7 +102,7 @@ std::string_view name_of(SchedulerKind kind) {
 
 SchedulerSettings compile_scheduler_settings(const SettingsTree& tree, const std::string& origin) {
   SchedulerSettings settings =
-      compile_table(tree, kScheduler, " Is it for the probes? Move it above [scheduler].");
+      compile_table(tree, kScheduler, " If it is meant for the probes, move it above [scheduler].");
   const auto require = [&](bool holds, const char* what) {
     if (!holds) throw UserError("At " + origin + ", the scheduler needs " + what + ".");
   };

@@ -181,7 +181,7 @@ bool ServerSettings::is_on_loopback() const {
 
 ServerSettings compile_server_settings(const SettingsTree& tree) {
   ServerSettings settings =
-      compile_table(tree, kServer, " Is it for the probes? Move it above [server].");
+      compile_table(tree, kServer, " If it is meant for the probes, move it above [server].");
   if (settings.data_dir.empty()) settings.data_dir = environment_variable("STATE_DIRECTORY");
   if (settings.data_dir.empty() && !default_state_directory().empty())
     settings.data_dir = default_state_directory() + "/server";

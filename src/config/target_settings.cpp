@@ -242,7 +242,7 @@ void complete_target(ProbeSettings& settings) {
   Target& target = settings.target;
   if (!target.transcript_file.empty()) {
     if (target.protocol == Target::Protocol::kLocal) {
-      throw UserError("A probe is either local or a replay. Give only one of the two.");
+      throw UserError("--local and --replay cannot be combined. Give only one of the two.");
     }
     target.protocol = Target::Protocol::kReplay;
   }

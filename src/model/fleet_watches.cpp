@@ -23,7 +23,7 @@ const Manifest& fleet_manifest() {
     fleet.gives_way = true;
     fleet.watches = {
         fleet_watch(kStragglerWatch, WatchKind::kAbove,
-                    "It may hold back the whole job. Mend the cause, or move the job."),
+                    "It may hold back the whole job. Fix the cause, or move the job."),
         fleet_watch(kDriftWatch, WatchKind::kReported,
                     "Make the host like the others, or turn this watch off for it. 'gpusonde "
                     "inventory --diff' shows all differences.")};

@@ -289,7 +289,7 @@ TEST_F(Hosting, MisuseIsAnErrorThatSaysWhatToDo) {
     }
   };
   EXPECT_THAT(error_of({{"host", "a"}, {"plugins", "x.so"}}), HasSubstr("of its context"));
-  EXPECT_THAT(error_of({{"protocol:local", true}}), HasSubstr("neither local"));
+  EXPECT_THAT(error_of({{"protocol:local", true}}), HasSubstr("cannot be combined"));
 
   gpusonde_probe_options options{};
   options.size = sizeof options;

@@ -34,7 +34,7 @@ TEST(Usage, ErrorsOfCheckAreUnknownInTheFormatThatWasAskedFor) {
            {{"--local", "-w", "95"}, "above its critical one"},
            {{"--local", "--watch", "hott"}, "Did you mean 'hot'?"},
            {{"--local", "--config", "typo.toml"}, "No such file"},
-           {{"--local", "--config", workspace.write("a", "[server]\nruns = 1")}, "Move it above"},
+           {{"--local", "--config", workspace.write("a", "[server]\nruns = 1")}, "move it above"},
            {{"--local", "--config", workspace.write("b", "[[probe]]\nhosts = 'x'\nrnus = 1")},
             "mean 'runs'"},
            {{"--local", "-t"}, "--timeout"}}) {

@@ -129,7 +129,7 @@ TEST(HostTable, ThatIsUnclearIsRefusedWithItsLineAndTheFix) {
            {"name,rack\nAda Lovelace,A3\n", 2, "'hostname'"},
            {"node,rack\n1,A3\n", 2, "'hostname'"},
            {"Owner      Host   Notes\nAda Byron  gpu01\n", 2, "'gpu01' or 'Byron'"},
-           {"Model\t\tHost\tRack\nA100-SXM4\tgpu2\tB\n", 2, "Put one between"},
+           {"Model\t\tHost\tRack\nA100-SXM4\tgpu2\tB\n", 2, "Put exactly one tab between"},
            {"Node,FQDN\ngpu1,gpu1.lab\ngpu2,\n", 3, "Fill that in"},
            {"Asset,Host\n#101,gpu1\n", 2, "a space after"},
            {"host,note\ngpu1,\"27 inch\ngpu2,x\ngpu3,\"y\n", 2, "Close it"},

@@ -127,7 +127,7 @@ TEST_F(Site, APasswordBeforeTheKeyOrInPlaceOfIt) {
                   .name = "picky"});
   add("ws01", picky);
   add("ws02", server, "PubkeyAuthentication no");
-  EXPECT_THAT(message_of(check("ws02")), HasSubstr("nothing to offer"));
+  EXPECT_THAT(message_of(check("ws02")), HasSubstr("no key or password"));
   EXPECT_EQ(outcome_of(check("ws01", {"-i", workspace.path("id"), "--password-file",
                                       workspace.write("p", kPassword)})),
             "ok");

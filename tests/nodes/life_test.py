@@ -82,7 +82,7 @@ class Life(NodeCase):
         self.rig.write("serve.toml", self.rig.read("serve.toml").replace('tests = "dcgm"', 'tests = "nccl"'))
         self.crash()
         self.ask("node", "retest", "n1")
-        self.holds(lambda: "It passed nccl. But what it had failed was not run: dcgm" in self.node()["reason"])
+        self.holds(lambda: "It passed nccl. But the tests that it had failed were not run again: dcgm" in self.node()["reason"])
         self.assertEqual((self.node()["state"], self.calls()), ("needs-repair", ["drain n1"]))
 
     def test_a_test_that_proves_nothing_is_told_of_and_tried_again(self):

@@ -171,8 +171,8 @@ class Receivers(NodeCase):
                          ["WARNING notify-test test", "RESOLVED notify-test test"])
 
     def test_a_mistake_is_named(self):
-        for receiver, words in {self.mail("['Ops <ops@example.org>']"): "a bare address", self.mail("[]"): "from and to",
-                                self.mail("['a@b']", scheme="https"): "smtp://", self.mail("['a@b']", "user = 'a'"): "go together",
+        for receiver, words in {self.mail("['Ops <ops@example.org>']"): "a bare address", self.mail("[]"): "'from' and 'to'",
+                                self.mail("['a@b']", scheme="https"): "smtp://", self.mail("['a@b']", "user = 'a'"): "both user and password-file",
                                 "[[receiver]]\nkind = 'command'": "needs a command", self.mail("['a@b']", "hosts = '!n1'"): "without '!'",
                                 "[[receiver]]\nkind = 'slack'\nurl = 'http://127.0.0.1:1'\nto = 'a@b'": "has no to"}.items():
             self.assertIn(words, self.try_out(receiver))

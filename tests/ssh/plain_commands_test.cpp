@@ -132,7 +132,7 @@ TEST(PlainCommands, AnXidIsFoundInALogThatIsLongerThanAReplyMayBe) {
 TEST(PlainCommands, FloodsCrashesAndTheSearchPathAreNamed) {
   const Workspace workspace;
   const SshServer server(workspace);
-  EXPECT_THAT(outcome_of(server.check({"--plain-commands"})), HasSubstr("needs the runner"));
+  EXPECT_THAT(outcome_of(server.check({"--plain-commands"})), HasSubstr("does not work with"));
   workspace.on_query("exec cat /dev/zero");
   EXPECT_EQ(outcome_of(server.check(kPlainCommands)), "failed/too-much-output");
   workspace.on_query("kill -SEGV $$");

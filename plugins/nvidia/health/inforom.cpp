@@ -62,7 +62,8 @@ bool validate_inforoms(const Step& step, const smi::Table& table,
     }
     if (reply->status == GPUSONDE_REPLY_NOT_RUN) {
       chore.put_off();
-      if (chore.is_overdue()) known.set("failure", "No run has had the time yet.");
+      if (chore.is_overdue())
+        known.set("failure", "The host is slow, and no run has had time for this check yet.");
     } else {
       chore.finish();
       known.set("failure", take_validation(*reply, cards, memo));

@@ -89,7 +89,8 @@ bool judge_card(const Step& step, const CardLinks& card, const std::vector<CardL
                 "Not all NVLinks of " + name + " are up yet, just after a boot.");
   } else if (!down.empty() && !around.knows_modes) {
     cannot_tell(GPUSONDE_REMARK_PROBLEM,
-                "NVLinks of " + name + " are down, and it could not be asked whether MIG is why.");
+                "NVLinks of " + name +
+                    " are down. MIG may be the cause, but the cards' MIG modes could not be read.");
   } else if (down.empty() && !around.knows_bus && !card.is_in_mig_mode && card.working_links == 0 &&
              smi::is_sxm(card.model)) {
     cannot_tell(GPUSONDE_REMARK_PROBLEM,

@@ -30,7 +30,8 @@ class Config final : public Command {
     // A file of defaults alone is for hosts that are named on the command line.
     const bool has_hosts = !hosts.settings.config().probes.empty();
     if (const auto& faults = engine.plugins().faults(); !faults.empty())
-      throw UserError("The file cannot be checked whole. " + joined(faults, " "));
+      throw UserError("The file cannot be fully checked while a plugin is broken. " +
+                      joined(faults, " "));
     engine.compile_any(hosts.settings.tree());
     const ConfigFile& file = hosts.settings.config();
     daemon::Configuration configuration =

@@ -71,7 +71,8 @@ class History final : public HistoryCommand {
     const Time before = Value("prune-before", setting).moment(wall_time());
     if (before > wall_time())
       throw UserError(format_time(before) +
-                      " has not come yet, so all history would go. For that, delete history.db.");
+                      " is in the future, so all history would be deleted. If you want that, "
+                      "delete history.db.");
     // Before 3.51.3, SQLite can damage a WAL database that two processes write at once.
     const daemon::DataFolder folder(data_folder());
     store::Database history = store::open_history(folder.path(), store::Database::Access::kWrite);

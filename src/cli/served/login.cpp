@@ -17,9 +17,9 @@ namespace {
 class Login final : public AskingCommand {
  public:
   std::vector<Flag> flags() override {
-    return {
-        list_flag("url", "[URL]", "The 'gpusonde serve'. Without it, says who you are", urls_),
-        text_flag("--token-file", "FILE", "Holds the token, which is else asked for", token_file_)};
+    return {list_flag("url", "[URL]", "The 'gpusonde serve'. Without it, says who you are", urls_),
+            text_flag("--token-file", "FILE", "Read the token from this file instead of asking",
+                      token_file_)};
   }
 
   std::string examples() const override {
@@ -32,7 +32,9 @@ class Login final : public AskingCommand {
  private:
   int ask_and_print() override {
     if (urls_.size() > 1)
-      throw UserError("Give only the URL. The token is asked for, so that no history keeps it.");
+      throw UserError(
+          "Give only the URL. gpusonde then asks for the token, which keeps it out of your shell's "
+          "history.");
     const auto login = urls_.empty() ? SavedLogin::load() : SavedLogin{base_url(urls_[0]), token()};
     if (!login)
       throw UserError("You are not logged in. Name the server, as in: gpusonde login monitor:9840");

@@ -79,8 +79,7 @@ class NodeCommand final : public AskingCommand {
     const Json nodes = ask();
     const Json scheduler = Json::parse(server_.ask("/api/v1/scheduler"));
     if (!scheduler.value("configured", false))
-      throw UserError(
-          "This server keeps no states of nodes. Add a [scheduler] to its configuration.");
+      throw UserError("This server does not manage nodes. Add a [scheduler] to its configuration.");
     print(format_ == "json"
               ? json_text(nodes) + "\n"
               : nodes_text(nodes, style_for_stdout("auto")) + scheduler_text(scheduler));

@@ -32,7 +32,7 @@ void check_watches(const ConfigFile& config, const PlansByName& plans) {
   }
   const auto refuse = [&](const std::string& owner, const std::string& name) {
     throw UserError(owner + " has " + in_quotes(name) +
-                    " among its watches, but no host has that." +
+                    " among its watches, but no host has a watch of that name." +
                     suggestion(name, {known.begin(), known.end()}));
   };
   for (const SchedulerSettings scheduler = config.scheduler.value_or(SchedulerSettings());

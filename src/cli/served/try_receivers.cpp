@@ -27,8 +27,9 @@ notify::Attempt try_out(const notify::Receiver& receiver) {
   // Alertmanager would tell nobody of an alert that ends at once, and it ends this one by itself.
   if (receiver.settings.kind != ReceiverSettings::Kind::kAlertmanager)
     statuses.push_back(notify::Notice::Status::kResolved);
-  notify::Attempt answer{notify::Attempt::Outcome::kFailed,
-                         "Your own name cannot stand for {user}."};
+  notify::Attempt answer{
+      notify::Attempt::Outcome::kFailed,
+      "No test mail was sent, because your account's name is not usable as {user} in an address."};
   for (const notify::Notice::Status status : statuses) {
     for (const notify::Message& message :
          notify::messages_for(receiver.settings, {{alert, status}})) {

@@ -41,7 +41,8 @@ Diagnosis::Diagnosis(Engine& engine, std::vector<Candidate> hosts, Options optio
     for (size_t host = 0; host < hosts_.size(); ++host) {
       std::optional<TestResult>& refusal = progress_[host].refusal;
       if (!refusal && reports_[host].status() == Level::kCritical)
-        refusal = {"", TestOutcome::kSkipped, "The host has failed alone."};
+        refusal = {"", TestOutcome::kSkipped,
+                   "The host is not paired, because it has failed a test of its own."};
       if (!refusal) paired_[reports_[host].kind].push_back(host);
       if (refusal) reports_[host].tests.push_back({kPairsTest, refusal->outcome, refusal->message});
     }

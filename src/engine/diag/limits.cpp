@@ -139,7 +139,8 @@ void Speeds::judge(const std::string& kind, const std::map<Metric, double>& sett
   if (test.outcome != TestOutcome::kPass) return;
   for (const auto& [metric, one] : worst) test.add(TestOutcome::kPass, sentence_on(*one));
   if (has_unjudged)
-    test.add(TestOutcome::kPass, "Not every speed was judged, for lack of a limit or like hosts");
+    test.add(TestOutcome::kPass,
+             "Not every speed was judged: set diag:limit:NAME, or test 3 or more similar hosts");
 }
 
 }  // namespace gpusonde::diag

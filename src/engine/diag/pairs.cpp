@@ -29,7 +29,8 @@ TestResult verdict_from(const HostPair& pair, TestOutcome outcome, const std::st
 // For lack of a host that has passed. `pair` is null for a host that was left over.
 TestResult verdict_without_retest(const HostPair* pair) {
   if (pair == nullptr)
-    return {kPairsTest, TestOutcome::kSkipped, "No like host has passed, or is free for a pair."};
+    return {kPairsTest, TestOutcome::kSkipped,
+            "There is no partner for this host: no similar host has passed or is free."};
   const bool is_slow = pair->result.outcome == TestOutcome::kFail || pair->has_hung;
   return verdict_from(*pair, std::min(pair->result.outcome, TestOutcome::kError),
                       is_slow ? "Every pair has failed, so look at the fabric or the limit. " : "");

@@ -109,7 +109,7 @@ std::optional<TestResult> refusal_in(const Result& result, bool is_forced) {
                    "or use --force");
   if (result.status == Level::kCritical)
     return refusal(TestOutcome::kSkipped,
-                   "The host has a critical alert. Mend that, or use --force");
+                   "The host has a critical alert. Fix that, or use --force");
   return std::nullopt;
 }
 

@@ -110,7 +110,7 @@ LinkFactory Engine::links_to(const Target& target, const ssh::GivenSecrets& give
 std::unique_ptr<Probe> Engine::open_on(std::unique_ptr<Shell> shell, ProbeSettings settings) {
   if (!settings.target.search_path.empty()) {
     throw UserError(
-        "protocol:search-path needs the runner, which plain commands do without. Put the programs "
+        "protocol:search-path does not work with --plain-commands. Put the programs "
         "on the account's PATH, and leave that setting empty.");
   }
   auto transport = make_plain_transport(loop_, settings.target.host, std::move(shell),

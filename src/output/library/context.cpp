@@ -20,7 +20,9 @@ SettingsTree Context::settings_with(const SettingsTree& own) const {
   SettingsTree tree = defaults_;
   tree.override_with(own);
   if (plugin_files(tree) != plugin_files(defaults_))
-    throw UserError("A probe has the plugins of its context. Give the setting 'plugins' to that.");
+    throw UserError(
+        "A probe uses the plugins of its context. Give the setting 'plugins' to the context "
+        "instead.");
   return tree;
 }
 

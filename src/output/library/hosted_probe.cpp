@@ -34,7 +34,8 @@ HostedProbe::HostedProbe(std::shared_ptr<Context> context, const SettingsTree& s
   }
   ProbeSettings compiled = engine.compile_own(tree);
   if (compiled.target.protocol != Target::Protocol::kSsh)
-    throw UserError("A probe with run_command is neither local nor a replay. Give only one.");
+    throw UserError(
+        "run_command cannot be combined with protocol:local or protocol:replay. Give only one.");
   compiled.target.protocol = Target::Protocol::kCallback;
   probe_ = engine.open_on(
       make_host_shell(engine.loop(), options.run_command, options.user, is_cancelled_),

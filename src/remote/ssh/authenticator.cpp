@@ -230,8 +230,7 @@ int Authenticator::ask_person(const std::string& question, bool echoes, std::str
     return SSH_AUTH_AGAIN;
   }
   if (!given.text) {
-    obstacles_.push_back("It asks " + in_quotes(question) +
-                         ", to which gpusonde has no good answer.");
+    obstacles_.push_back("It asks " + in_quotes(question) + ", which gpusonde cannot answer.");
     password_was_sent_ = true;
     return SSH_AUTH_DENIED;
   }
@@ -257,8 +256,9 @@ std::string Authenticator::account() const {
   if ((methods_ & SSH_AUTH_METHOD_PUBLICKEY) != 0) methods.emplace_back("publickey");
   if ((methods_ & SSH_AUTH_METHOD_PASSWORD) != 0) methods.emplace_back("password");
   if ((methods_ & SSH_AUTH_METHOD_INTERACTIVE) != 0) methods.emplace_back("keyboard-interactive");
-  std::vector<std::string> sentences{offers_.empty() ? "There was nothing to offer that it takes."
-                                                     : "Tried " + joined(offers_, ", ") + "."};
+  std::vector<std::string> sentences{
+      offers_.empty() ? "gpusonde has no key or password of a kind that the host accepts."
+                      : "Tried " + joined(offers_, ", ") + "."};
   if (!methods.empty()) sentences.push_back("It takes: " + joined(methods, ", ") + ".");
   sentences.insert(sentences.end(), obstacles_.begin(), obstacles_.end());
   return joined(sentences, " ");

@@ -62,7 +62,8 @@ reservations::Wish wish_in(const Json& body) {
   for (const Json& one : named)
     wish.gpus.push_back(printable(one.is_string() ? one.get<std::string>() : one.dump(), 100));
   if (!wish.gpus.empty() && body.contains("count") && wish.count != wish.gpus.size())
-    throw UserError("The count is not that of the named cards. Leave it out.");
+    throw UserError(
+        "The count differs from the number of cards that you named. Leave the count out.");
   return wish;
 }
 
@@ -100,7 +101,7 @@ Response on_reservation(const Call& call,
       });
   if (is_stored || response->status >= 400) return *response;
   return not_stored(is_change ? "a restart may undo this change"
-                              : "it cannot vouch for this reservation");
+                              : "it cannot confirm this reservation");
 }
 
 // A grant that cannot be answered for lack of a disk is taken back.

@@ -52,8 +52,7 @@ Keeper::Keeper(Engine& engine, Poller& poller, store::StateStore& state)
 
 const SchedulerSettings& Keeper::settings() const {
   if (!settings_)
-    throw UserError(
-        "This server keeps no states of nodes. Add a [scheduler] to its configuration.");
+    throw UserError("This server does not manage nodes. Add a [scheduler] to its configuration.");
   return *settings_;
 }
 

@@ -209,7 +209,7 @@ void end_test(Node& node, TestDue due, HostReport report, const Situation& situa
     return enter(node, NodeState::kNeedsRepair, situation, kByServer, summary);
   if (!node.is_routine && has_passed && !node.failed_tests.empty()) {
     return enter(node, NodeState::kNeedsRepair, situation, kByServer,
-                 summary + " But what it had failed was not run: " +
+                 summary + " But the tests that it had failed were not run again: " +
                      joined({node.failed_tests.begin(), node.failed_tests.end()}, ", ") +
                      ". Run that with 'gpusonde diag', and then 'gpusonde node release'.");
   }
@@ -234,7 +234,8 @@ void abandon_test(Node& node, const std::string& why, Time now) {
 }
 
 void hold_until_proved(Node& node, const Situation& situation) {
-  enter(node, NodeState::kQuarantined, situation, kByServer, "It is new, and has to pass first.");
+  enter(node, NodeState::kQuarantined, situation, kByServer,
+        "The host is new, and has to pass its tests first.");
 }
 
 void obey(Node& node, const Order& order, const Situation& situation) {
@@ -259,8 +260,9 @@ void obey(Node& node, const Order& order, const Situation& situation) {
       if (health.has_fault()) {
         throw UserError("Its alert " + in_quotes(health.alert) + " still stands. " +
                         (health.fault.empty()
-                             ? "Only a run that can read the cards ends it: see 'gpusonde doctor'."
-                             : "Mend its cause, or accept it with 'gpusonde forget'."));
+                             ? "The alert can end only when the cards can be read again. 'gpusonde "
+                               "doctor' shows why they cannot."
+                             : "Fix its cause, or accept it with 'gpusonde forget'."));
       }
       node.owed_repair.clear();
       node.failed_tests.clear();

@@ -39,8 +39,9 @@ std::vector<Alert> alerts_of(const Overview& overview) {
   if (overview.tripped) {
     alerts.push_back(nodes_alert(
         kServerHost, "breaker", Level::kCritical,
-        fmt::format("More than {} were to be quarantined in a short time, so no more are",
-                    counted(overview.breaker_limit, "host")),
+        fmt::format(
+            "More than {} needed quarantine in a short time, so automatic quarantine has stopped",
+            counted(overview.breaker_limit, "host")),
         "Look for a common cause. Then run 'gpusonde node reset-breaker'."));
   }
   if (!overview.trouble.empty()) {
@@ -60,7 +61,7 @@ std::vector<Alert> alerts_of(const std::string& host, const Node& node) {
   }
   if (!node.is_unproved || !node.report) return {};
   return {nodes_alert(host, "unproved", Level::kWarning, node.report->summary(),
-                      "Mend that and run 'gpusonde node retest', or run 'gpusonde node release'.")};
+                      "Fix that and run 'gpusonde node retest', or run 'gpusonde node release'.")};
 }
 
 std::string metrics_of(const Overview& overview) {

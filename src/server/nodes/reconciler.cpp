@@ -82,7 +82,8 @@ void Reconciler::note_settled(Node& node, const Wish& wish, const Settled& settl
   if (wish.place != Wish::Place::kOut) return;
   const bool is_ours = settled.has_drained || mark == Standing::Mark::kOurs;
   if (is_ours && (settled.has_drained || !node.is_drained)) {
-    step("drained", node.is_drained ? "Again, since someone has put it back." : wish.reason);
+    step("drained", node.is_drained ? "Drained again, since someone resumed it in the scheduler."
+                                    : wish.reason);
     if (settings_.evicts) node.eviction.spares_after = wall_time();
   }
   if (is_ours || !has_failed) node.is_drained = is_ours;

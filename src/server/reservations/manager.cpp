@@ -103,7 +103,8 @@ void Manager::tick() {
     Reservation& one = (next++)->second;
     if (was_stalled) one.lease_ends = moment + one.lease;  // No client could renew meanwhile.
     if (one.lease > Seconds() && moment > one.lease_ends) {
-      end(one, "ended", kByServer, "Its client is gone.");
+      end(one, "ended", kByServer,
+          "The 'gpusonde run' or other client that held it has stopped renewing it.");
     } else if (one.state == State::kWaiting) {
       if (now - one.created < kLongestWait) continue;
       tell(one, "dropped",
@@ -220,7 +221,7 @@ void Manager::review_use(Reservation& reservation, const PoolHost& host) {
 
 void Manager::extend(Reservation& reservation, Time until, const std::string& by) {
   if (reservation.state == State::kWaiting)
-    throw Unmet("It still waits, so it has no end to extend.");
+    throw Unmet("The request is still waiting in the queue, so it cannot be extended yet.");
   if (until <= reservation.span.until)
     throw UserError("It lasts until " + format_time(reservation.span.until) +
                     " already. To end it sooner, drop it.");

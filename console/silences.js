@@ -74,9 +74,12 @@ export function silenceAlert({ host, watch, instance }) {
 export function silenceHostButton(words, host) {
   const click = () => {
     const field = html("input", { name: "host", value: host, required: true });
-    askForSilence(html("label", {}, "Host, or a pattern such as gpu*", field), (fields) => ({
-      host: fields.host.trim(),
-    }));
+    askForSilence(
+      html("label", {}, "Hosts, such as gpu07, gpu[01-08] or gpu*", field),
+      (fields) => ({
+        host: fields.host.trim(),
+      }),
+    );
   };
   return may("admin") && html("button", { click }, words);
 }

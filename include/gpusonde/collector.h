@@ -391,7 +391,7 @@ enum {
   /* With LISTS_DEVICES: a job can use one of them, and no other device. */
   GPUSONDE_ONE_PER_JOB = 32,
   /* A site may have had its own use for this collector's names. It is left out if a plugin that
-   * loads later clashes with it, and so is one of its watches if the user defines one so named. */
+   * loads later has its name, and so is a watch whose name that plugin or the user has. */
   GPUSONDE_GIVES_WAY = 64
 };
 

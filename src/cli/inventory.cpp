@@ -38,7 +38,7 @@ class Inventory final : public FleetCommand {
     if (file_.empty()) print(text);
     if (!file_.empty() && is_complete) publish_file(file_, "the inventory", text);
     const auto has_problem = [this](const Result* result) {
-      return shows_differences_ ? !views::can_be_compared(*result)
+      return shows_differences_ ? !has_read_cards(*result)
                                 : !views::inventory_problem(*result).empty();
     };
     return is_complete && std::none_of(all.begin(), all.end(), has_problem) ? 0 : kExitUnknown;

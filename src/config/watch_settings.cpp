@@ -332,7 +332,9 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
   with_fleet.push_back(&fleet_manifest());
   for (const Manifest* manifest : with_fleet) {
     for (Watch watch : manifest->watches) {
-      if (manifest == &fleet_manifest() && declared.contains(watch.name)) continue;
+      if (has(manifest->watches_given_up, watch.name) ||
+          (manifest == &fleet_manifest() && declared.contains(watch.name)))
+        continue;
       const auto group = groups.find(watch.name);
       const Entries entries = group == groups.end() ? Entries() : group->second;
       if (manifest->gives_way && find_plain(entries, "kind") != nullptr) continue;

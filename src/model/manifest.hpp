@@ -171,6 +171,7 @@ struct Manifest {
   std::vector<Output> outputs;
   std::vector<Rate> rates;
   std::vector<Watch> watches;
+  std::vector<std::string> watches_given_up;  // Another plugin has these names, so they do not run.
   std::vector<DeclaredSetting> settings;
   std::vector<Template> templates;
   std::array<std::optional<uint32_t>, kRoleCount> columns_by_role;

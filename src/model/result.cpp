@@ -94,6 +94,15 @@ std::string trouble_in(const Result& result) {
   return result.problems.empty() ? "" : result.problems.front();
 }
 
+bool has_read_cards(const Result& result) {
+  return result.failure() == nullptr &&
+         std::ranges::none_of(result.collections, [](const Collection& one) {
+           const SubjectKind kind = one.manifest->subject;
+           return one.has_failed() &&
+                  (is_device(kind) || kind == SubjectKind::kLink || kind == SubjectKind::kProcess);
+         });
+}
+
 bool is_held_up(const Result& result) {
   return std::ranges::any_of(result.collections, [](const Collection& one) {
     return one.has_reason(Reason::kHung) || one.has_reason(Reason::kSlow);

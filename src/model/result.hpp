@@ -116,6 +116,9 @@ using Results = std::vector<const Result*>;
 // Why not all of it could be judged. Empty if every collector has done its work, or had none.
 std::string trouble_in(const Result& result);
 
+// False if the login has failed, or a collector of the cards, their links or their processes.
+bool has_read_cards(const Result& result);
+
 // Whether a program of the target's has hung, or was too slow for the run.
 bool is_held_up(const Result& result);
 

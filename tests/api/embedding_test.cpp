@@ -138,15 +138,20 @@ TEST(PluginAbi, ASitesPluginKeepsTheNamesThatLaterCollectorsHave) {
   const Words flags = kOnlyGpus + Words{"--plugin", module_path("namesakes")};
   const nlohmann::json result =
       workspace
-          .check_local(flags +
-                       Words{"--collector", "default,ram,amdgpu,storage", "--format", "json"})
+          .check_local(flags + Words{"--collector",
+                                     "default,processes,ram,amdgpu,mig,storage,disks", "--format",
+                                     "json"})
           .json();
   EXPECT_EQ(result["collectors"]["ram"]["instances"]["one"]["own"], 7);
   EXPECT_EQ(result["collectors"]["amdgpu"]["instances"]["one"]["own"], 7);
   EXPECT_FALSE(result["collectors"].contains("amdgpu-log"));
-  EXPECT_EQ(result["alerts"].at(0)["watch"], "disk-full");
-  EXPECT_THAT(workspace.check_local(flags + Words{"--collector", "disks"}).out,
-              HasSubstr("'storage' takes the place of disks"));
+  EXPECT_EQ(result["collectors"]["mig"]["outcome"], "ok");
+  EXPECT_TRUE(result["collectors"].contains("disks"));
+  EXPECT_EQ(result["alerts"].at(0)["collector"], "storage");
+  EXPECT_THAT(workspace.gpusonde({"describe", "--plugin", module_path("namesakes")}).err,
+              HasSubstr("takes the place of 'disks' for the watch 'disk-full'"));
+  EXPECT_THAT(workspace.check_local(flags + Words{"--collector", "amdgpu-log"}).out,
+              HasSubstr("takes the place of gpusonde's own 'amdgpu-log'"));
 }
 
 TEST(PluginAbi, AUsersWatchKeepsTheNameThatALaterWatchHas) {

@@ -109,6 +109,8 @@ TEST_F(FleetJudges, CardsWithoutAJobAreComparedInTheirHostByClockAlone) {
   add_job(2, "");
   card(0, 1).clock_mhz = 900;
   card(0, 2).power = 300;
+  for (Device* capped : {&card(0, 4), &card(0, 5), &card(0, 6), &card(0, 7)}) capped->power = 698;
+  card(0, 4).clock_mhz = 1500;
   card(0, 3).temperature = 79;
   for (Device& one : cards(1)) one.clock_mhz = 1400;
   EXPECT_THAT(sweep(), ElementsAre("straggler n0/1 warning"));
@@ -203,6 +205,19 @@ TEST_F(FleetJudges, AStragglerCountsRunsOutlastsARestartAndEndsWithItsLoad) {
   EXPECT_THAT(sweep(), ElementsAre("straggler n0/0 warning stale"));
   cards(0).erase(cards(0).begin());
   EXPECT_THAT(sweep(), IsEmpty());
+}
+
+TEST_F(FleetJudges, NoAlertEndsBecauseTheOtherHostsAreDown) {
+  configure({});
+  add_job(4);
+  set_driver(3, "570.86.15");
+  for (Device& one : cards(3)) one.clock_mhz = 1200;
+  const Strings raised = sweeps(3);
+  ASSERT_EQ(raised.size(), 9);
+  for (size_t host = 0; host < 3; ++host) hosts[host].login = Problem();
+  EXPECT_EQ(sweeps(4), raised);
+  judge = {};
+  EXPECT_THAT(sweeps(4), testing::Contains("n3 drift host warning stale"));
 }
 
 TEST_F(FleetJudges, TheirSettingsAreThoseOfAnyWatch) {

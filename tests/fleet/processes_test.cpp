@@ -59,6 +59,7 @@ TEST_F(Processes, OfOneUserAreShownBesideThoseThatAreHidden) {
   EXPECT_THAT(screen.lines({&result}, 1, {}, 10).back(), HasSubstr("1-2 of 2"));
   const Result known = run(app(7) + app(8), "7 60 alice -\n8 60 bob -\n", row(0) + unused_row(1));
   EXPECT_THAT(screen.lines({&known}, 1, {}, 10).back(), HasSubstr("1-1 of 1"));
+  EXPECT_EQ(screen.lines({&known}, 1, {.width = 1}, 1).size(), 1);
 }
 
 TEST_F(Processes, OwnersCostARoundTripOnlyWhenTheProcessesHaveChanged) {

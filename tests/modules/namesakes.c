@@ -14,14 +14,15 @@ static void record_seven(const gpusonde_step* step) {
   step->record(step, "one", NULL, NULL, &cell, 1);
 }
 
-#define COLLECTOR(NAME, WATCH_COUNT)                                                           \
+#define COLLECTOR(NAME, NEEDS, WATCH_COUNT)                                                    \
   {                                                                                            \
     .size = sizeof(gpusonde_collector), .name = (NAME), .outputs = outputs, .output_count = 1, \
-    .watches = watches, .watch_count = (WATCH_COUNT), .step = record_seven                     \
+    .watches = watches, .watch_count = (WATCH_COUNT), .needs = (NEEDS), .step = record_seven   \
   }
 
-static const gpusonde_collector collectors[] = {COLLECTOR("ram", 0), COLLECTOR("amdgpu", 0),
-                                                COLLECTOR("mig", 0), COLLECTOR("storage", 1)};
+static const gpusonde_collector collectors[] = {
+    COLLECTOR("ram", NULL, 0), COLLECTOR("amdgpu", NULL, 0), COLLECTOR("mig", "processes", 0),
+    COLLECTOR("storage", NULL, 1)};
 
 const gpusonde_plugin* gpusonde_plugin_entry(void) {
   static const gpusonde_plugin plugin = {sizeof plugin, GPUSONDE_ABI_VERSION, collectors, 4};

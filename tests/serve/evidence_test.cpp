@@ -5,6 +5,7 @@
 #include "server/store/history_schema.hpp"
 #include "support/machine.hpp"
 #include "support/served.hpp"
+#include "support/simulation.hpp"
 
 namespace gpusonde::test {
 namespace {
@@ -51,6 +52,29 @@ TEST_F(Evidence, ATicketHasTheLastCountersOfACardThatIsGone) {
   EXPECT_EQ(report({"--gpu", uuid(7).substr(4, 8)}).out, ticket.out);
   EXPECT_EQ(report({"--gpu", uuid(7), "--format", "json"}).json().at(0)["incidents"], 1);
   EXPECT_THAT(report({"--gpu", uuid(0)}).out, HasSubstr("No counters are saved"));
+}
+
+TEST_F(Evidence, CardsThatTurnHotTogetherAreOneIncidentOfTheirHost) {
+  record();
+  machine.cards[0]["temperature.gpu"] = "85";
+  record();
+  machine.set_all("temperature.gpu", "85");
+  record(4);
+  EXPECT_THAT(report({"--by", "host"}).out, HasSubstr("No host had more than one"));
+}
+
+TEST(Report, GivesAPartitionsCardAndACardThatWasNeverListed) {
+  const Workspace workspace;
+  const Simulation lab(workspace, {"--mixed"});
+  const Served served(workspace, {"-F", workspace.path("sim/ssh_config"), "mig1", "ws04"});
+  ASSERT_TRUE(eventually([&] {
+    return !served.api("events?kind=alert").empty() && !served.api("events?host=mig1").empty();
+  }));
+  const nlohmann::json partition = served.api("gpus?host=mig1").at(2);
+  EXPECT_EQ(served.api("report?gpu=" + partition["uuid"].get<std::string>()).at(0)["uuid"],
+            partition.at("parent"));
+  const std::string lost = served.api("gpus?host=ws04").at(1)["uuid"];
+  EXPECT_EQ(served.api("report?gpu=" + lost).at(0)["places"].at(0)["host"], "ws04");
 }
 
 TEST_F(Evidence, FoldedAlertsAndChangesOfLevelAreNoIncidentsOfTheirOwn) {

@@ -158,7 +158,6 @@ void give_identities(const Step& step, const Entries& memo) {
 }
 
 std::optional<smi::Table> query(const Step& step, Entry& known) {
-  if (step.memo_version() < kMemoVersion) known.set("time", "");  // Its list lacks later fields.
   if (!step.takes_part("gpus")) return smi::query_alone(step, kHealthQuery, known);
   return smi::query_as_follower(step, kHealthQuery, gpus::kBasicQuery, known);
 }

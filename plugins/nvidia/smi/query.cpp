@@ -93,9 +93,16 @@ class Inquiry {
     return ask_as_any_release(fields, own_, flags_);
   }
 
+  // Those that have added fields. Lists that were chosen before the last of them lack its fields.
+  double releases() const {
+    return static_cast<double>(own_.later_fields.size() +
+                               (partner_ == nullptr ? 0 : partner_->later_fields.size()));
+  }
+
   // Empty if the help is not needed, or has not come.
   std::optional<Reply> ask_help() {
     const bool is_needed = attempt_ > 0 || !is_of_this_boot(known_, step_) ||
+                           known_.number("releases").value_or(0) < releases() ||
                            (role_ != Role::kAlone && !known_.has("partner"));
     if (!is_needed && is_fresh(known_, step_)) {
       if (role_ != Role::kFollower) return std::nullopt;
@@ -119,6 +126,7 @@ class Inquiry {
     if (const Listed listed = listed_fields(help.out); !listed.empty()) {
       known_.set("fields", own_.choose(listed, attempt_ > 0));
       known_.set("partner", partner_ == nullptr ? "" : partner_->choose(listed, attempt_ > 0));
+      known_.set_number("releases", releases());
       stamp(known_, step_);
     }
     return true;

@@ -1,4 +1,5 @@
 // gpusonde silence: keeps a server's alerts from its receivers for a time.
+#include <algorithm>
 #include <set>
 
 #include "base/clock_time.hpp"
@@ -10,6 +11,7 @@
 #include "cli/server_flags.hpp"
 #include "cli/terminal.hpp"
 #include "config/value.hpp"
+#include "model/event.hpp"
 #include "output/views/silences.hpp"
 
 namespace gpusonde::cli {
@@ -24,7 +26,8 @@ class SilenceCommand final : public AskingCommand {
         text_flag("--until", "TIME", "The end, in place of --for", until_),
         text_flag("--comment", "TEXT", "Why, for your colleagues", comment_),
         text_flag("--watch", "NAME", "Only the alerts of this watch", watch_),
-        text_flag("--gpu", "UUID", "Only the alerts of this card", instance_),
+        text_flag("--gpu", "UUID", "Only the alerts of this card; or give its serial number",
+                  instance_),
         text_flag("--end", "ID", "End that silence now", ended_),
         text_flag("--format", "FORMAT", "text (the default) or json", format_)};
     server_.add_required(flags);
@@ -49,10 +52,10 @@ class SilenceCommand final : public AskingCommand {
           "--end takes only the id. To change a silence, add a new one and end the old.");
     if (describes_one && hosts_.empty())
       throw UserError("Name the hosts to silence, or '*' for all.");
-    const Json request = hosts_.empty() ? Json() : new_silence();
+    Json request = hosts_.empty() ? Json() : new_silence();
     server_.require();
     if (!ended_.empty()) server_.ask(kSilences + ("/" + url_encoded(ended_)), {}, "DELETE");
-    if (!hosts_.empty()) refuse_unknown_hosts(request.value("host", ""));
+    if (!hosts_.empty()) complete(request);
     const std::string list = hosts_.empty()
                                  ? server_.ask(kSilences)
                                  : "[" + server_.ask(kSilences, json_text(request)) + "]";
@@ -60,6 +63,7 @@ class SilenceCommand final : public AskingCommand {
                                  ? json_text(Json::parse(list)) + "\n"
                                  : views::silences_text(list, style_for_stdout("auto"));
     print(text.empty() ? "Nothing is silenced.\n" : text);
+    if (!hosts_.empty() && !watch_.empty()) note_if_watch_is_quiet();
     return 0;
   }
 
@@ -83,18 +87,44 @@ class SilenceCommand final : public AskingCommand {
   }
 
   // A misspelt name would leave the host paging. A jump host is known only by its alert.
-  void refuse_unknown_hosts(const std::string& expression) const {
-    std::set<std::string> unknown = HostMatcher(expression).names();
-    for (const char* route : {"/api/v1/alerts", "/api/v1/hosts"}) {
-      if (unknown.empty()) return;
-      const Json answer = Json::parse(server_.ask(route));
-      for (const Json& one : answer.is_object() ? answer.at("hosts") : answer)
-        unknown.erase(lower_case(one.value("host", "")));
+  void complete(Json& request) const {
+    const HostMatcher matcher(request.value("host", ""));
+    std::set<std::string> known{kServerHost};
+    bool has_card = instance_.empty();
+    for (const Json& alert : Json::parse(server_.ask("/api/v1/alerts"))) {
+      known.insert(lower_case(alert.value("host", "")));
+      has_card = has_card || names_instance(instance_, alert.value("instance", ""));
     }
-    if (unknown.empty()) return;
+    const Json fleet = Json::parse(server_.ask("/api/v1/hosts"));
+    for (const Json& host : fleet.at("hosts")) {
+      known.insert(lower_case(host.value("host", "")));
+      if (instance_.empty() || !matcher.matches(host.value("host", ""))) continue;
+      for (const Json& card : host.at("gpus")) {
+        const bool has_serial = card.value("serial", "") == instance_;
+        if (has_serial) request["instance"] = card.at("uuid");
+        has_card = has_card || has_serial || names_instance(instance_, card.value("uuid", ""));
+      }
+    }
+    refuse_unknown_hosts(matcher, known);
+    if (!has_card) throw UserError("Those hosts have no card " + in_quotes(instance_) + ".");
+  }
+
+  void refuse_unknown_hosts(const HostMatcher& matcher, const std::set<std::string>& known) const {
+    std::vector<std::string> unknown;
+    std::ranges::set_difference(matcher.names(), known, std::back_inserter(unknown));
+    const auto is_named = [&](const std::string& one) { return matcher.matches(one); };
+    if (unknown.empty() && std::ranges::any_of(known, is_named)) return;
     throw UserError("The server does not watch " +
-                    shortened(fold_hosts({unknown.begin(), unknown.end()}), 200) +
+                    shortened(fold_hosts(unknown.empty() ? hosts_ : unknown), 200) +
                     ". 'gpusonde status' shows its hosts.");
+  }
+
+  // Only the server knows its watches, so a misspelt one cannot be refused here.
+  void note_if_watch_is_quiet() const {
+    for (const Json& alert : Json::parse(server_.ask("/api/v1/alerts"))) {
+      if (matches_wildcard(watch_, alert.value("watch", ""))) return;
+    }
+    print_note("No alert of a watch " + in_quotes(watch_) + " stands now. Check its spelling.");
   }
 
   static constexpr const char* kSilences = "/api/v1/silences";

@@ -80,6 +80,13 @@ void Drift::note(const std::string& host, const std::string& label,
   if (members.empty()) members_.erase(host);
 }
 
+bool Drift::has_full_group(const std::string& host) const {
+  const auto own = members_.find(host);
+  return own != members_.end() && std::ranges::any_of(own->second, [](const Member& one) {
+           return one.group->second.hosts >= kFewestHosts;
+         });
+}
+
 std::string Drift::find(const std::string& host, bool is_raised, Deadline now) const {
   const auto own = members_.find(host);
   if (own == members_.end()) return {};

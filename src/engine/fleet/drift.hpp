@@ -20,6 +20,8 @@ class Drift {
   // The host's differences in words, or nothing. Once `is_raised`, a difference counts even if
   // many hosts share it, so that an alert ends only when the host is like most.
   std::string find(const std::string& host, bool is_raised, Deadline now) const;
+  // Whether it has enough like hosts to be compared with.
+  bool has_full_group(const std::string& host) const;
 
  private:
   struct Group {

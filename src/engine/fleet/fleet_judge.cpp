@@ -15,13 +15,6 @@ namespace {
 
 constexpr const char* kCollector = "fleet";
 
-bool has_all_readings(const Result& result) {
-  return result.failure() == nullptr &&
-         std::ranges::none_of(result.collections, [](const Collection& one) {
-           return one.manifest->is_of_devices() && one.has_failed();
-         });
-}
-
 Alert breach_of(const Watch& watch, Subject subject, Level level, const std::string& message) {
   Alert alert;
   alert.watch = watch.name;
@@ -53,13 +46,16 @@ class RunCounter {
              const std::vector<Alert>& standing)
       : watch_(watch), devices_(devices), result_(result), standing_(standing) {}
 
-  // Takes the counts from `before`, and puts those that are not at rest into `after`.
-  void count(std::vector<Alert> breaches, const std::map<AlertName, Hysteresis>& before,
+  // Takes the counts from `before`, and puts those that are not at rest into `after`. Unless
+  // `has_compared`, the standing alerts are held.
+  void count(std::vector<Alert> breaches, bool has_compared,
+             const std::map<AlertName, Hysteresis>& before,
              std::map<AlertName, Hysteresis>& after) {
     for (const Alert& old : standing_) {
       const auto is_it = [&](const Alert& one) { return one.subject.id == old.subject.id; };
       if (old.watch == watch_.name && std::ranges::none_of(breaches, is_it))
-        breaches.emplace_back(old).level = level_without_breach(old.subject);
+        breaches.emplace_back(old).level =
+            has_compared ? level_without_breach(old.subject) : Level::kUnknown;
     }
     for (Alert& seen : breaches) {
       seen.collector = kCollector;
@@ -98,7 +94,7 @@ class RunCounter {
     const Device* card = device_of(subject);
     const bool is_hidden =
         card != nullptr && (card->presence != Presence::kListed || hides_its_clock(*card));
-    return is_hidden || !has_all_readings(result_) ? Level::kUnknown : Level::kOk;
+    return is_hidden ? Level::kUnknown : Level::kOk;
   }
 
   void settle(Alert seen, Hysteresis& counts) {
@@ -154,9 +150,10 @@ void FleetJudge::note(const Result& result, const ProbeSettings& settings, Deadl
 void FleetJudge::note(const Result& result, const std::vector<Device>& devices,
                       const ProbeSettings& settings, Deadline now) {
   counts_.try_emplace(result.host);
+  // The last readings of a host that is down stay, so that the others can still be compared.
+  if (!has_read_cards(result)) return static_cast<void>(unread_.insert(result.host));
+  unread_.erase(result.host);
   stragglers_.note(result.host, devices);
-  // A host that is down for its upgrade stays in its group, so that its change is seen.
-  if (!has_all_readings(result)) return;
   const auto label = result.labels.find(settings.group_label);
   drift_.note(result.host, label == result.labels.end() ? "" : label->first + "=" + label->second,
               devices, now);
@@ -170,16 +167,19 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
   const Counts before = std::exchange(counts, {});
   for (const Watch& watch : *settings.fleet_watches) {
     std::vector<Alert> breaches;
-    if (watch.name == kStragglerWatch) {
+    bool has_compared = !unread_.contains(result.host);
+    if (has_compared && watch.name == kStragglerWatch) {
       for (const Straggler& one : stragglers_.find(devices, watch))
         breaches.push_back(breach_of(watch, one));
-    } else if (has_all_readings(result)) {
+    } else if (has_compared) {
       const bool is_raised = std::ranges::count(standing, watch.name, &Alert::watch) > 0;
       if (const std::string words = drift_.find(result.host, is_raised, now); !words.empty())
         breaches.push_back(breach_of(watch, Subject::host(), Level::kWarning, words));
+      // After a restart, the hosts that are down may be the rest of its group.
+      has_compared = unread_.empty() || drift_.has_full_group(result.host);
     }
     RunCounter counter(watch, devices, result, standing);
-    counter.count(std::move(breaches), before, counts);
+    counter.count(std::move(breaches), has_compared, before, counts);
     for (Alert& alert : counter.alerts) add_folded(std::move(alert), result);
     result.pending.insert(result.pending.end(), counter.pending.begin(), counter.pending.end());
     if (!counter.alerts.empty()) settle_status(result);
@@ -189,6 +189,7 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
 void FleetJudge::keep_only(const std::set<std::string>& hosts) {
   std::erase_if(counts_, [&](const auto& entry) {
     if (hosts.contains(entry.first)) return false;
+    unread_.erase(entry.first);
     stragglers_.note(entry.first, {});
     drift_.note(entry.first, "", {}, {});
     return true;

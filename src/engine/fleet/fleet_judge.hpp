@@ -31,6 +31,7 @@ class FleetJudge {
 
   Stragglers stragglers_;
   Drift drift_;
+  std::set<std::string> unread_;  // The hosts whose cards could not be read in their last run.
   std::map<std::string, Counts> counts_;  // For every host that was noted.
 };
 

@@ -121,11 +121,12 @@ struct Comparison {
   bool has_less_load() const { return sample.utilization < norm.utilization - kLikeLoadPoints; }
 
   // A card with heavier work than the rest reaches its power limit, and by design slows down by up
-  // to a third.
+  // to a third. Among unrelated jobs, the rest may be at their limits too.
   bool works_harder() const {
     const float power = sample.readings[kPower];
-    return power > 1.1F * norm.power_at_full_clock && power > 0.9F * sample.power_limit &&
-           !has_lower_limit() && 3 * sample.readings[kClock] > 2 * norm.readings[kClock].median;
+    return (neighbours == nullptr || power > 1.1F * norm.power_at_full_clock) &&
+           power > 0.9F * sample.power_limit && !has_lower_limit() &&
+           3 * sample.readings[kClock] > 2 * norm.readings[kClock].median;
   }
 
   // If many cards are apart, they are a stage of a pipeline or the rear row of each chassis.

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/limits.hpp"
@@ -53,19 +52,24 @@ std::vector<std::string> installed_modules() {
   return paths;
 }
 
-// Empty if the two can be loaded together.
-std::string clash_between(const Manifest& added, const Manifest& known) {
-  if (added.name == known.name)
-    return "another plugin already has a collector " + in_quotes(added.name);
+// The names of those watches of `known` that `added` has too, and that the two cannot share.
+std::vector<std::string> watches_of_both(const Manifest& added, const Manifest& known) {
   const bool may_share =
       !added.vendor.empty() && !known.vendor.empty() && added.vendor != known.vendor;
+  std::vector<std::string> names;
   for (const Watch& watch : added.watches) {
     const auto has_name = [&](const Watch& other) {
       return other.name == watch.name && (!may_share || other.kind != watch.kind);
     };
-    if (std::any_of(known.watches.begin(), known.watches.end(), has_name))
-      return "the collector '" + known.name + "' already has a watch '" + watch.name + "'";
+    if (std::ranges::any_of(known.watches, has_name)) names.push_back(watch.name);
   }
+  return names;
+}
+
+// Of their own names or their templates. Empty if there is none.
+std::string clash_between(const Manifest& added, const Manifest& known) {
+  if (added.name == known.name)
+    return "another plugin already has a collector " + in_quotes(added.name);
   for (const Template& pattern : added.templates) {
     const auto differs = [&](const Template& other) {
       return other.id == pattern.id && other != pattern;
@@ -78,6 +82,9 @@ std::string clash_between(const Manifest& added, const Manifest& known) {
 
 void check_no_clash(const Manifest& added, const Manifest& known) {
   if (const std::string clash = clash_between(added, known); !clash.empty()) throw UserError(clash);
+  if (const auto names = watches_of_both(added, known); !names.empty())
+    throw UserError("the collector '" + known.name + "' already has a watch '" + names.front() +
+                    "'");
 }
 
 void fail_as_stand_in(const gpusonde_step* step) {
@@ -105,10 +112,8 @@ Plugins::Plugins(const std::vector<std::string>& extra_files) {
     }
   };
   for (const std::string& path : installed_modules()) {
-    if (const auto fault = fault_in(path)) {
+    if (const auto fault = fault_in(path))
       faults_.push_back(printable(*fault + " Repair or remove it.", limits::kMessageBytes));
-      omissions_.push_back(faults_.back());
-    }
   }
   for (const std::string& path : extra_files) {
     if (const auto fault = fault_in(path)) throw FileError(*fault, path);
@@ -149,21 +154,36 @@ void Plugins::load(const std::string& path) {
   }
 }
 
-// A collector that needs one which gives way goes with it.
+// A collector that needs one which gives way goes with it, and so does one that watches the same
+// vendor's cards.
 void Plugins::make_way_for(const Manifest& added) {
   std::vector<std::string> gone;
-  for (const Manifest* known : std::exchange(manifests_, {})) {
-    const bool lacks_need = std::ranges::find_first_of(known->needs, gone) != known->needs.end();
-    if (known->gives_way && (lacks_need || !clash_between(added, *known).empty())) {
-      gone.push_back(known->name);
-    } else {
-      manifests_.push_back(known);
+  for (Collector& collector : collectors_) {
+    Manifest& known = collector.manifest;
+    if (!known.gives_way || std::ranges::count(manifests_, &known) == 0) continue;
+    const std::vector<std::string> watches = watches_of_both(added, known);
+    const std::string words =
+        "A plugin's collector " + in_quotes(added.name) + " takes the place of ";
+    if (std::ranges::find_first_of(known.needs, gone) != known.needs.end() ||
+        !clash_between(added, known).empty() ||
+        (!watches.empty() && !known.vendor.empty() && known.vendor == added.vendor)) {
+      gone.push_back(known.name);
+      std::erase(manifests_, &known);
+      displacements_.push_back(words + "gpusonde's own " + in_quotes(known.name) + ".");
+      continue;
+    }
+    for (const std::string& name : watches) {
+      known.watches_given_up.push_back(name);
+      displacements_.push_back(words + in_quotes(known.name) + " for the watch " + in_quotes(name) +
+                               ".");
     }
   }
-  std::erase(gone, added.name);
-  if (gone.empty()) return;
-  omissions_.push_back("A plugin's collector " + in_quotes(added.name) + " takes the place of " +
-                       joined(gone, ", ") + ", since their names clash.");
+}
+
+std::vector<std::string> Plugins::omissions() const {
+  std::vector<std::string> all = faults_;
+  all.insert(all.end(), displacements_.begin(), displacements_.end());
+  return all;
 }
 
 const Manifest* Plugins::find(std::string_view name) const {

@@ -26,6 +26,8 @@ class Plugins {
   const std::vector<const Manifest*>& manifests() const { return manifests_; }
   // A message for each installed module that had to be left out.
   const std::vector<std::string>& faults() const { return faults_; }
+  // Those, and one for each collector or watch that has given way to a plugin.
+  std::vector<std::string> omissions() const;
   // Runs the check of some settings. A UserError from it also tells what was left out, which may
   // be why a name is unknown.
   template <typename Check>
@@ -33,8 +35,8 @@ class Plugins {
     try {
       return check();
     } catch (const UserError& error) {
-      if (omissions_.empty()) throw;
-      throw UserError(error.what() + (" " + joined(omissions_, " ")));
+      if (omissions().empty()) throw;
+      throw UserError(error.what() + (" " + joined(omissions(), " ")));
     }
   }
   // Null if no plugin has that collector.
@@ -57,7 +59,7 @@ class Plugins {
   std::deque<Collector> collectors_;
   std::vector<const Manifest*> manifests_;
   std::vector<std::string> faults_;
-  std::vector<std::string> omissions_;  // The faults, and the collectors that gave way.
+  std::vector<std::string> displacements_;
 };
 
 // Each once, however many of the collectors share it.

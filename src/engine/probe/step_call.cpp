@@ -149,8 +149,13 @@ class Call {
   }
 
   int wait_for(const char* collector) {
-    const bool waits =
-        takes_part(collector) != 0 && input_.so_far.find(abi::view(collector)) == nullptr;
+    // One that needs the caller comes after it, whatever the caller has taken it for.
+    const auto comes_first = [&](const CollectorPlan& other) {
+      return other.manifest->name == abi::view(collector) &&
+             std::ranges::count(other.manifest->needs, collection.manifest->name) == 0;
+    };
+    const bool waits = std::ranges::any_of(input_.plans, comes_first) &&
+                       input_.so_far.find(abi::view(collector)) == nullptr;
     is_waiting = is_waiting || waits;
     if (waits) awaited.emplace_back(abi::view(collector));
     return waits ? 0 : 1;

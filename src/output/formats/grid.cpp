@@ -11,7 +11,8 @@ constexpr size_t kGap = 2;
 
 // Keeps the first label of a name with dots, and else its end.
 std::string clipped_in_front(std::string_view text, size_t width) {
-  if (display_width(text) <= width || text.find('.') < width) return clipped(text, width);
+  if (width == 0 || display_width(text) <= width || text.find('.') < width)
+    return clipped(text, width);
   text = text.substr(0, text.find('.'));
   while (display_width(text) >= width) text.remove_prefix(first_glyph(text).bytes);
   return "~" + std::string(text);

@@ -58,19 +58,12 @@ std::map<std::string, ModelGroup> groups_by_model(const Results& results) {
 HostNames hosts_not_compared(const Results& results) {
   HostNames hosts;
   for (const Result* result : results) {
-    if (!can_be_compared(*result)) hosts.push_back(result->host);
+    if (!has_read_cards(*result)) hosts.push_back(result->host);
   }
   return hosts;
 }
 
 }  // namespace
-
-bool can_be_compared(const Result& result) {
-  return result.failure() == nullptr &&
-         std::ranges::none_of(result.collections, [](const Collection& one) {
-           return !one.manifest->vendor.empty() && one.has_failed();
-         });
-}
 
 std::string differences_text(const Results& results, const Style& style) {
   std::string text;

@@ -8,9 +8,6 @@
 
 namespace gpusonde::views {
 
-// False if a collector that tells of its cards has failed.
-bool can_be_compared(const Result& result);
-
 // Under each model, lines such as "driver 590.48.01: n[1-3]; 570.86.15: n4".
 std::string differences_text(const Results& results, const Style& style);
 std::string differences_json(const Results& results);

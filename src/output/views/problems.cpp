@@ -34,8 +34,11 @@ std::string heading_of(const Result& result, const Statement& statement) {
   return fmt::format("{}{} ({})", name_of(failure->outcome), behind, statement.topic);
 }
 
+// An alert on a host has no row in the table, so its words are all that tells of it.
 std::string kind_of_alert(const Statement& statement) {
-  if (!statement.subject || statement.action.empty()) return {};
+  if (!statement.subject || statement.subject->kind == SubjectKind::kHost ||
+      statement.action.empty())
+    return {};
   return joined({statement.tag, statement.topic, statement.action}, "\n");
 }
 

@@ -115,7 +115,7 @@ void Daemon::apply(Configuration configuration) {
   backend_.brief_catalog.set(metrics::catalog_of(manifests, metrics::Detail::kBrief));
   for (const std::string& line : summary) log::info(line);
   tallies_.has_broken_plugin = !engine_.plugins().faults().empty();
-  for (const std::string& fault : engine_.plugins().faults()) log::warning(fault);
+  for (const std::string& words : engine_.plugins().omissions()) log::warning(words);
   tick();
 }
 

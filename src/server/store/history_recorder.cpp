@@ -89,6 +89,7 @@ std::string details_of(const Device& device, const std::string& before) {
     if (!value.empty()) details[name] = name + ("=" + value);
   };
   add("index", device.index ? format_number(*device.index) : "");
+  add("card", device.subject.parent);
   add("pci-address", device.address);
   add("serial", device.serial);
   add("vbios", device.firmware);

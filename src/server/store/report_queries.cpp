@@ -1,4 +1,6 @@
 // The questions about incidents: one card's for a ticket, and who has had the most.
+#include <set>
+
 #include "base/text.hpp"
 #include "server/store/history_schema.hpp"
 #include "server/store/query_parts.hpp"
@@ -9,9 +11,34 @@ namespace {
 constexpr int64_t kMostEntries = 200;
 constexpr size_t kMostCards = 8;
 
+// A partition stands for its card, which is what gets replaced.
+std::set<std::string> cards_named(Database& history, const std::string& typed) {
+  std::set<std::string> uuids;
+  history.run(
+      "SELECT uuid, details FROM cards WHERE " + is_named("uuid", 1) + " OR " + has_serial(1),
+      {typed}, [&](const Row& row) {
+        std::string uuid = row.text(0);
+        for (const std::string& line : split(row.text(1), "\n")) {
+          if (line.starts_with("card=")) uuid = line.substr(line.find('=') + 1);
+        }
+        uuids.insert(std::move(uuid));
+      });
+  if (!uuids.empty()) return uuids;
+  history.run("SELECT DISTINCT uuid FROM evidence WHERE " + is_named("uuid", 1), {typed},
+              [&](const Row& row) { uuids.insert(row.text(0)); });
+  return uuids;
+}
+
 // The place in which it is, or else the last, has the say on its names.
 void add_places(Database& history, const std::string& uuid, Json& card) {
   card["places"] = Json::array();
+  // A card that was lost before the server's first run has only its alerts.
+  history.run(
+      "SELECT DISTINCT host FROM evidence WHERE uuid = ?1 AND host NOT IN (SELECT host FROM cards "
+      "WHERE uuid = ?1)",
+      {uuid}, [&](const Row& row) {
+        card["places"].push_back({{"host", row.text(0)}, {"present", false}});
+      });
   history.run(
       "SELECT host, model, details, is_present FROM cards WHERE uuid = ? ORDER BY is_present, id",
       {uuid}, [&](const Row& row) {
@@ -64,10 +91,7 @@ Json snapshots_of(Database& history, const std::string& uuid) {
 Json ask_report(Database& history, const Question& question) {
   if (question.gpu.empty())
     throw UserError("A report needs a card: give 'gpu' its UUID or serial number.");
-  std::vector<std::string> uuids;
-  history.run("SELECT DISTINCT uuid FROM cards WHERE " + is_named("uuid", 1) + " OR " +
-                  has_serial(1) + " ORDER BY 1",
-              {question.gpu}, [&](const Row& row) { uuids.push_back(row.text(0)); });
+  const std::set<std::string> uuids = cards_named(history, question.gpu);
   if (uuids.empty()) throw no_such_card(question.gpu);
   if (uuids.size() > kMostCards)
     throw UserError(in_quotes(question.gpu) + " names " + counted(uuids.size(), "card") +
@@ -93,14 +117,18 @@ void ask_offenders(Database& history, const Question& asked, Sheet& sheet) {
   std::vector<std::string> names{"host", "incidents", "last", "watches"};
   if (!is_of_hosts) names.insert(names.begin(), "uuid");
   sheet.begin(names);
+  // What strikes a host, such as a failed fan, reaches its cards within minutes, and counts once.
+  const char* counted_ones =
+      is_of_hosts ? "coalesce(pause, 301) > 300 GROUP BY host" : "uuid != '' GROUP BY uuid";
   // SQLite takes `host` from the row that has the latest time.
   history.run(
-      fmt::format(
-          "SELECT {} host, count(*) AS incidents, {}, group_concat(DISTINCT watch) FROM evidence "
-          "WHERE is_incident AND time >= ?1 AND time < ?2 AND {} {} "
-          "HAVING incidents > 1 ORDER BY incidents DESC, 1",
-          is_of_hosts ? "" : "uuid,", as_time("max(time)"), question.has_host("host", 3),
-          is_of_hosts ? "GROUP BY host" : "AND uuid != '' GROUP BY uuid"),
+      fmt::format("SELECT {} host, count(*) AS incidents, {}, group_concat(DISTINCT watch) FROM "
+                  "(SELECT time, host, uuid, watch, "
+                  "time - lag(time) OVER (PARTITION BY host ORDER BY time) AS pause FROM evidence "
+                  "WHERE is_incident AND time >= ?1 AND time < ?2 AND {}) WHERE {} "
+                  "HAVING incidents > 1 ORDER BY incidents DESC, 1",
+                  is_of_hosts ? "" : "uuid,", as_time("max(time)"), question.has_host("host", 3),
+                  counted_ones),
       {seconds_of(question.from), seconds_of(question.to), question.host}, into(sheet));
 }
 

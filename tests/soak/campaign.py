@@ -8,6 +8,7 @@ from pathlib import Path
 import contract
 import family
 import resources
+from bookers import Bookers
 from faults import BEHIND, REAL_HOSTS, SERVER, SIMULATED_HOSTS, Fault, Span
 from machines import Machine
 from oracle import SIMULATED_ALERTS
@@ -22,11 +23,12 @@ CALM_SAMPLED = 15
 
 
 class Campaign(Rig):
-    def __init__(self, seed: int, minutes: float, settings: list[str]) -> None:
+    def __init__(self, seed: int, minutes: float, settings: list[str], kinds: list[str]) -> None:
         family.adopt_orphans()
         super().__init__()
         self.seed, self.minutes, self._settings = seed, minutes, settings
-        self.faults = Planner(seed, 60 * minutes).plan()
+        self.kinds = kinds
+        self.faults = Planner(seed, 60 * minutes, kinds).plan()
         self.samples: list[resources.Sample] = []
         self.receiver = Receiver()
         self.began = time.monotonic()
@@ -49,7 +51,9 @@ class Campaign(Rig):
         if not eventually(lambda: "Serving" in self.read("simulator.log")):
             raise RuntimeError("the simulator did not start: " + self.read("simulator.log"))
         self.server = Server(self, self.receiver.url, self.minutes, self._settings)
-        self.readers = Readers(self.server.port)
+        last_asked = {name: self._machines[name].last_asked for name in REAL_HOSTS}
+        self.readers = Readers(self.server.port, last_asked)
+        self.bookers = Bookers(self.server.port, self.seed)
         self.began = time.monotonic()
         self.early = Span(self.began + CALM_START - CALM_SAMPLED, self.began + CALM_START)
 
@@ -62,6 +66,7 @@ class Campaign(Rig):
             self.faults.append(Fault(f"simulated-{kind}", host, certain, 0, possible, certain))
 
         self.readers.stop()
+        self.bookers.stop()
         self.server.stop()
         self.stop(simulator)
         eventually(lambda: not self._on_targets(), 2 * contract.TIMEOUT)

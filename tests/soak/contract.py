@@ -18,12 +18,24 @@ JUMP_MEMORY = 3
 
 # Three runs and a notice, with room for a busy machine.
 SETTLE = 25
+# docs/server.md: a result is fresh for two intervals and a timeout, and an answer may be 5 s old.
+# The rest is one failed run, for a busy machine.
+POLLED_WITHIN = 2 * SIMULATED_INTERVAL + TIMEOUT + 5 + TIMEOUT
+# `straggler` and `drift` count their three runs only once the other hosts have had one.
+COMPARISON_NOTICED = 2 * SETTLE
 # A run in progress, and two that hang.
 HANG_NOTICED = 3 * (TIMEOUT + INTERVAL) + 15
 # The first failure, the wait, the pause in which that ends, and one more failure.
 OUTAGE_NOTICED = 2 * (TIMEOUT + SIMULATED_INTERVAL) + AFTER + 1.5 * (AFTER + SIMULATED_INTERVAL)
 # After this a refused host is due its alert at the next try, which only a reload brings soon.
 REFUSAL_NOTICED = AFTER + TIMEOUT + 2 * INTERVAL
+
+
+def outage_noticed(start: float, reloads: Iterable[float]) -> float:
+    """How long that takes. Each reload in the wait adds a failure, which doubles the last pause."""
+    doublings = sum(Span(start, start + AFTER + TIMEOUT).has(reload) for reload in reloads)
+    pause = 1.5 * (AFTER + SIMULATED_INTERVAL)
+    return OUTAGE_NOTICED - pause + min(pause * 2**doublings, LONGEST_PAUSE)
 
 
 def sight_returns(kind: str, span: Span, fresh_starts: Iterable[float]) -> float:

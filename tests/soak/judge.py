@@ -1,6 +1,7 @@
 """Compares what a user got with what the oracle expects."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from faults import Span
@@ -35,6 +36,14 @@ class Violation(NamedTuple):
     time: float
     verdict: str
     words: str
+
+
+def first_of_each(verdict: str, mistakes: Iterable[tuple[float, str]]) -> list[Violation]:
+    """A lasting mistake is in every answer, and should be told once."""
+    found: dict[str, float] = {}
+    for time, words in sorted(mistakes):
+        found.setdefault(words, time)
+    return [Violation(time, verdict, words) for words, time in found.items()]
 
 
 def without_resends(notices: list[Notice], downtimes: list[Span]) -> list[Notice]:
@@ -76,17 +85,15 @@ class Judge:
         return found
 
     def wrong_listings(self, listings: list[Listing]) -> list[Violation]:
-        """The first of each mistake."""
-        found: dict[str, float] = {}
+        found = []
         for asked, levels in listings:
             for key, level in levels.items():
                 if level not in self._may_stand(key, asked):
-                    found.setdefault(f"it lists {level} {key}", asked.end)
+                    found.append((asked.end, f"it lists {level} {key}"))
             for one in self._expectations:
-                must_stand = one.raised_by <= asked.start and asked.end < one.holds.end
-                if must_stand and levels.get(one.key) != one.level:
-                    found.setdefault(f"it lacks {one.level} {one.key}, for {one.cause}", asked.end)
-        return [Violation(time, WRONG_IN_API, words) for words, time in found.items()]
+                if one.must_stand(asked) and levels.get(one.key) != one.level:
+                    found.append((asked.end, f"it lacks {one.level} {one.key}, for {one.cause}"))
+        return first_of_each(WRONG_IN_API, found)
 
     def _verdict_on(self, notice: Notice, told_level: str | None) -> str | None:
         own = [one for one in self._expectations if one.key == notice.key]
@@ -94,8 +101,11 @@ class Judge:
             if not any(one.level == notice.level and one.may_fire.has(notice.time) for one in own):
                 return FALSE
             return REPEATED if told_level == notice.level else None
-        # No reload takes out a watch or a host that has an alert, so `unwatched` is never true.
-        if notice.status != "resolved":
+        # Nothing befalls a reserved card, so there is never any news.
+        if notice.status == "news":
+            return FALSE
+        # An alert is `unwatched` if its host was taken out, and is then never `resolved`.
+        if notice.status != (own[0].ends_as if own else "resolved"):
             return FALSELY_RESOLVED
         # The same fault may have come again while the end of the last was on its way.
         is_awaited = any(one.holds.end <= notice.time <= one.resolved_by < math.inf for one in own)
@@ -109,8 +119,4 @@ class Judge:
 
     def _may_stand(self, key: Key, span: Span) -> set[str]:
         """The levels that the alert may have at some time in the span."""
-        return {
-            one.level
-            for one in self._expectations
-            if one.key == key and one.may_fire.start <= span.end and span.start < one.resolved_by
-        }
+        return {one.level for one in self._expectations if one.key == key and one.may_stand(span)}

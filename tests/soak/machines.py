@@ -14,6 +14,8 @@ LOST = "Unable to determine the device handle for GPU1: 0000:04:00.0: Unknown Er
 BEHAVIOURS = {
     "hung": "exec sleep 100000",
     "stuck": "kill -STOP $PPID; exec sleep 100000",
+    # As without persistence mode. A run then outlasts its interval, but not its deadline.
+    "slow": "sleep 2",
     "cut-reply": 'head -n 1 "$here/rows"; read -r _ _ _ runner _ </proc/$PPID/stat; '
     "kill -KILL $runner; exit",
 }
@@ -51,6 +53,11 @@ class Machine:
                 if child.id == self._host.sshd.pid or family.has_in_environment(child, path)
             ]
         )
+
+    def last_asked(self) -> float:
+        """When its nvidia-smi was last started, by the wall clock."""
+        calls = self._rig.home / self.name / "bin/calls"
+        return calls.stat().st_mtime if calls.exists() else 0
 
     def begin(self, fault: Fault) -> None:
         kind = fault.kind.removeprefix("jump-")

@@ -11,11 +11,12 @@ import time
 from pathlib import Path
 
 from campaign import Campaign
+from faults import KINDS
 from judge import Violation
 from report import Report
 from rig import GPUSONDE
 
-LEAST_MINUTES = 3
+LEAST_MINUTES = 2
 MOST_PRINTED = 20
 
 
@@ -32,7 +33,16 @@ def parse_arguments() -> argparse.Namespace:
         metavar="PATH=VALUE",
         help="a setting that the oracle is not told of, to see the campaign fail",
     )
+    parser.add_argument(
+        "--only",
+        type=lambda text: text.split(","),
+        default=KINDS,
+        metavar="FAULT,...",
+        help="only these, and plain reloads: " + ", ".join(KINDS),
+    )
     arguments = parser.parse_args()
+    if unknown := [kind for kind in arguments.only if kind not in KINDS]:
+        parser.error(f"there is no fault '{unknown[0]}'; --help lists them")
     if not LEAST_MINUTES <= arguments.minutes < math.inf:
         parser.error(f"--minutes needs {LEAST_MINUTES} or more")
     if not Path(GPUSONDE).exists():
@@ -78,7 +88,7 @@ def main() -> int:
     arguments = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     print(f"Seed {arguments.seed}, for {arguments.minutes:g} minutes, on {GPUSONDE}", flush=True)
-    with Campaign(arguments.seed, arguments.minutes, arguments.set) as campaign:
+    with Campaign(arguments.seed, arguments.minutes, arguments.set, arguments.only) as campaign:
         try:
             campaign.run()
             report = Report(campaign, arguments.tsan)

@@ -1,18 +1,18 @@
 """Clients that keep the server's HTTP side at work, and note what it answers."""
 
-import contextlib
-import http.client
 import itertools
-import json
-import threading
 import time
 from collections.abc import Callable
+from datetime import datetime
+from typing import Any
 
-from faults import SIMULATED_HOSTS, UNTOUCHED, Span
+from clients import Clients
+from faults import SIMULATED_HOSTS, UNTOUCHED
 from judge import Listing
 from oracle import Key
+from polling import Census
+from quarantine import Roster
 from rig import uuid
-from server import ADMIN_TOKEN
 
 PAGES = [
     "/metrics",
@@ -36,60 +36,64 @@ PAGES = [
 MAY_BE_ABSENT = [f"/api/v1/gpus/{uuid(0)}"]
 
 
-class Readers:
-    def __init__(self, port: int) -> None:
+class Readers(Clients):
+    def __init__(self, port: int, last_asked: dict[str, Callable[[], float]]) -> None:
+        """`last_asked` gives each real host's own word on its last run."""
+        super().__init__(port)
         self.listings: list[Listing] = []
-        self.failures: list[tuple[Span, str]] = []
+        self.censuses: list[Census] = []
+        self.rosters: list[Roster] = []
         self.problems: list[tuple[float, str]] = []  # Those that /healthz names.
-        self.answer_times: list[float] = []
-        self._port = port
+        self._last_asked = last_asked
         self._pages = itertools.cycle(PAGES)
-        self._is_over = threading.Event()
-        jobs = [(self._read_alerts, 1.5), (self._read_page, 0.7), (self._make_changes, 7)]
-        self._threads = [threading.Thread(target=self._repeat, args=j, daemon=True) for j in jobs]
-        for thread in self._threads:
-            thread.start()
-
-    def stop(self) -> None:
-        self._is_over.set()
-        for thread in self._threads:
-            thread.join()
-
-    def _repeat(self, job: Callable[[], None], pause: float) -> None:
-        while not self._is_over.wait(pause):
-            start = time.monotonic()
-            try:
-                job()
-            except (OSError, http.client.HTTPException, ValueError, KeyError) as error:
-                self.failures.append((Span(start, time.monotonic()), repr(error)))
-
-    def _ask(self, method: str, path: str, body: dict[str, str] | None = None) -> bytes:
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {ADMIN_TOKEN}"}
-        start = time.monotonic()
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self._port, 30)) as client:
-            text = None if body is None else json.dumps(body)
-            client.request(method, path, text, {} if method == "GET" else headers)
-            answer = client.getresponse()
-            content = answer.read()
-        self.answer_times.append(time.monotonic() - start)
-        if answer.status >= 300 and not (answer.status == 404 and path in MAY_BE_ABSENT):
-            raise ValueError(f"{method} {path}: {answer.status} {content[:200]!r}")
-        return content
+        self._were_out: set[str] = set()
+        self._start(self._read_alerts, 1.5)
+        self._start(self._read_hosts, 3)
+        self._start(self._read_nodes, 2)
+        self._start(self._read_page, 0.7)
+        self._start(self._make_changes, 7)
 
     def _read_alerts(self) -> None:
-        start = time.monotonic()
-        alerts = json.loads(self._ask("GET", "/api/v1/alerts"))
-        levels = {Key.of(alert): alert["level"] for alert in alerts if not alert["folded"]}
-        self.listings.append(Listing(Span(start, time.monotonic()), levels))
-        health = json.loads(self._ask("GET", "/healthz"))
+        answer = self._ask("GET", "/api/v1/alerts")
+        levels = {Key.of(alert): alert["level"] for alert in answer.json() if not alert["folded"]}
+        self.listings.append(Listing(answer.asked, levels))
+        health = self._ask("GET", "/healthz").json()
         self.problems += [(time.monotonic(), problem) for problem in health["problems"]]
 
+    def _read_hosts(self) -> None:
+        answer = self._ask("GET", "/api/v1/hosts")
+        runs = {host["host"]: self._last_run(host) for host in answer.json()["hosts"]}
+        self.censuses.append(Census(answer.asked, runs))
+
+    def _last_run(self, host: dict[str, Any]) -> float | None:
+        if host["state"] != "up":
+            return None
+        ran = datetime.fromisoformat(host["time"]).timestamp()
+        # A server that gave an old result a new time would be believed otherwise.
+        if host["host"] in self._last_asked:
+            ran = min(ran, self._last_asked[host["host"]]())
+        return ran - time.time() + time.monotonic()
+
+    def _read_nodes(self) -> None:
+        answer = self._ask("GET", "/api/v1/nodes")
+        states = {node["host"]: node["state"] for node in answer.json()}
+        out = {host: state for host, state in states.items() if state != "in-service"}
+        self.rosters.append(Roster(answer.asked, out))
+        # A third quarantine would last until a repair. Releasing a host that is back in service
+        # starts that count anew. It is refused if the host is sick again, or the disk is full.
+        self._were_out |= out.keys()
+        for host in self._were_out & (states.keys() - out.keys()):
+            order = {"hosts": [host], "action": "release"}
+            if self._ask("POST", "/api/v1/nodes", order, [400, 503]).status < 300:
+                self._were_out.remove(host)
+
     def _read_page(self) -> None:
-        self._ask("GET", next(self._pages))
+        page = next(self._pages)
+        self._ask("GET", page, refusals=[404] if page in MAY_BE_ABSENT else [])
 
     def _make_changes(self) -> None:
         """Neither can hide an alert: `idle` is off, and that host is well."""
         silence = {"host": UNTOUCHED, "watch": "idle", "duration": "1m", "comment": "soak"}
-        made = json.loads(self._ask("POST", "/api/v1/silences", silence))
+        made = self._ask("POST", "/api/v1/silences", silence).json()
         self._ask("POST", f"/api/v1/hosts/{SIMULATED_HOSTS[-2]}/forget", {})
         self._ask("DELETE", f"/api/v1/silences/{made['id']}")

@@ -5,9 +5,11 @@ import math
 import textwrap
 
 from campaign import Campaign
-from faults import KINDS, REAL_HOSTS, RELOADS, SERVER, SIMULATED_HOSTS, Fault, Span
+from faults import REAL_HOSTS, RELOADS, SERVER, SIMULATED_HOSTS, STORM, Fault, Span
 from judge import VERDICTS, Judge, Violation, without_resends
 from oracle import BLINDING, CARD_ALERTS, Oracle
+from polling import Polling
+from quarantine import quarantines, wrong_quarantines
 from resources import LEAK, Held, Resources
 
 # A campaign as long as this has room for every kind of fault.
@@ -21,7 +23,10 @@ class Report:
         self._campaign = campaign
         self._downtimes = self._spans_of("kill-9")
         self._notices = without_resends(campaign.receiver.notices, self._downtimes)
-        self._expected = Oracle(campaign.faults).expectations()
+        oracle = Oracle(campaign.faults)
+        self._expected = oracle.expectations()
+        self._polling = Polling(oracle, campaign.readers.censuses, campaign.began)
+        self._ledger = campaign.bookers.ledger
         self._resources = Resources(campaign.samples, campaign.early, campaign.late)
         # ThreadSanitizer's own records grow.
         is_long = self._resources.life_seconds >= LEAST_SECONDS_FOR_MEMORY
@@ -31,6 +36,9 @@ class Report:
             judge.wrong_notices()
             + judge.absent_notices(campaign.ended)
             + judge.wrong_listings(campaign.readers.listings)
+            + self._polling.violations
+            + wrong_quarantines(self._expected, campaign.readers.rosters)
+            + self._ledger.violations(self._expected, self._spans_of("full-disk"))
             + self._resources.violations(self._judges_memory)
             + self._other_violations()
         )
@@ -41,6 +49,7 @@ class Report:
         verdicts = collections.Counter(violation.verdict for violation in self.violations)
         statuses = collections.Counter(notice.status for notice in self._notices)
         due = sum(one.raised_by <= campaign.ended for one in self._expected)
+        crowd = campaign.server.crowd
         topics = {
             "Run": f"{(campaign.ended - campaign.began) / 60:.1f} minutes, seed {campaign.seed}, "
             f"{len(REAL_HOSTS)} hosts with a real sshd and {len(SIMULATED_HOSTS)} simulated",
@@ -49,16 +58,27 @@ class Report:
             "Alerts": f"{due} expected, and {len(self._expected) - due} allowed; "
             + ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in VERDICTS),
             "Notices": f"{statuses['firing']} firing, {statuses['resolved']} resolved, "
+            f"{statuses['unwatched']} unwatched, "
             f"{len(campaign.receiver.notices) - len(self._notices)} sent again after a kill",
             "Overlaps": f"real cards' alerts had to stand through {self._overlaps(BLINDING)} "
             f"faults of their host, {self._overlaps(['kill-9'])} kills, "
-            f"{self._overlaps(RELOADS)} reloads and {self._overlaps(['full-disk'])} full disks",
+            f"{self._overlaps([*RELOADS, STORM])} reloads and "
+            f"{self._overlaps(['full-disk'])} full disks",
+            "Polling": f"{len(campaign.readers.censuses)} lists of hosts compared; the last run of "
+            f"a reachable host was at most {self._polling.longest_wait:.0f} s old",
+            "Nodes": f"{self._due_quarantines()} quarantines expected; "
+            f"{len(campaign.readers.rosters)} lists of nodes compared",
+            "Grants": f"{len(self._ledger.grants)} made, {len(self._ledger.refused)} refused and "
+            f"{len(self._ledger.dropped)} dropped; {self._grants_through_kills()} had to stand "
+            f"through a kill; {len(self._ledger.unstored)} changes met a full disk",
             "Disk": f"{campaign.server.disk.method}; of {kinds['full-disk']} fills, "
             f"{self._fills_with('History')} stopped the history and "
             f"{self._fills_with('State')} the state",
             "HTTP": f"{len(campaign.readers.answer_times)} answers, the slowest in "
             f"{max(campaign.readers.answer_times, default=math.nan):.1f} s; "
-            f"{len(campaign.readers.listings)} lists of alerts compared",
+            f"{len(campaign.readers.listings)} lists of alerts compared; "
+            f"{len(crowd.answer_times)} answers to heavy readers, the slowest in "
+            f"{max(crowd.answer_times, default=0):.1f} s",
         }
         page = textwrap.TextWrapper(100, subsequent_indent=10 * " ", break_on_hyphens=False)
         lines = [page.fill(f"{topic:10}{words}") for topic, words in topics.items()]
@@ -86,7 +106,8 @@ class Report:
         campaign = self._campaign
         found = [
             Violation(asked.end, "failed request", words)
-            for asked, words in campaign.readers.failures
+            for clients in (campaign.readers, campaign.bookers, campaign.server.crowd)
+            for asked, words in clients.failures
             if not any(map(asked.meets, self._downtimes))
         ]
         if campaign.left_on_targets:
@@ -94,12 +115,23 @@ class Report:
             found.append(Violation(campaign.ended, LEAK, words))
         if status := campaign.server.process.returncode:
             found.append(Violation(campaign.ended, "bad exit", f"status {status} after SIGTERM"))
-        untried = set(KINDS) - {fault.kind for fault in campaign.faults}
-        if not (self._fills_with("History") and self._fills_with("State")):
+        if not self._ledger.grants:
+            found.append(Violation(campaign.ended, "not tried", "no reservation was granted"))
+        untried = set(campaign.kinds) - {fault.kind for fault in campaign.faults}
+        has_failed_both = self._fills_with("History") and self._fills_with("State")
+        if "full-disk" in campaign.kinds and not has_failed_both:
             untried.add("a disk so full that both history and state fail")
         if untried and campaign.minutes >= FULL_MINUTES:
             found.append(Violation(campaign.ended, "not tried", ", ".join(sorted(untried))))
         return found
+
+    def _due_quarantines(self) -> int:
+        end = self._campaign.ended
+        return sum(quarantines(one) and one.raised_by <= end for one in self._expected)
+
+    def _grants_through_kills(self) -> int:
+        spans = map(self._ledger.held, self._ledger.grants)
+        return sum(any(span.has(down.end) for down in self._downtimes) for span in spans)
 
     def _spans_of(self, kind: str) -> list[Span]:
         return [fault.possible for fault in self._campaign.faults if fault.kind == kind]

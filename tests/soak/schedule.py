@@ -2,7 +2,7 @@
 
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TypeVar
 
 import contract
@@ -14,10 +14,13 @@ from faults import (
     HANGS,
     HOST_FAULTS,
     JUMP_OUTAGES,
+    MOVABLE_SICK,
+    MOVABLE_WELL,
     OUTAGES,
     REAL_HOSTS,
     RELOADS,
     SERVER,
+    STORM,
     Fault,
     Span,
 )
@@ -39,7 +42,9 @@ def first_card(host: str) -> int:
 class Planner:
     """The server, each direct host and each jump host with its hosts have faults side by side."""
 
-    def __init__(self, seed: int, seconds: float) -> None:
+    def __init__(self, seed: int, seconds: float, kinds: Collection[str]) -> None:
+        # The plain reload is part of other faults, and ends the pauses before the last calm.
+        self._kinds = {*kinds, "reload"}
         self._random = random.Random(seed)
         self._seconds = seconds
         self._last = seconds - CALM_END
@@ -57,7 +62,9 @@ class Planner:
             lane = min(free_at, key=free_at.__getitem__)
             draw = self._jump_episode if lane in BEHIND else self._host_episode
             episode = draw(lane, start)
-            if all(fault.planned.end < self._last - contract.JUMP_MEMORY for fault in episode):
+            if any(fault.kind not in self._kinds for fault in episode):
+                free_at[lane] += 0.05
+            elif all(fault.planned.end < self._last - contract.JUMP_MEMORY for fault in episode):
                 self._faults += episode
                 free_at[lane] = max(map(self._seen_to_end, episode)) + SETTLE + 5
             else:
@@ -82,23 +89,65 @@ class Planner:
             span = Span(time, min(span.end, self._last - 5))
             self._faults.append(Fault(kind, SERVER, span))
             time = span.end + self._random.uniform(15, 130)
+        self._drop_unwanted()
+        self._plan_stresses()
         reloads = self._deck([*RELOADS, "reload-broken"])
         time = CALM_START
         while (time := time + self._random.uniform(20, 110)) < self._last - 15:
             self._faults.append(self._reload(next(reloads), time))
         self._faults.append(self._reload("reload", self._last))
+        self._drop_unwanted()
+
+    def _drop_unwanted(self) -> None:
+        self._faults = [fault for fault in self._faults if fault.kind in self._kinds]
+
+    def _plan_stresses(self) -> None:
+        """Each lasts long enough for a host that it keeps from being polled to be noticed."""
+        for span in self._stretches(rest=400):
+            time = span.start
+            while (time := time + self._random.uniform(0.1, 0.5)) < span.end:
+                if self._clear_of_kills(time) == time:
+                    self._faults.append(self._reload(STORM, time))
+        for span in self._stretches(rest=300):
+            self._faults.append(Fault("heavy-readers", SERVER, span))
+        for span in self._stretches(rest=200):
+            start = self._clear_of_kills(span.start)
+            span = Span(start, self._clear_of_kills(start + span.end - span.start))
+            hosts = self._random.sample(MOVABLE_SICK, 3) + self._random.sample(MOVABLE_WELL, 5)
+            if span.end < self._last:
+                self._faults.append(Fault("unlisted", SERVER, span, unlisted=tuple(sorted(hosts))))
+
+    def _stretches(self, rest: float) -> Iterator[Span]:
+        """About `rest` apart. Even the shortest campaign has one."""
+        time = CALM_START
+        while True:
+            length = contract.POLLED_WITHIN + self._random.uniform(6, 12)
+            room = self._last - contract.JUMP_MEMORY - length - time
+            if room < 0:
+                return
+            start = time + self._random.uniform(0, min(room, rest))
+            yield Span(start, start + length)
+            time = start + length + rest / 2
 
     def _reload(self, kind: str, time: float) -> Fault:
+        time = self._clear_of_kills(time)
+        return Fault(kind, SERVER, Span(time, time))
+
+    def _clear_of_kills(self, time: float) -> float:
         for fault in self._faults:
             if fault.kind == "kill-9" and fault.planned.start - 2 <= time <= fault.planned.end + 1:
                 time = fault.planned.end + 1
-        return Fault(kind, SERVER, Span(time, time))
+        return time
 
     def _seen_to_end(self, fault: Fault) -> float:
         if fault.kind not in [*OUTAGES, *JUMP_OUTAGES, *HANGS]:
             return fault.planned.end + contract.TIMEOUT * (fault.target == SERVER)
-        starts = [one.planned.end for one in self._faults if one.kind in [*RELOADS, "kill-9"]]
+        starts = [one.planned.end for one in self._faults if one.kind == "kill-9"]
+        starts += self._reload_times()
         return contract.sight_returns(fault.kind, fault.planned, starts)
+
+    def _reload_times(self) -> list[float]:
+        return [time for one in self._faults for time in one.reload_times(is_planned=True)]
 
     def _host_episode(self, host: str, start: float) -> list[Fault]:
         kind = next(self._host_faults)
@@ -124,7 +173,9 @@ class Planner:
             span = Span(start, retry.planned.end + SETTLE + 3)
             mended = self._reload("reload", span.end + contract.JUMP_MEMORY + 1)
             return [Fault(kind, target, span), retry, mended]
-        least = contract.OUTAGE_NOTICED if kind in outages else contract.HANG_NOTICED
+        least = contract.HANG_NOTICED
+        if kind in outages:
+            least = contract.outage_noticed(start, self._reload_times())
         return [Fault(kind, target, self._span(start, least + 2, least + 20))]
 
     def _card_fault_under(self, cover: list[Fault], host: str, start: float) -> list[Fault]:

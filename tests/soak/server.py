@@ -5,22 +5,25 @@ import signal
 import time
 
 import contract
+from clients import ADMIN_TOKEN
+from crowd import Crowd
 from disk import Disk
-from faults import REAL_HOSTS, SIMULATED_HOSTS, Fault
+from faults import REAL_HOSTS, SIMULATED_HOSTS, TOGGLED, Fault
 from rig import GPUSONDE, ROOT, Rig, eventually, free_port
 
 LOG = "serve.log"
 TSAN_OPTIONS = f"history_size=7 suppressions={ROOT}/tests/soak/tsan-suppressions"
-ADMIN_TOKEN = "0123456789abcdef0123456789abcdef"
 
 
 class Server:
     def __init__(self, rig: Rig, webhook_url: str, minutes: float, settings: list[str]) -> None:
         self.port = free_port()
         self.disk = Disk(rig, rig.home / "disk", 64 + int(minutes))
+        self.crowd = Crowd(self.port)
         self._rig = rig
         self._webhook_url = webhook_url
         self._edits: set[str] = set()
+        self._unlisted: set[str] = set()
         self._command = [*self.disk.launcher, GPUSONDE, "serve", "--config", self._configure()]
         self._command += [word for setting in settings for word in ("--set", setting)]
         self._start()
@@ -36,16 +39,23 @@ class Server:
             self._rig.write("gpusonde.toml", "version = 1\n[[probe\n")
             self._reload("The reload was refused")
             self._configure()
+        elif fault.kind == "heavy-readers":
+            self.crowd.gather()
         else:
             self._edits ^= {fault.kind}
-            self._configure()
-            self._reload("The configuration was reloaded")
+            self._unlisted ^= {TOGGLED} if fault.kind == "reload-hosts" else {*fault.unlisted}
+            self._reconfigure()
 
     def end(self, fault: Fault) -> None:
         if fault.kind == "kill-9":
             self._start()
         elif fault.kind == "full-disk":
             self.disk.free(self.process.pid)
+        elif fault.kind == "heavy-readers":
+            self.crowd.stop()
+        elif fault.kind == "unlisted":
+            self._unlisted -= {*fault.unlisted}
+            self._reconfigure()
 
     def check_life(self) -> None:
         if self.is_meant_to_run and self.process.poll() is not None:
@@ -64,6 +74,10 @@ class Server:
         self.is_meant_to_run = True
         self._await_line("is serving at", before)
 
+    def _reconfigure(self) -> None:
+        self._configure()
+        self._reload("The configuration was reloaded")
+
     def _reload(self, answer: str) -> None:
         before = self._rig.read(LOG).count(answer)
         self.process.send_signal(signal.SIGHUP)
@@ -78,10 +92,10 @@ class Server:
             raise RuntimeError(f"the server did not log '{words}'")
 
     def _configure(self) -> str:
-        """No edit changes which alerts are right. A new timeout makes every host log in again."""
+        """Only the hosts change which alerts are right. A new timeout makes all log in again."""
         home = self._rig.home
         timeout = 1000 * contract.TIMEOUT - ("reload-timeout" in self._edits)
-        simulated = SIMULATED_HOSTS[:-1] if "reload-hosts" in self._edits else SIMULATED_HOSTS
+        simulated = "".join(f"{host}\n" for host in SIMULATED_HOSTS if host not in self._unlisted)
         threshold = "watch.hot.warning = 81" if "reload-threshold" in self._edits else ""
         return self._rig.write(
             "gpusonde.toml",
@@ -96,6 +110,11 @@ watch.unchecked.after = "{contract.AFTER}s"
 listen = "127.0.0.1:{self.port}"
 data-dir = "{home}/disk/data"
 admin-token-file = "{self._rig.write("admin-token", ADMIN_TOKEN)}"
+reservations.unused-after = "never"
+
+[scheduler]
+kind = "none"
+breaker.share = "100%"
 
 [[receiver]]
 kind = "webhook"
@@ -109,7 +128,7 @@ collectors = "gpus,health"
 protocol.ssh.config = "{home}/ssh_config"
 
 [[probe]]
-hosts = {json.dumps(simulated)}
+hosts-file = "{self._rig.write("simulated-hosts", simulated)}"
 interval = "{contract.SIMULATED_INTERVAL}s"
 protocol.ssh.config = "{home}/simulator/ssh_config"
 """,

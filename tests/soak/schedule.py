@@ -108,7 +108,7 @@ class Planner:
             while (time := time + self._random.uniform(0.1, 0.5)) < span.end:
                 if self._clear_of_kills(time) == time:
                     self._faults.append(self._reload(STORM, time))
-        for span in self._stretches(rest=300):
+        for span in self._with_warm_up(list(self._stretches(rest=300))):
             self._faults.append(Fault("heavy-readers", SERVER, span))
         for span in self._stretches(rest=200):
             start = self._clear_of_kills(span.start)
@@ -116,6 +116,15 @@ class Planner:
             hosts = self._random.sample(MOVABLE_SICK, 3) + self._random.sample(MOVABLE_WELL, 5)
             if span.end < self._last:
                 self._faults.append(Fault("unlisted", SERVER, span, unlisted=tuple(sorted(hosts))))
+
+    def _with_warm_up(self, crowds: list[Span]) -> list[Span]:
+        """The first crowd of a life leaves the heap larger, which later would look like a leak."""
+        births = [fault.planned.end for fault in self._faults if fault.kind == "kill-9"]
+        start = max(births, default=CALM_START) + 5
+        first = Span(start, start + contract.POLLED_WITHIN + 6)
+        if first.end >= self._last:
+            return crowds
+        return [first, *(span for span in crowds if not span.meets(first))]
 
     def _stretches(self, rest: float) -> Iterator[Span]:
         """About `rest` apart. Even the shortest campaign has one."""

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace gpusonde {
@@ -68,6 +69,13 @@ struct SshTarget {
     return port == 22 ? address : address + " port " + std::to_string(port);
   }
 };
+
+// Unlike ==, it compares jump hosts by their settings, which outlast a reload.
+inline bool is_same_login(SshTarget one, SshTarget other) {
+  const auto first = std::exchange(one.jump, nullptr);
+  const auto second = std::exchange(other.jump, nullptr);
+  return one == other && (first && second ? is_same_login(*first, *second) : first == second);
+}
 
 struct Target {
   enum class Protocol { kSsh, kLocal, kReplay, kCallback };  // The last is the C API's.

@@ -18,10 +18,12 @@ using Api = ServeTest;
 TEST_F(Api, EveryPathOfTheOpenApiFileAnswers) {
   const Served served(workspace, config());
   ASSERT_TRUE(served.polls());
+  ASSERT_TRUE(eventually([&] { return !served.api("events").empty(); }));
   const auto paths = served.api("openapi.json")["paths"];
   EXPECT_GE(paths.size(), 15);
   for (const auto& [pattern, methods] : paths.items()) {
     std::string path = pattern == "/probe" ? "/probe?target=ws01" : pattern;
+    if (pattern == "/api/v1/report") path += "?gpu=" + uuid(0);
     if (const size_t open = path.find('{'); open != std::string::npos)
       path.replace(open, path.find('}') + 1 - open,
                    path.starts_with("/api/v1/gpus") ? uuid(0) : "ws01");

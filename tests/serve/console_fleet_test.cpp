@@ -16,11 +16,11 @@ class ConsoleFleet : public testing::Test {
   // Returns once every host has been run.
   const Served& serve(const Words& fleet, const Words& options = {}) {
     simulation.emplace(workspace, fleet);
-    const Served& made =
-        served.emplace(workspace, Words{"-F", workspace.path("sim/ssh_config"), "--hosts-file",
-                                        workspace.path("sim/hosts"), "--interval", "600",
-                                        "--timeout", "25", "--runs", "1"} +
-                                      options);
+    const Served& made = served.emplace(
+        workspace, Words{"-F", workspace.path("sim/ssh_config"), "--hosts-file",
+                         workspace.path("sim/hosts"), "--interval", "600", "--timeout", "25",
+                         "--runs", "1", "--set", "watch:straggler:enabled=false"} +
+                       options);
     EXPECT_TRUE(eventually([&] { return made.api("hosts")["complete"] == true; }));
     return made;
   }
@@ -59,8 +59,8 @@ TEST_F(ConsoleFleet, TheSearchFindsWhatIsMeantAndTheCsvHasJustThat) {
   // sim00011 and sim00012 are held by user11 and user12.
   EXPECT_TRUE(search_finds("user1", {"sim00001"}, "Found 8 cards in 1 host"));
   EXPECT_THAT(download("gpus"), testing::AllOf(SizeIs(8), Each(StartsWith("sim00001,"))));
-  EXPECT_TRUE(
-      search_finds("1001", {"sim00006", "sim00007", "sim00008"}, "Found 24 cards in 3 hosts"));
+  EXPECT_TRUE(search_finds("1001", {"sim00006", "sim00007", "sim00008"},
+                           "Found 24 cards in 3 hosts Open job 1001"));
   EXPECT_TRUE(search_finds("a10", {"mig1"}, "Found 4 cards in 1 host"));
   EXPECT_TRUE(search_finds(id.substr(9, 4), {}, "No host or card matches."));
   EXPECT_TRUE(search_finds(id.substr(0, 12), {"sim00002"}, "Found 1 card in 1 host"));

@@ -176,15 +176,14 @@ TEST_F(Daemon, ALoopbackRequestAndItsTokenGoToNoProxy) {
 
 TEST_F(Daemon, ReloadsLeaveNoLoginToAJumpHostBehind) {
   const SshServer bastion(workspace, {.name = "bastion"});
-  workspace.write(
-      ".ssh/config",
-      fmt::format("Host bastion\nHostKeyAlias bastion\nHostName 127.0.0.1\nPort {}\nUser "
-                  "monitor\nIdentityFile ~/id\nStrictHostKeyChecking accept-new\n",
-                  bastion.port()) +
-          workspace.read(".ssh/config"));
+  const std::string others = workspace.read(".ssh/config");
   const auto with_new_login = [&](size_t number) {
-    return config(
-        fmt::format("protocol.search-path = '/opt/{}'\nprotocol.ssh.jump = 'bastion'", number));
+    put(".ssh/config",
+        fmt::format("Host bastion\nHostKeyAlias bastion{}\nHostName 127.0.0.1\nPort {}\nUser "
+                    "monitor\nIdentityFile ~/id\nStrictHostKeyChecking accept-new\n",
+                    number, bastion.port()) +
+            others);
+    return config("protocol.ssh.jump = 'bastion'");
   };
   const Served served(workspace, with_new_login(0));
   for (size_t logins = 1; logins <= 3; ++logins) {

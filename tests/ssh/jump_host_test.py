@@ -1,9 +1,10 @@
 """What a long-running server leaves behind on a real jump host."""
 
+import signal
 import socket
 import unittest
 
-from rig import GPUSONDE, Rig, eventually, free_port
+from rig import GPUSONDE, GpuHost, Rig, eventually, free_port
 
 
 class JumpHost(unittest.TestCase):
@@ -31,6 +32,19 @@ class JumpHost(unittest.TestCase):
             late.settimeout(60)
             self.assertEqual(late.recv(1), b"")
         self.assertIsNone(server.poll())
+
+    def test_hosts_that_a_reload_adds_share_the_login(self):
+        rig = self.enterContext(Rig())
+        jump, *hosts = [GpuHost(rig, name) for name in ("jump", "n1", "n2", "n3")]
+        config = rig.write("ssh_config", "Host n*\n ProxyJump jump\n" + "".join(one.ssh_config() for one in [jump, *hosts]))
+        flags = ["-F", config, "--hosts-file", rig.write("hosts", "n1\n"), "--listen", "127.0.0.1:0"]
+        server = rig.start("log", [GPUSONDE, "serve", "--collector", "gpus", *flags])
+        for count, host in enumerate(hosts, 1):
+            if count > 1:
+                rig.write("hosts", f"n[1-{count}]\n")
+                server.send_signal(signal.SIGHUP)
+            self.assertTrue(eventually(host.logins), rig.read("log"))
+        self.assertEqual(jump.logins(), 1)
 
 
 if __name__ == "__main__":

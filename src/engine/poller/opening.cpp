@@ -13,12 +13,6 @@ constexpr size_t kDescriptorsPerLogin = 6;  // With a jump host and the agent.
 constexpr size_t kMostLoginsAtOnce = 4096;
 constexpr unsigned kQuickRetries = 2;
 
-bool is_same_login(SshTarget one, SshTarget other) {
-  const auto first = std::exchange(one.jump, nullptr);
-  const auto second = std::exchange(other.jump, nullptr);
-  return one == other && (first && second ? is_same_login(*first, *second) : first == second);
-}
-
 }  // namespace
 
 std::map<size_t, std::string> complete_targets(Engine& engine, std::vector<ProbeSettings>& probes) {

@@ -40,6 +40,7 @@ class Client {
  private:
   std::shared_ptr<const Destination> destination_of(const SshTarget& target,
                                                     const GivenSecrets& given);
+  std::shared_ptr<JumpHost> jump_host_for(std::shared_ptr<const Destination> wanted);
 
   EventLoop& loop_;
   Prompter prompter_;

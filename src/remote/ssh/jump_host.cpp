@@ -43,6 +43,7 @@ class JumpHost {
   void close_once_open(std::unique_ptr<Channel> channel);
 
   EventLoop& loop() { return client_.loop(); }
+  const Destination& destination() const { return *destination_; }
   const std::string& name() const { return destination_->target.name; }
   // Empty once it is logged in.
   std::string login_activity() const {
@@ -280,6 +281,10 @@ void JumpHost::fail(const Problem& cause) {
 std::shared_ptr<JumpHost> make_jump_host(Client& client,
                                          std::shared_ptr<const Destination> destination) {
   return std::make_shared<JumpHost>(client, std::move(destination));
+}
+
+const Destination& destination_of_jump(const JumpHost& jump) {
+  return jump.destination();
 }
 
 std::unique_ptr<Dial> dial_through(std::shared_ptr<JumpHost> jump, const SshTarget& target,

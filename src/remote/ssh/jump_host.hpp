@@ -12,6 +12,8 @@ namespace gpusonde::ssh {
 std::shared_ptr<JumpHost> make_jump_host(Client& client,
                                          std::shared_ptr<const Destination> destination);
 
+const Destination& destination_of_jump(const JumpHost& jump);
+
 std::unique_ptr<Dial> dial_through(std::shared_ptr<JumpHost> jump, const SshTarget& target,
                                    std::function<void(Dialed)> done);
 

@@ -11,7 +11,7 @@ from measuring import MeasuringRig, report
 from serving import DAY, Server, serve
 from simulated_fleet import simulator
 
-HOSTS, USERS, DAYS, EVENTS_A_DAY, GOAL_SECONDS = 1_000, 200, 364, 2_000, 0.3
+HOSTS, USERS, DAYS, EVENTS_A_DAY, GOAL_MILLISECONDS = 1_000, 200, 364, 2_000, 300
 
 
 def add_year(history: sqlite3.Connection) -> int:
@@ -70,8 +70,8 @@ def run(rig: MeasuringRig) -> bool:
             questions += ["usage?host=sim00500", f"events?gpu={uuid}"]
             return all(
                 [
-                    report(f"s for {question.split('GPU-')[0]}", seconds_for(server, f"{question}&from=365d"),
-                           GOAL_SECONDS, False)
+                    report(f"ms for {question.split('GPU-')[0]}", 1e3 * seconds_for(server, f"{question}&from=365d"),
+                           GOAL_MILLISECONDS, False)
                     for question in questions
                 ]
             )

@@ -95,6 +95,13 @@ TEST_P(RealHost, TheFirstReleasesKeyLineStillGivesItsVerdictsAndSaysWhatItLacks)
 INSTANTIATE_TEST_SUITE_P(RealSmi, RealHost, testing::Values("535", "470"),
                          [](const auto& version) { return "v" + version.param; });
 
+TEST(RealSmi, ATranscriptWhoseSharedQueryLacksTheDriversVersionReplays) {
+  const std::string path = SOURCE_DIR "/fixtures/real-smi/without-versions.transcript";
+  const Ended ended = Workspace().gpusonde({"check", "--format", "json", "--replay", path});
+  EXPECT_EQ(ended.code, 0);
+  EXPECT_EQ(text_of(result_in(ended), "health", kCard3, "ecc-mode"), "enabled");
+}
+
 TEST(RealSmi, TheFirstReleasesTranscriptsReplay) {
   for (const auto& [name, code] :
        {std::pair("healthy", 0), std::pair("from-memos", 0), std::pair("lost-card", 2)}) {

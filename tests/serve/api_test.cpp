@@ -143,8 +143,8 @@ TEST_F(Api, StudentsGetWhatALoginWouldShow) {
 
 TEST_F(Api, StudentsGetTheInventoryAndTheHistoryToo) {
   const Simulation lab(workspace, {"--hosts", "2", "--fault", "sim00002=hot"});
-  const Served served(
-      workspace, {"-F", workspace.path("sim/ssh_config"), "sim[00001-00002]", "--interval", "0.5"});
+  const Served served(workspace, {"-F", workspace.path("sim/ssh_config"), "sim[00001-00002]",
+                                  "--interval", "0.5", "--set", "watch:straggler:enabled=false"});
   ASSERT_TRUE(served.comes_to({"sim00002 hot warning"}));
   const Workspace student;
   const Words server{"--server", served.url()};

@@ -142,7 +142,7 @@ RuleOutcome judge_ecc_mode(const Scene& scene) {
       scene, [](const CardHealth& other) { return other.word(kEccMode) == "enabled"; });
   if (with_ecc == 0) return {};
   return {GPUSONDE_LEVEL_WARNING,
-          " has ECC off, where " + std::to_string(with_ecc) + " cards of that model have it on"};
+          " has ECC off, where " + std::to_string(with_ecc) + " of its model have it on"};
 }
 
 RuleOutcome judge_inforom(const Scene& scene) {

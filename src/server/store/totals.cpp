@@ -118,10 +118,10 @@ std::string UsageRows::sql(Database& history) const {
   const int64_t start = std::max(from, first_hour(history).value_or(from));
   const int64_t first_day = ceil_to(start, kDay);
   const int64_t days_end = floor_to(std::min(to, *summed), kDay);
-  if (facet == Facet::kNone && has_few_hosts) {
+  if (facet == Facet::kNone && !of_few_hosts.empty()) {
     const int64_t end =
         std::min(to, history.number("SELECT max(hour) FROM capacity").value_or(0) + kHour);
-    if (start < end) return hourly_rows(each_hour_between(start, end));
+    if (start < end) return hourly_rows(each_hour_between(start, end) + " AND " + of_few_hosts);
   }
   if (facet == Facet::kNone || first_day >= days_end) return hourly_rows(hours_between(from, to));
 

@@ -26,7 +26,7 @@ struct UsageRows {
   int64_t to;
   Facet facet;
   bool keeps_days_apart = false;
-  bool has_few_hosts = false;  // The caller narrows them to some hosts.
+  std::string of_few_hosts = {};  // SQL for those, if only a few are wanted.
 
   std::string sql(Database& history) const;
 };

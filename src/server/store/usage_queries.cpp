@@ -52,9 +52,10 @@ Facet facet_for(const Scope& question) {
 std::string rows_for(Database& history, const Scope& question, Facet facet) {
   constexpr size_t kFewHosts = 32;
   const auto [from, to] = hours_of(question);
-  const UsageRows rows{seconds_of(from), seconds_of(to), facet,
-                       question.by == "day" || question.by == "month",
-                       !question.host.empty() && question.host_count <= kFewHosts};
+  const UsageRows rows{
+      seconds_of(from), seconds_of(to), facet, question.by == "day" || question.by == "month",
+      !question.host.empty() && question.host_count <= kFewHosts ? question.has_host("host", 1)
+                                                                 : ""};
   return fmt::format("({}) WHERE {}", rows.sql(history), question.has_host("host", 1));
 }
 

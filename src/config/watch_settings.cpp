@@ -291,6 +291,14 @@ bool is_counterpart(const Manifest& other, const Manifest& own, const Watch& wat
   return other.column(*column).unit == output.unit && other.column(*column).kind == output.kind;
 }
 
+// By a plugin's watch or the user's own, which had the name first.
+bool is_name_taken(const Watch& watch, const Manifest& manifest, const Entries& entries,
+                   const std::set<std::string>& declared) {
+  return has(manifest.watches_given_up, watch.name) ||
+         (manifest.gives_way && find_plain(entries, "kind") != nullptr) ||
+         (&manifest == &fleet_manifest() && declared.contains(watch.name));
+}
+
 void check_can_raise(const Watch& watch) {
   const Rule& rule = watch.rule;
   const bool is_empty =
@@ -332,12 +340,9 @@ std::map<std::string, std::vector<Watch>> compile_watches(const SettingsTree& tr
   with_fleet.push_back(&fleet_manifest());
   for (const Manifest* manifest : with_fleet) {
     for (Watch watch : manifest->watches) {
-      if (has(manifest->watches_given_up, watch.name) ||
-          (manifest == &fleet_manifest() && declared.contains(watch.name)))
-        continue;
       const auto group = groups.find(watch.name);
       const Entries entries = group == groups.end() ? Entries() : group->second;
-      if (manifest->gives_way && find_plain(entries, "kind") != nullptr) continue;
+      if (is_name_taken(watch, *manifest, entries, declared)) continue;
       declared.insert(watch.name);
       check_paths(watch, entries, false);
       adjust(watch, entries, host, runs);

@@ -98,8 +98,7 @@ class DeviceJudge {
       if (manifest.subject == SubjectKind::kPartition && device.subject.parent.empty()) continue;
       const bool is_left_out = manifest.subject == device.subject.kind &&
                                !manifest.vendor.empty() && !recorded.contains(device.id());
-      if (collection.failure || collection.partial || is_left_out ||
-          collection.doubted.contains(device.id()))
+      if (collection.failure || collection.partial || is_left_out || collection.doubts(device.id()))
         doubt(device, StateCause::kNotChecked);
     }
   }

@@ -138,7 +138,7 @@ class DeviceList {
       return;
     for (Device& device : devices) {
       if (device.vendor == links.manifest->vendor && device.presence == Presence::kListed &&
-          device.subject.parent.empty() && !links.doubted.contains(device.id()))
+          device.subject.parent.empty() && !links.doubts(device.id()))
         device.links = 0;
     }
     Device* card = nullptr;

@@ -16,9 +16,18 @@ void Collection::add_record(std::string_view id, std::string_view label, std::st
   records.emplace_back(*table, table->add(id, label, key, outputs));
 }
 
+void Collection::doubt(const std::string& card) {
+  if (!doubts(card)) doubted.insert(std::ranges::lower_bound(doubted, card), card);
+}
+
+bool Collection::doubts(const std::string& card) const {
+  return std::ranges::binary_search(doubted, card);
+}
+
 std::string Collection::model_of(std::string_view instance) const {
-  const auto found = models.find(instance);
-  return found == models.end() ? "" : found->second;
+  if (!models) return {};
+  const auto found = models->find(instance);
+  return found == models->end() ? "" : found->second;
 }
 
 const Problem* Result::failure() const {

@@ -30,7 +30,7 @@ struct Finding {
   Absence absence = Absence::kNone;
 };
 
-// What one collector saw in one run.
+// What one collector saw in one run. A server holds a dozen for each host, so it is kept small.
 struct Collection {
   const Manifest* manifest = nullptr;
   const std::vector<Watch>* watches = nullptr;  // As the probe's settings have them.
@@ -39,20 +39,20 @@ struct Collection {
   std::vector<Record> records;
   std::vector<Finding> findings;
   Facts facts;
-  // By instance, from any collector. Only if a watch has overrides.
-  std::map<std::string, std::string, std::less<>> models;
+  // By instance, from any collector. Null unless a watch has overrides.
+  std::shared_ptr<const std::map<std::string, std::string, std::less<>>> models;
   std::vector<Problem> problems;
   std::vector<std::string> notes;
-  bool partial = false;                        // An instance may exist although it has no record.
-  std::set<std::string, std::less<>> doubted;  // The cards on which something was not checked.
+  std::vector<std::string> doubted;  // The cards on which something was not checked, in order.
   // As its watches gave them, before any folding.
   std::vector<Alert> alerts;
   std::vector<Pending> pending;
   size_t input_hash = 0;  // Of all that its step depended on. Zero if the step did not tell.
+  Time time;
+  bool partial = false;  // An instance may exist although it has no record.
   bool has_minor_memo_change = false;
   bool finds_no_devices = false;  // The target has none of its vendor's.
-  Time time;
-  bool is_kept = false;  // It was not due, and is that of an earlier run.
+  bool is_kept = false;           // It was not due, and is that of an earlier run.
 
   // As RecordTable::add(). An empty label or key stands for the id.
   void add_record(std::string_view id, std::string_view label, std::string_view key,
@@ -63,6 +63,8 @@ struct Collection {
   bool has_reason(Reason reason) const { return failure && failure->reason == reason; }
   // The host has nothing for it, and nobody is told that it did not run.
   bool is_moot() const { return outcome() == Outcome::kSkipped && has_reason(Reason::kNoDevices); }
+  void doubt(const std::string& card);
+  bool doubts(const std::string& card) const;
   std::string model_of(std::string_view instance) const;
 };
 

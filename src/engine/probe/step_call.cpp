@@ -234,7 +234,7 @@ class Call {
 
   void doubt(gpusonde_remark kind, const char* instance, const char* text) {
     const Subject card{SubjectKind::kGpu, line_of(instance, kNameBytes)};
-    if (collection.doubted.size() < kMostItems) collection.doubted.insert(card.id);
+    if (collection.doubted.size() < kMostItems) collection.doubt(card.id);
     add_remark(kind, text, card);
   }
 
@@ -296,7 +296,7 @@ class Call {
 // Without what its watches added.
 Collection repeat_of(const Collection& last) {
   Collection again = last;
-  again.models.clear();
+  again.models = nullptr;
   again.alerts.clear();
   again.pending.clear();
   again.is_kept = false;

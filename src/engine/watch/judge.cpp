@@ -152,14 +152,16 @@ void carry_over(const std::vector<Watch>& watches, WatchState& state) {
 
 void share_models(Result& result) {
   const auto has_overrides = [](const Watch& watch) { return !watch.overrides.empty(); };
+  const auto needs_models = [&](const Collection& one) {
+    return std::ranges::any_of(*one.watches, has_overrides);
+  };
+  if (std::ranges::none_of(result.collections, needs_models)) return;
+  const auto models = std::make_shared<std::map<std::string, std::string, std::less<>>>();
   for (Collection& collection : result.collections) {
-    if (std::none_of(collection.watches->begin(), collection.watches->end(), has_overrides))
-      continue;
-    for (const Collection& source : result.collections) {
-      for (const Record& record : source.records) {
-        const CellView model = record.cell(Role::kModel);
-        if (has_value(model)) collection.models.emplace(record.id(), format_cell(model));
-      }
+    if (needs_models(collection)) collection.models = models;
+    for (const Record& record : collection.records) {
+      const CellView model = record.cell(Role::kModel);
+      if (has_value(model)) models->emplace(record.id(), format_cell(model));
     }
   }
 }
@@ -173,7 +175,7 @@ void judge(Collection& collection, const Result& result, SubjectFinder& subjects
     Observations observations = observe(watch, collection, tracks, result);
     WatchJudge(watch, result.boot_id, subjects, collection).apply(observations, tracks);
     for (Problem& problem : observations.problems) {
-      collection.doubted.insert(problem.subject.id);
+      collection.doubt(problem.subject.id);
       if (collection.problems.size() < limits::kRemarks)
         collection.problems.push_back(std::move(problem));
     }

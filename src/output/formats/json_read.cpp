@@ -59,7 +59,7 @@ Collection collection_from(const Json& object, const Manifest& manifest) {
     collection.problems.push_back(Problem::remark(std::move(text)));
   collection.notes = texts_at(object, "notes");
   collection.partial = object.contains("partial");
-  for (std::string& card : texts_at(object, "doubted")) collection.doubted.insert(std::move(card));
+  for (const std::string& card : texts_at(object, "doubted")) collection.doubt(card);
   for (const auto& item : object.at("instances").items()) {
     // `free` hands a card's name to a shell.
     if (manifest.is_of_devices() && !is_safe_in_shell(item.key()))

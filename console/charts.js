@@ -5,7 +5,7 @@ import { powerLimitOf } from "./compat.js";
 import { csvButton } from "./csv.js";
 import { html, update } from "./dom.js";
 import { choices, linkWith, option } from "./place.js";
-import { duration, zone } from "./words.js";
+import { duration, utc, zone } from "./words.js";
 
 /** @typedef {import("./api.js").Row} Row */
 /** @typedef {import("./api.js").HostDetail} HostDetail */
@@ -81,12 +81,27 @@ function fill(chart, key, { rows, step, range }, intervalSeconds, host, lineOf) 
   });
 }
 
+/**
+ * Each host is read at its own moment, and a line breaks wherever only another has a value.
+ * @type {(series: Series, seconds: number) => Series}
+ */
+function inSlots(series, seconds) {
+  if (seconds <= series.step) return series;
+  const slot = 1000 * Math.ceil(seconds);
+  const rows = series.rows.map((row) => ({
+    ...row,
+    time: utc(Math.max(series.range[0], Math.floor(Date.parse(String(row.time)) / slot) * slot)),
+  }));
+  return { ...series, rows };
+}
+
 export class Charts {
   /** @param {Record<string, string>} subject @param {number} count Of the measures. */
   constructor(subject, count) {
     this.subject = subject;
     /** @type {Record<string, string> | undefined} All of a job's time, in place of the last hour. */
     this.whole = undefined;
+    this.commonIntervalSeconds = 0; // If the charts have several hosts.
     this.charts = MEASURES.slice(0, count).map((measure) => this.makeChart(measure));
     /** @type {Map<string, Chart>} By the outputs that the server keeps beside the samples. */
     this.outputCharts = new Map();
@@ -138,7 +153,12 @@ export class Charts {
         getSeries("history", { ...query, output: "all" }),
       ]);
       if (wanted === this.shown && this.element.isConnected)
-        this.draw(samples, readings, host, lineOf);
+        this.draw(
+          inSlots(samples, this.commonIntervalSeconds),
+          inSlots(readings, this.commonIntervalSeconds && SLOW_OUTPUT_SECONDS),
+          host,
+          lineOf,
+        );
     } catch (error) {
       if (!(error instanceof Refusal && error.isOfRequest())) throw error;
       if (wanted !== this.shown) return;
@@ -160,7 +180,7 @@ export class Charts {
 
   /** @param {Series} samples @param {Series} readings @param {HostDetail | undefined} host @param {(row: Row) => string} lineOf */
   draw(samples, readings, host, lineOf) {
-    const interval = host?.interval_seconds ?? SLOW_OUTPUT_SECONDS;
+    const interval = host?.interval_seconds ?? (this.commonIntervalSeconds || SLOW_OUTPUT_SECONDS);
     this.dueAt = Date.now() + 1000 * Math.min(60, Math.max(samples.step, interval));
     this.grid.hidden = samples.rows.length + readings.rows.length === 0;
     const hint = this.grid.hidden

@@ -86,6 +86,10 @@ export function jobPage(name) {
     update(bottom, card("Hosts", partTable(parts, running)));
 
     subject.host = charted.join(",");
+    const intervals = fleet.hosts
+      .filter(({ host }) => charted.includes(host))
+      .map((host) => host.interval_seconds);
+    charts.commonIntervalSeconds = Math.max(1, ...intervals);
     charts.whole =
       running.size > 0 ? { from: utc(start) } : { from: utc(start), to: utc(end + 1000) };
     const cards = cardsByUuid(fleet);

@@ -30,7 +30,7 @@ export function groupsOf(alerts) {
       const same = neighbours.find((group) => group.alert.instance === alert.instance);
       const kin = neighbours.find((group) => deviceOf(group.alert) === deviceOf(alert));
       // The server does not say under which alert it has folded one of another instance.
-      const head = same ?? kin;
+      const head = same ?? kin ?? neighbours.find((group) => group.alert.watch === alert.watch);
       if (head) head.folded.push(alert);
       if (head || !neighbours[0].alert.folded) continue;
     }

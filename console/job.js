@@ -48,11 +48,15 @@ export function jobPage(name) {
       return update(top, html("h1", {}, title), html("p", { class: "quiet" }, words));
     }
     parts.sort((a, b) => a.host.localeCompare(b.host, "en", { numeric: true }));
-    const hosts = fleet.hosts.filter((host) =>
-      host.gpus.some((gpu) => gpu.jobs?.includes(parts[0].job)),
+    const hasIt = (/** @type {import("./api.js").Gpu} */ gpu) => gpu.jobs?.includes(parts[0].job);
+    const hosts = fleet.hosts.filter((host) => host.gpus.some(hasIt));
+    // A card that is lost or cannot be read keeps its last job.
+    const running = new Set(
+      hosts
+        .filter((host) => host.gpus.some((gpu) => hasIt(gpu) && !gpu.presence))
+        .map(({ host }) => host),
     );
-    const running = new Set(hosts.map(({ host }) => host));
-    const own = alerts.filter((alert) => running.has(alert.host));
+    const own = alerts.filter((alert) => hosts.some(({ host }) => host === alert.host));
     const start = Math.min(...parts.map((part) => Date.parse(part.start)));
     const end = Math.max(...parts.map((part) => Date.parse(part.end)));
     const names = [...new Set(parts.map(({ host }) => host))];

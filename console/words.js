@@ -50,7 +50,10 @@ export const shortMoment = (time) => SHORT_MOMENT.format(new Date(time));
 export const zone = () => MOMENT.resolvedOptions().timeZone;
 
 /** @type {(text: string) => string} */
-export const withLocalTimes = (text) => text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, shortMoment);
+export const withLocalTimes = (text) =>
+  text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, (time) =>
+    Number.isNaN(Date.parse(time)) ? time : shortMoment(time),
+  );
 
 /** @type {(time: string | number) => string} */
 export const utc = (time) => new Date(time).toISOString().replace(/\.\d+/, "");

@@ -113,7 +113,7 @@ TEST_F(Silencing, ARangeHoldsBackShowsInStatusAndWhatStandsIsSentAtItsEnd) {
                               words);
   };
   EXPECT_THAT(silence({"ws[01-03]", "--for", "2h"}).err, HasSubstr("does not watch ws[02-03]"));
-  EXPECT_THAT(silence({"nope*", "--for", "2h"}).err, HasSubstr("does not watch nope*"));
+  EXPECT_THAT(silence({"gpu*", "--for", "2h"}).err, HasSubstr("does not watch gpu*"));
   EXPECT_THAT(silence({"ws01", "--for", "2h", "--gpu", "deadbeef"}).err, HasSubstr("no card"));
   EXPECT_THAT(silence({"ws01", "--for", "2"}).err, HasSubstr("--for"));
   EXPECT_EQ(served->change("POST", "silences", {{"host", "ws[01-"}, {"duration", "1h"}}).status,

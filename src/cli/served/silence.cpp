@@ -13,6 +13,7 @@
 #include "config/value.hpp"
 #include "model/event.hpp"
 #include "output/views/silences.hpp"
+#include "server/notify/silences.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -93,6 +94,7 @@ class SilenceCommand final : public AskingCommand {
     bool has_card = instance_.empty();
     for (const Json& alert : Json::parse(server_.ask("/api/v1/alerts"))) {
       known.insert(lower_case(alert.value("host", "")));
+      if (!matcher.matches(alert.value("host", ""))) continue;
       has_card = has_card || names_instance(instance_, alert.value("instance", ""));
     }
     const Json fleet = Json::parse(server_.ask("/api/v1/hosts"));
@@ -112,7 +114,7 @@ class SilenceCommand final : public AskingCommand {
   void refuse_unknown_hosts(const HostMatcher& matcher, const std::set<std::string>& known) const {
     std::vector<std::string> unknown;
     std::ranges::set_difference(matcher.names(), known, std::back_inserter(unknown));
-    const auto is_named = [&](const std::string& one) { return matcher.matches(one); };
+    const auto is_named = [&](const std::string& one) { return notify::names_host(matcher, one); };
     if (unknown.empty() && std::ranges::any_of(known, is_named)) return;
     throw UserError("The server does not watch " +
                     shortened(fold_hosts(unknown.empty() ? hosts_ : unknown), 200) +

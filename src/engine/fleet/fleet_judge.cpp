@@ -149,10 +149,17 @@ void FleetJudge::note(const Result& result, const ProbeSettings& settings, Deadl
 
 void FleetJudge::note(const Result& result, const std::vector<Device>& devices,
                       const ProbeSettings& settings, Deadline now) {
-  counts_.try_emplace(result.host);
-  // The last readings of a host that is down stay, so that the others can still be compared.
-  if (!has_read_cards(result)) return static_cast<void>(unread_.insert(result.host));
-  unread_.erase(result.host);
+  const bool is_new = counts_.try_emplace(result.host).second;
+  if (!has_read_cards(result)) {
+    // Its last readings stay for a while, so that the other cards of its job can still be compared.
+    constexpr std::chrono::minutes kLifeOfReadings{10};
+    if (is_new) never_read_.insert(result.host);
+    if (now - unread_since_.try_emplace(result.host, now).first->second > kLifeOfReadings)
+      stragglers_.note(result.host, {});
+    return;
+  }
+  unread_since_.erase(result.host);
+  never_read_.erase(result.host);
   stragglers_.note(result.host, devices);
   const auto label = result.labels.find(settings.group_label);
   drift_.note(result.host, label == result.labels.end() ? "" : label->first + "=" + label->second,
@@ -167,7 +174,7 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
   const Counts before = std::exchange(counts, {});
   for (const Watch& watch : *settings.fleet_watches) {
     std::vector<Alert> breaches;
-    bool has_compared = !unread_.contains(result.host);
+    bool has_compared = !unread_since_.contains(result.host);
     if (has_compared && watch.name == kStragglerWatch) {
       for (const Straggler& one : stragglers_.find(devices, watch))
         breaches.push_back(breach_of(watch, one));
@@ -176,7 +183,7 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
       if (const std::string words = drift_.find(result.host, is_raised, now); !words.empty())
         breaches.push_back(breach_of(watch, Subject::host(), Level::kWarning, words));
       // After a restart, the hosts that are down may be the rest of its group.
-      has_compared = unread_.empty() || drift_.has_full_group(result.host);
+      has_compared = never_read_.empty() || drift_.has_full_group(result.host);
     }
     RunCounter counter(watch, devices, result, standing);
     counter.count(std::move(breaches), has_compared, before, counts);
@@ -189,7 +196,8 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
 void FleetJudge::keep_only(const std::set<std::string>& hosts) {
   std::erase_if(counts_, [&](const auto& entry) {
     if (hosts.contains(entry.first)) return false;
-    unread_.erase(entry.first);
+    unread_since_.erase(entry.first);
+    never_read_.erase(entry.first);
     stragglers_.note(entry.first, {});
     drift_.note(entry.first, "", {}, {});
     return true;

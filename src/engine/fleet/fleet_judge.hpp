@@ -31,8 +31,9 @@ class FleetJudge {
 
   Stragglers stragglers_;
   Drift drift_;
-  std::set<std::string> unread_;  // The hosts whose cards could not be read in their last run.
-  std::map<std::string, Counts> counts_;  // For every host that was noted.
+  std::map<std::string, Deadline> unread_since_;  // For the hosts whose cards cannot be read now.
+  std::set<std::string> never_read_;              // Those of them that are in no group yet.
+  std::map<std::string, Counts> counts_;          // For every host that was noted.
 };
 
 }  // namespace gpusonde::fleet

@@ -5,6 +5,7 @@
 
 #include "base/secrets.hpp"
 #include "config/value.hpp"
+#include "model/event.hpp"
 #include "server/notify/stored.hpp"
 
 namespace gpusonde::notify {
@@ -36,8 +37,13 @@ void take(const std::string& key, const Value& value, Silence& silence) {
 
 }  // namespace
 
+bool names_host(const HostMatcher& hosts, const std::string& host) {
+  if (host != kServerHost) return hosts.matches(host);
+  return hosts.names().contains(host) || hosts.matches("");
+}
+
 bool Silence::covers(const Alert& alert) const {
-  return (host.empty() || (hosts && hosts->matches(alert.host))) &&
+  return (host.empty() || (hosts && names_host(*hosts, alert.host))) &&
          (watch.empty() || matches_wildcard(watch, alert.watch)) &&
          (instance.empty() || names_instance(instance, alert.subject.id));
 }

@@ -27,6 +27,9 @@ struct Silence {
   Json to_json() const;
 };
 
+// A pattern for hosts, such as "gpu*", is not meant for the server's own alerts, unless it is "*".
+bool names_host(const HostMatcher& hosts, const std::string& host);
+
 // The first that covers it, or null.
 const Silence* silence_for(const std::vector<Silence>& silences, const Alert& alert);
 

@@ -12,20 +12,24 @@ namespace gpusonde::reservations {
 namespace {
 
 // "1" is a card's index, and "1.2" a partition's.
-bool has_index(const PoolCard& card, const std::string& typed) {
+bool is_any_index(const std::string& typed) {
+  return typed.size() < 8 && parse_number(typed);
+}
+
+bool names_card(const std::string& typed, const PoolCard& card) {
+  if (!is_any_index(typed)) return names_instance(typed, card.id);
   return is_card_index(typed) ? card.index == parse_number(typed) : card.partition == typed;
 }
 
 std::pair<const PoolHost*, const PoolCard*> card_named(const Pool& pool, const std::string& typed,
                                                        const std::string& host_name) {
-  const bool is_index = typed.size() < 8 && parse_number(typed);
-  if (is_index && host_name.empty())
+  if (is_any_index(typed) && host_name.empty())
     throw UserError("A card's index needs its host. Name that too.");
   std::pair<const PoolHost*, const PoolCard*> found;
   for (const auto& [name, host] : pool.hosts()) {
     if (!host_name.empty() && name != host_name) continue;
     for (const PoolCard& card : host.cards) {
-      if (is_index ? !has_index(card, typed) : !names_instance(typed, card.id)) continue;
+      if (!names_card(typed, card)) continue;
       if (found.second != nullptr && found.second->id != card.id)
         throw UserError(in_quotes(typed) + " names more than one card. Give the whole UUID.");
       if (found.second == nullptr || card.is_well) found = {&host, &card};

@@ -117,18 +117,26 @@ void ask_offenders(Database& history, const Question& asked, Sheet& sheet) {
   std::vector<std::string> names{"host", "incidents", "last", "watches"};
   if (!is_of_hosts) names.insert(names.begin(), "uuid");
   sheet.begin(names);
-  // What strikes a host, such as a failed fan, reaches its cards within minutes, and counts once.
-  const char* counted_ones =
-      is_of_hosts ? "coalesce(pause, 301) > 300 GROUP BY host" : "uuid != '' GROUP BY uuid";
-  // SQLite takes `host` from the row that has the latest time.
+  // What strikes a host, such as a failed fan, reaches its cards within minutes, and counts once. A
+  // card that fails again within those minutes counts again. SQLite takes `host` from the latest
+  // row.
   history.run(
-      fmt::format("SELECT {} host, count(*) AS incidents, {}, group_concat(DISTINCT watch) FROM "
-                  "(SELECT time, host, uuid, watch, "
-                  "time - lag(time) OVER (PARTITION BY host ORDER BY time) AS pause FROM evidence "
-                  "WHERE is_incident AND time >= ?1 AND time < ?2 AND {}) WHERE {} "
-                  "HAVING incidents > 1 ORDER BY incidents DESC, 1",
-                  is_of_hosts ? "" : "uuid,", as_time("max(time)"), question.has_host("host", 3),
-                  counted_ones),
+      fmt::format(
+          R"(
+SELECT {key} host, {count} AS incidents, {last}, group_concat(DISTINCT watch)
+FROM (SELECT time, host, uuid, watch,
+        time - lag(time) OVER (PARTITION BY host ORDER BY time) AS host_pause,
+        time - lag(time) OVER (PARTITION BY host, uuid, watch ORDER BY time) AS own_pause
+      FROM evidence WHERE is_incident AND time >= ?1 AND time < ?2 AND {of_hosts})
+{grouping} HAVING incidents > 1 ORDER BY incidents DESC, 1)",
+          fmt::arg("key", is_of_hosts ? "" : "uuid,"),
+          fmt::arg("count",
+                   is_of_hosts
+                       ? "sum(coalesce(host_pause > 300, 1) OR coalesce(own_pause <= 300, 0))"
+                       : "count(*)"),
+          fmt::arg("last", as_time("max(time)")),
+          fmt::arg("of_hosts", question.has_host("host", 3)),
+          fmt::arg("grouping", is_of_hosts ? "GROUP BY host" : "WHERE uuid != '' GROUP BY uuid")),
       {seconds_of(question.from), seconds_of(question.to), question.host}, into(sheet));
 }
 

@@ -74,8 +74,8 @@ if(TEST hosts/zabbix_test)
 endif()
 
 # nvidia-smi cannot load a sanitized library, and starting each of those tests only to skip it is slow.
-# The tests of the console's layout spend their time in the browser, which is not sanitized.
+# The console's tests spend their time in the browser, which is not sanitized.
 if(GPUSONDE_SANITIZE)
-  set(filter TEST_FILTER -RealSmi*:ConsoleFleet.*:ConsoleCharts.*:ConsoleActions.*)
+  set(filter TEST_FILTER -RealSmi*:Console.*:ConsoleFleet.*:ConsoleCharts.*:ConsoleActions.*)
 endif()
 gtest_discover_tests(gpusonde_tests ${filter} DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES PROPERTIES TIMEOUT 180)

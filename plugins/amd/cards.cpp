@@ -24,9 +24,10 @@ constexpr std::array kCardWatches{
            .warning = "80",
            .critical = "90",
            .runs = 3,
-           .meaning = "The edge of the chip is hot. The junction may be far hotter, and is left to "
-                      "thermal-margin",
-           .basis = "As for NVIDIA; recorded cards have limits of 85 to 100 °C",
+           .meaning = "The sensor at the edge of the chip reads hot. The chip's hottest spot, the "
+                      "junction, may be far hotter; the watch thermal-margin covers it",
+           .basis = "The thresholds are the same as for NVIDIA cards. In recordings, AMD cards "
+                    "have limits of 85 to 100 °C",
            .action = kCheckCooling,
            .follows_load = true}),
     watch({.name = "thermal-margin",
@@ -36,8 +37,8 @@ constexpr std::array kCardWatches{
            .warning = "4",
            .critical = "1",
            .runs = 3,
-           .meaning = "The edge, the junction or the memory is within 3 °C of the card's own "
-                      "limit, or at it",
+           .meaning = "The card's edge, junction or memory temperature is within 3 °C of its limit "
+                      "(warning), or has reached its limit (critical)",
            .basis = "The driver's limits",
            .action = kCheckCooling,
            .explains = "hot",
@@ -47,13 +48,15 @@ constexpr std::array kCardWatches{
            .kind = GPUSONDE_WATCH_ABOVE,
            .output = "ecc-errors",
            .critical = "0",
-           .meaning = "A block of the card has counted an uncorrectable error",
+           .meaning = "One of the card's hardware blocks, such as its memory, has counted an "
+                      "uncorrectable error",
            .basis = "AMD's device-metrics-exporter",
            .action =
                "Stop the card's jobs and reboot the host. If errors return, replace the card."}),
     watch({.name = kRetiredPages,
            .title = "Bad memory pages",
-           .meaning = "Warning: a bad page is still in use, in 2 runs",
+           .meaning = "Warning: the driver has found a bad page of memory, and has not retired it "
+                      "for 2 runs in a row",
            .basis = "The driver",
            .action = "Stop the card's jobs and reboot the host, so that the page is retired."}),
     watch({.name = "memory-full",
@@ -63,7 +66,8 @@ constexpr std::array kCardWatches{
            .enabled = false,
            .warning = "95",
            .runs = 3,
-           .meaning = "Little memory is left. Many frameworks take it all by design",
+           .meaning = "Little GPU memory is left. This is often harmless, since many frameworks "
+                      "take all of it by design",
            .basis = "Our own",
            .action = "Check the application: it may leak memory or need a larger card.",
            .follows_load = true}),
@@ -73,22 +77,22 @@ constexpr std::array kCardWatches{
            .output = "model",
            .enabled = false,
            .level = GPUSONDE_LEVEL_CRITICAL,
-           .meaning = "A card named by --expect is absent, or all vendors together have fewer than "
-                      "--expect-count",
-           .basis = "Yours",
+           .meaning = "A card named by --expect is absent, or the host has fewer cards than "
+                      "--expect-count, counting all vendors",
+           .basis = "Your --expect or --expect-count",
            .action = "Look for amdgpu errors in the kernel log and reboot the host. If the card "
                      "was removed, correct what is expected.",
            .drains_host = true}),
     watch({.name = kFault,
            .title = "GPU fault",
-           .meaning = "Critical: a card is on the PCI bus without its driver; or in 2 runs its "
-                      "sensors hang, or none can be read",
+           .meaning = "Critical: a card is on the PCI bus without its driver; or, for 2 runs in a "
+                      "row, reading the sensors hangs or none of a card's sensors can be read",
            .basis = "The driver",
            .action = "Look for amdgpu errors in the kernel log, and reboot the host."}),
     watch({.name = kVanished,
            .title = "GPU vanished",
            .meaning = "Critical: a card that was seen before is no longer listed",
-           .basis = "The host's own past",
+           .basis = "The cards that the host listed in earlier runs",
            .action = "Look for amdgpu errors in the kernel log and reboot the host. If the card "
                      "was removed on purpose, run 'gpusonde forget'.",
            .drains_host = true,
@@ -97,7 +101,7 @@ constexpr std::array kCardWatches{
 
 constexpr std::array kCardSettings{
     setting("boot-grace", "seconds", "300",
-            "How long after a boot a card that is not there yet raises nothing"),
+            "For this long after a boot, a missing card raises no alert"),
 };
 constexpr std::array kCardTemplates{kBus, kCards, kNodes, kSensors};
 

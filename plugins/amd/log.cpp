@@ -21,7 +21,7 @@ constexpr std::array kLogTemplates{kDmesg, kJournal};
 
 constexpr std::array kLogOutputs{
     output("hangs", "Hangs", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr,
-           "Since the boot, as is the next"),
+           "Counted since the boot, as is driver-resets"),
     output("driver-resets", "Resets by the driver", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr),
 };
 
@@ -31,8 +31,9 @@ constexpr std::array kLogWatches{
     watch({.name = kResetWatch,
            .title = "GPU hang or reset",
            .meaning = "Warning: the card has hung or been reset in the last 10 minutes. Critical: "
-                      "a reset has failed, the card has left the bus, or it has too many bad "
-                      "pages; that holds until a reboot",
+                      "a reset has failed, the card has left the bus, or the card has too many bad "
+                      "pages. A critical alert stays until a reboot; in the first two cases a "
+                      "successful reset also ends it",
            .basis = "The driver; the 10 minutes are our own",
            .action = "Its jobs have been lost. If this returns with other programs, check the "
                      "card's power and cooling, or replace it.",

@@ -21,11 +21,12 @@ constexpr std::array kDiskOutputs{
               output("used", "Used space", "MiB", GPUSONDE_OUTPUT_GAUGE, nullptr)),
     with_role(GPUSONDE_ROLE_MEMORY_TOTAL,
               output("total", "Total space", "MiB", GPUSONDE_OUTPUT_GAUGE, nullptr,
-                     "Without what is kept for root")),
+                     "Without the space that is reserved for root")),
     output("used-percent", "Used space", "%", GPUSONDE_OUTPUT_GAUGE, "disk_pct",
            "Absent for a file system that was mounted read-only"),
     output("read-only", "Turned read-only", nullptr, GPUSONDE_OUTPUT_STATE, nullptr,
-           "yes if it was mounted for writing, and the kernel no longer allows that"),
+           "yes if the file system was mounted for writing, and the kernel has since made it "
+           "read-only"),
 };
 
 constexpr std::array kDiskWatches{
@@ -46,7 +47,7 @@ constexpr std::array kDiskWatches{
            .output = "read-only",
            .avoid = "yes",
            .meaning = "The kernel has stopped writing to a local file system",
-           .basis = "The kernel, which does so after an error",
+           .basis = "The kernel, which makes a file system read-only after an error",
            .action = "Look for I/O errors in the kernel log, check the disk, and run fsck on it.",
            .is_about_use = true}),
 };

@@ -33,10 +33,11 @@ constexpr LustreField operations(const char* name, const char* label, std::strin
 }
 
 constexpr std::array kLustreFields{
-    LustreField{output("connections", "Connections", nullptr, GPUSONDE_OUTPUT_GAUGE, nullptr,
-                       "To its targets, without those that are deactivated")},
+    LustreField{
+        output("connections", "Connections", nullptr, GPUSONDE_OUTPUT_GAUGE, nullptr,
+               "Connections to the file system's targets, not counting deactivated targets")},
     LustreField{output("connections-lost", "Lost connections", nullptr, GPUSONDE_OUTPUT_GAUGE,
-                       "lost", "Neither FULL nor IDLE")},
+                       "lost", "Connections whose state is neither FULL nor IDLE")},
     LustreField{output("read", "Read", "B", GPUSONDE_OUTPUT_COUNTER, "read"), "read_bytes", true},
     LustreField{output("written", "Written", "B", GPUSONDE_OUTPUT_COUNTER, "written"),
                 "write_bytes", true},
@@ -64,9 +65,11 @@ constexpr const char* kConnectionWatch = "lustre-connection";
 constexpr std::array kLustreWatches{
     watch({.name = kConnectionWatch,
            .title = "Lustre connection lost",
-           .meaning = "Warning: the connection to a target is down in two runs in a row, or a "
-                      "server has evicted the client in the last 15 minutes",
-           .basis = "The client's own states; an idle connection takes a moment to come back",
+           .meaning =
+               "Warning: the connection to a Lustre storage or metadata target is down for 2 runs "
+               "in a row, or a Lustre server has evicted this host in the last 15 minutes",
+           .basis = "The states that the Lustre client reports. The watch waits 2 runs because an "
+                    "idle connection takes a moment to reconnect",
            .action = "Run 'lfs check all' and look for LustreError in the kernel log. If other "
                      "clients have it too, check the server.",
            .is_about_use = true}),

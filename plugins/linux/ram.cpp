@@ -8,7 +8,7 @@ constexpr std::array kRamTemplates{kResources};
 
 constexpr std::array kRamOutputs{
     with_role(GPUSONDE_ROLE_MEMORY_USED, output("used", "Used RAM", "MiB", GPUSONDE_OUTPUT_GAUGE,
-                                                nullptr, "What is not available")),
+                                                nullptr, "The total RAM minus the available RAM")),
     with_role(GPUSONDE_ROLE_MEMORY_TOTAL,
               output("total", "Total RAM", "MiB", GPUSONDE_OUTPUT_GAUGE, nullptr)),
     output("used-percent", "Used RAM", "%", GPUSONDE_OUTPUT_GAUGE, "ram_pct"),
@@ -21,8 +21,9 @@ constexpr std::array kRamWatches{
            .output = "used-percent",
            .warning = "99",
            .runs = 2,
-           .meaning = "The host has next to no memory left, even counting its caches",
-           .basis = "Our own; the cache of ZFS counts as used, and leaves more than 1 %",
+           .meaning = "The host has almost no RAM available, even if the kernel frees its caches",
+           .basis = "Our own. The threshold is high because the ZFS cache counts as used RAM, "
+                    "though it leaves more than 1 % available",
            .action = "Find the process that takes it with 'ps aux --sort=-rss', before the kernel "
                      "kills one.",
            .is_about_use = true}),

@@ -17,7 +17,8 @@ namespace fs = std::filesystem;
 
 constexpr std::array kCsvSettings{
     setting("folder", "file", nullptr, "Where the files go"),
-    setting("max-mib", "count", "100", "A file of this size is followed by the next"),
+    setting("max-mib", "count", "100",
+            "Start a new file when the current one reaches this many MiB"),
 };
 
 // A spreadsheet would run a cell that begins like a formula, and may split one at a semicolon.

@@ -54,7 +54,8 @@ void set_watches(const Value& value, R& receiver) {
 constexpr std::string_view kReceiverLabels = "receiver:labels:";
 
 constexpr std::array<TableRow<R>, 17> kReceiver{{
-    {"receiver:name", "its kind", "Names it in the log, and keeps its queue over a restart",
+    {"receiver:name", "its kind",
+     "The receiver's name in the log; its queue is saved under this name across restarts",
      [](const Value& v, R& r) {
        r.name = v.text();
        if (!is_made_of(r.name, "._-")) v.refuse("letters, digits and ._-");
@@ -64,34 +65,43 @@ constexpr std::array<TableRow<R>, 17> kReceiver{{
        r.kind =
            static_cast<R::Kind>(v.choice({"webhook", "slack", "alertmanager", "email", "command"}));
      }},
-    {"receiver:url", "", "For Alertmanager, without /api/v2/alerts; for email, smtp:// or smtps://",
+    {"receiver:url", "",
+     "Where to send. For Alertmanager, leave out /api/v2/alerts; for email, use smtp:// or "
+     "smtps://",
      [](const Value& v, R& r) { r.url = r.kind == R::Kind::kEmail ? v.text() : url_in(v); }},
-    {"receiver:url-file", "", "Holds the URL, where that is a secret",
+    {"receiver:url-file", "", "A file that holds the URL, for a URL that is a secret",
      [](const Value& v, R& r) { r.url_file = v.file(); }},
-    {"receiver:token-file", "", "Holds a bearer token",
+    {"receiver:token-file", "", "A file that holds a bearer token to send with each request",
      [](const Value& v, R& r) { r.token_file = v.file(); }},
-    {"receiver:level", "warning", "The least level that it is told of",
+    {"receiver:level", "warning", "The lowest level of alert to send: warning or critical",
      [](const Value& v, R& r) {
        r.level = v.choice({"warning", "critical"}) == 0 ? Level::kWarning : Level::kCritical;
      }},
-    {"receiver:watches", "all", "Only these; * is any text, and !NAME leaves one out", set_watches},
-    {"receiver:hosts", "all", "Only these names, ranges or patterns", set_hosts},
-    {"receiver:labels:NAME", "", "Only the hosts that have this label", [](const Value&, R&) {}},
+    {"receiver:watches", "all",
+     "Send only the alerts of these watches; * matches any text, and !NAME leaves a watch out",
+     set_watches},
+    {"receiver:hosts", "all",
+     "Send only the alerts of these hosts, given as names, ranges or patterns", set_hosts},
+    {"receiver:labels:NAME", "", "Send only the alerts of hosts whose label NAME has this value",
+     [](const Value&, R&) {}},
     {"receiver:group-wait", "30s, or 0 for Alertmanager",
      "How long changes are gathered into one message",
      [](const Value& v, R& r) { r.group_wait = v.duration(); }},
     {"receiver:heartbeat", "false", "Alertmanager only: keep the alert GpusondeHeartbeat firing",
      [](const Value& v, R& r) { r.has_heartbeat = v.boolean(); }},
-    {"receiver:command", "", "For command: a program, or a list of it and its arguments",
+    {"receiver:command", "",
+     "For kind = command: the program to run, or a list of the program and its arguments",
      [](const Value& v, R& r) { r.command = v.files(); }},
     {"receiver:from", "", "For email: the sender's address", set_sender},
-    {"receiver:to", "", "For email: addresses, in which {user} is each user on the card",
+    {"receiver:to", "",
+     "For email: the recipients' addresses; {user} stands for each user with a process on the "
+     "alert's card",
      set_recipients},
-    {"receiver:user", "", "For email: the account to log in to",
+    {"receiver:user", "", "For email: the account to log in to on the mail server",
      [](const Value& v, R& r) { r.user = v.text(); }},
-    {"receiver:password-file", "", "Holds its password",
+    {"receiver:password-file", "", "For email: a file that holds the password of the mail account",
      [](const Value& v, R& r) { r.password_file = v.file(); }},
-    {"receiver:tls", "true, but not on loopback", "For smtp://: insist on STARTTLS",
+    {"receiver:tls", "true, or false on loopback", "For smtp://: insist on STARTTLS",
      [](const Value& v, R& r) { r.needs_tls = v.boolean(); }},
 }};
 

@@ -12,17 +12,18 @@ constexpr std::array<TableRow<StoreSettings>, 4> kStore{{
      [](const Value& v, StoreSettings& s) {
        s.kind = is_made_of(v.text(), "-_") ? v.text() : v.file();
      }},
-    {"store:name", "its kind", "For the log and the metrics",
+    {"store:name", "its kind", "The store's name in the log and the metrics",
      [](const Value& v, StoreSettings& s) {
        s.name = v.text();
        if (!is_made_of(s.name, "-_.")) v.refuse("letters, digits, '-', '_' and '.'");
      }},
-    {"store:collectors", "all that run", "The collectors whose records it takes",
+    {"store:collectors", "all that run", "The collectors whose records go to the store",
      [](const Value& v, StoreSettings& s) {
        s.collectors = v.list();
        if (s.collectors.empty()) v.refuse("one collector or more");
      }},
-    {"store:queue", "10000", "How many runs may wait for it; beyond that the oldest are dropped",
+    {"store:queue", "10000",
+     "How many runs may wait to be written; when the queue is full, the oldest are dropped",
      [](const Value& v, StoreSettings& s) {
        s.most_waiting_runs = static_cast<size_t>(v.integer(kLeastQueue, 10'000'000));
      }},

@@ -14,22 +14,24 @@ constexpr auto kOutputs = outputs_of(kFields);
 constexpr std::array kWatches{
     watch({.name = kDownWatch,
            .title = "RDMA port down",
-           .meaning =
-               "Warning: a port that was up is down or went down since the last run, or it is "
-               "down while most like it are up. Critical: a port that was up was down for "
-               "more than 4 minutes of the last hour",
-           .basis = "GPUd's 4 minutes, added up over flaps; the comparison is our own",
+           .meaning = "Warning: a port that was up is down, or went down since the last run; or a "
+                      "port is down while most similar ports are up. Critical: a port that was "
+                      "once up has been down for more than 4 minutes in the last hour",
+           .basis = "The 4 minutes come from GPUd, but we add up separate outages. Comparing ports "
+                    "is our own rule",
            .action = "Check the cable, the transceiver and the switch port. If the port was taken "
                      "out of use, run 'gpusonde forget'.",
            .rests_on_past = true}),
-    watch({.name = kSpeedWatch,
-           .title = "Slow RDMA port",
-           .meaning = "Warning: a port is slower than it has been, or has fewer lanes than most "
-                      "like it, or is at SDR beside them",
-           .basis = "The port's own past; the comparison is our own",
-           .action = "Reseat and clean the cable at both ends, or replace it. If the speed is "
-                     "intended, run 'gpusonde forget'.",
-           .rests_on_past = true}),
+    watch(
+        {.name = kSpeedWatch,
+         .title = "Slow RDMA port",
+         .meaning =
+             "Warning: a port is slower than it was before, has fewer lanes than most similar "
+             "ports, or runs at InfiniBand's lowest rate (SDR) while most similar ports are faster",
+         .basis = "The port's speed in earlier runs. Comparing ports is our own rule",
+         .action = "Reseat and clean the cable at both ends, or replace it. If the speed is "
+                   "intended, run 'gpusonde forget'.",
+         .rests_on_past = true}),
     watch({.name = kAdapterWatch,
            .title = "Dead RDMA adapter",
            .meaning = "Warning: a Mellanox adapter is on the PCI bus, but has neither an RDMA port "
@@ -43,8 +45,9 @@ constexpr std::array kWatches{
 
 constexpr std::array kSettings{
     setting("boot-grace", "seconds", "300",
-            "How long after a boot a port that is down or slow, or a dead adapter, raises nothing"),
-    setting("downtime", "seconds", "240", "How much downtime in an hour is still a warning"),
+            "For this long after a boot, a down or slow port or a dead adapter raises no alert"),
+    setting("downtime", "seconds", "240",
+            "rdma-down is critical when a port was down for longer than this in the last hour"),
 };
 
 void remark_on_hardware(const Step& step, const Reply& reply) {

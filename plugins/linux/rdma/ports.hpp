@@ -35,10 +35,10 @@ enum Column : size_t { kState, kPhysicalState, kLinkLayer, kRate, kDowntime, kLi
 
 inline constexpr std::array kFields{
     Field{output("state", "State", nullptr, GPUSONDE_OUTPUT_STATE, "state",
-                 "active, or such as down and init"),
+                 "active, or another state such as down or init"),
           "state"},
     Field{output("physical-state", "Physical state", nullptr, GPUSONDE_OUTPUT_STATE, nullptr,
-                 "linkup, or such as polling and disabled"),
+                 "linkup, or another state such as polling or disabled"),
           "phys_state"},
     Field{output("link-layer", "Link layer", nullptr, GPUSONDE_OUTPUT_INFO, nullptr,
                  "infiniband, or ethernet for RoCE"),

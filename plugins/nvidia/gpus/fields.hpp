@@ -48,8 +48,9 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     {with_role(GPUSONDE_ROLE_MEMORY_USED,
                output("memory-used", "Used memory", "MiB", GPUSONDE_OUTPUT_GAUGE, "mem")),
      "memory.used", 0, 1e8},
-    {essential(output("memory-used-percent", "Used memory", "%", GPUSONDE_OUTPUT_GAUGE, "mem_pct",
-                      "Against the total; absent if either is, or the total is 0")),
+    {essential(output(
+         "memory-used-percent", "Used memory", "%", GPUSONDE_OUTPUT_GAUGE, "mem_pct",
+         "memory-used as a share of memory-total; absent if either is absent, or the total is 0")),
      ""},
     {with_role(GPUSONDE_ROLE_MEMORY_TOTAL,
                output("memory-total", "Total memory", "MiB", GPUSONDE_OUTPUT_GAUGE, nullptr)),
@@ -69,7 +70,7 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     {with_role(
          GPUSONDE_ROLE_MEMORY_SHARING,
          output("memory-sharing", "Shares its memory with", nullptr, GPUSONDE_OUTPUT_INFO, nullptr,
-                "host, on a GB10 or a Jetson; the memory above is then the host's RAM")),
+                "'host' on a GB10 or a Jetson, whose memory outputs then give the host's RAM")),
      ""},
 }};
 

@@ -24,8 +24,9 @@ constexpr std::array kWatches{
            .warning = "80",
            .critical = "90",
            .runs = 3,
-           .meaning = "The core is hot",
-           .basis = "all-smi and Zabbix; recorded cards slow down between 89 and 98 °C",
+           .meaning = "The GPU's core is hot",
+           .basis = "The thresholds are those of all-smi and Zabbix. In recordings, cards are set "
+                    "to slow down at 89 to 98 °C",
            .action = smi::kCheckCooling,
            .follows_load = true}),
     watch({.name = "slowdown",
@@ -43,7 +44,7 @@ constexpr std::array kWatches{
            .output = "ecc-errors",
            .critical = "0",
            .meaning = "A memory error has damaged some job's data",
-           .basis = "DCGM, gcm and nvidia_gpu_exporter",
+           .basis = "DCGM, Meta's gcm and nvidia_gpu_exporter apply the same rule",
            .action = "Stop the card's jobs and reset it, or reboot the host. If errors return, "
                      "replace it."}),
     watch({.name = "memory-full",
@@ -53,32 +54,35 @@ constexpr std::array kWatches{
            .enabled = false,
            .warning = "95",
            .runs = 3,
-           .meaning = "Little memory is left. Many frameworks take it all by design",
+           .meaning = "Little GPU memory is left. This is often harmless, since many frameworks "
+                      "take all of it by design",
            .basis = "Our own",
            .action = "Check the application: it may leak memory or need a larger card.",
            .follows_load = true}),
-    watch({.name = "missing",
-           .title = "GPU missing",
-           .kind = GPUSONDE_WATCH_EXPECTED,
-           .output = "model",
-           .enabled = false,
-           .level = GPUSONDE_LEVEL_CRITICAL,
-           .meaning = "A card named by --expect is absent, or there are fewer than --expect-count",
-           .basis = "Yours",
-           .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
-                     "removed, correct what is expected.",
-           .drains_host = true}),
+    watch(
+        {.name = "missing",
+         .title = "GPU missing",
+         .kind = GPUSONDE_WATCH_EXPECTED,
+         .output = "model",
+         .enabled = false,
+         .level = GPUSONDE_LEVEL_CRITICAL,
+         .meaning =
+             "A card named by --expect is absent, or the host has fewer cards than --expect-count",
+         .basis = "Your --expect or --expect-count",
+         .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
+                   "removed, correct what is expected.",
+         .drains_host = true}),
     watch({.name = kFault,
            .title = "GPU fault",
            .meaning = "Critical: a card is lost or unreadable, the driver is down, or nvidia-smi "
-                      "hangs. Warning: a corrupt infoROM",
+                      "hangs. Warning: a card's infoROM is corrupt",
            .basis = "The driver",
            .action = "Reset the card or reboot the host.",
            .explains = "bus-count"}),
     watch({.name = kVanished,
            .title = "GPU vanished",
            .meaning = "Critical: a card that was seen before is no longer listed",
-           .basis = "The host's own past",
+           .basis = "The cards that the host listed in earlier runs",
            .action = "Look for NVRM errors in the kernel log and reboot the host. If the card was "
                      "removed on purpose, run 'gpusonde forget'.",
            .drains_host = true,
@@ -87,8 +91,8 @@ constexpr std::array kWatches{
 
 constexpr std::array kSettings{
     setting("boot-grace", "seconds", "300",
-            "How long after a boot a dead driver, or a GPU, NVLink or fabric that is not there "
-            "yet, raises nothing"),
+            "For this long after a boot, a dead driver or a missing GPU, NVLink or fabric raises "
+            "no alert"),
 };
 
 constexpr std::array kTemplates{smi::kHelp,      smi::kQuery, smi::kQuerySome,

@@ -29,9 +29,9 @@ constexpr gpusonde_output info(const char* name, const char* label, const char* 
 
 constexpr std::array kOutputs{
     info("kind", "Kind", nullptr, "host, gpu or switch"),
-    info("hostname", "Host name", nullptr, "As the host has it"),
+    info("hostname", "Host name", nullptr, "The name that the host gives itself"),
     info("chassis-serial", "Chassis serial", nullptr,
-         "From a rack's GPUs, or from DMI, which mostly only root may read"),
+         "From the GPUs of a rack system, or else from DMI, which usually only root may read"),
     with_role(GPUSONDE_ROLE_DRIVER, info("driver", "Driver", "driver")),
     info("read-time", "Time of reading", nullptr, "In seconds since 1970"),
     info("index", "Index", nullptr),
@@ -43,16 +43,19 @@ constexpr std::array kOutputs{
          "The N of /dev/nvidiaN, which can differ from the index"),
     with_role(GPUSONDE_ROLE_FIRMWARE, info("vbios", "VBIOS", nullptr)),
     info("numa-node", "NUMA node", nullptr),
-    info("nvlinks", "NVLinks", nullptr, "LINK=ADDRESS/PORT for each, with spaces between"),
-    info("topology", "Path to each GPU", nullptr, "INDEX=PATH for each, as in nvidia-smi topo -m"),
+    info("nvlinks", "NVLinks", nullptr,
+         "LINK=ADDRESS/PORT for each link and its far end, separated by spaces"),
+    info("topology", "Path to each GPU", nullptr,
+         "INDEX=PATH for each GPU, as in nvidia-smi topo -m"),
     info("peer-access", "Peer-to-peer reads", nullptr,
-         "INDEX=STATUS for each, as in nvidia-smi topo -p2p r"),
+         "INDEX=STATUS for each GPU, as in nvidia-smi topo -p2p r"),
     info("gpus", "GPUs on the switch", nullptr, "Their UUIDs"),
 };
 
 constexpr std::array kSettings{
     setting(kMaxAge, "seconds", "86400",
-            "How long an inventory is kept while the boot and the cards stay the same"),
+            "Read the inventory again after this long, even if the host has not rebooted or "
+            "changed cards"),
 };
 
 bool is_numeric(std::string_view name) {

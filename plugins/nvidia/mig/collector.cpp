@@ -20,9 +20,10 @@ constexpr std::array kTemplates{smi::kList, kReport};
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr auto kGauge = GPUSONDE_OUTPUT_GAUGE;
 constexpr std::array kOutputs{
-    with_role(GPUSONDE_ROLE_PARENT, output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID")),
-    with_role(GPUSONDE_ROLE_INDEX,
-              output("index", "Index", nullptr, kInfo, nullptr, "On its card")),
+    with_role(GPUSONDE_ROLE_PARENT, output("gpu", "GPU", nullptr, kInfo, nullptr,
+                                           "The UUID of the card that the MIG device is on")),
+    with_role(GPUSONDE_ROLE_INDEX, output("index", "Index", nullptr, kInfo, nullptr,
+                                          "The MIG device's number on its card")),
     with_role(GPUSONDE_ROLE_MODEL,
               output("model", "Model", nullptr, kInfo, nullptr, "Such as MIG 3g.40gb H100")),
     output("profile", "Profile", nullptr, kInfo, nullptr),
@@ -32,11 +33,13 @@ constexpr std::array kOutputs{
         GPUSONDE_ROLE_MEMORY_TOTAL,
         output("memory-total", "Total memory", "MiB", kGauge, nullptr,
                "The compute instances of one GPU instance each get an equal part of its memory")),
-    with_role(GPUSONDE_ROLE_MEMORY_SHARING,
-              output("memory-sharing", "Shares its memory with", nullptr, kInfo, nullptr,
-                     "partitions, while a process on another compute instance uses it")),
-    with_role(GPUSONDE_ROLE_SHARE,
-              output("share", "Share of the card", "%", kInfo, nullptr, "Of its compute slices")),
+    with_role(
+        GPUSONDE_ROLE_MEMORY_SHARING,
+        output(
+            "memory-sharing", "Shares its memory with", nullptr, kInfo, nullptr,
+            "'partitions' while another compute instance of the same GPU instance has a process")),
+    with_role(GPUSONDE_ROLE_SHARE, output("share", "Share of the card", "%", kInfo, nullptr,
+                                          "The MIG device's share of the card's compute slices")),
     output("pids", "Process ids", nullptr, kInfo, nullptr),
 };
 

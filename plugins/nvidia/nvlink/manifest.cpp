@@ -15,14 +15,14 @@ constexpr std::array kTemplates{smi::kLinks,      smi::kLinksWithEnds, smi::kSom
 constexpr auto kCounter = GPUSONDE_OUTPUT_COUNTER;
 constexpr std::array kOutputs{
     with_role(GPUSONDE_ROLE_PARENT,
-              output("gpu", "GPU", nullptr, GPUSONDE_OUTPUT_INFO, nullptr, "Its UUID")),
+              output("gpu", "GPU", nullptr, GPUSONDE_OUTPUT_INFO, nullptr, "The card's UUID")),
     output("link", "Link", nullptr, GPUSONDE_OUTPUT_INFO, nullptr),
     essential(
         output("state", "State", nullptr, GPUSONDE_OUTPUT_STATE, nullptr, "up, down or asleep")),
     output("speed", "Speed", "GB/s", GPUSONDE_OUTPUT_GAUGE, nullptr),
     essential(output(kCounterNames[kReplay], "Replays", nullptr, kCounter, nullptr)),
     essential(output(kCounterNames[kRecovery], "Recoveries", nullptr, kCounter, nullptr,
-                     "On NVLink 5, those that failed")),
+                     "On NVLink 5, only failed recoveries count")),
     essential(output(kCounterNames[kCrc], "CRC errors", nullptr, kCounter, nullptr)),
     output(kCounterNames[kReceive], "Receive errors", nullptr, kCounter, nullptr,
            "NVLink 5: malformed packets, overruns, and Rx, integrity, effective and symbol errors"),
@@ -31,9 +31,10 @@ constexpr std::array kOutputs{
 constexpr std::array kWatches{
     watch({.name = kDown,
            .title = "NVLink down",
-           .meaning = "Critical: a link that was up is down, or a card on an SXM system has fewer "
-                      "up than its siblings, or none beside NVSwitches",
-           .basis = "The card's own past and its siblings; DCGM fails on a link down",
+           .meaning = "Critical: an NVLink that was up is down; or an SXM card has fewer links up "
+                      "than other cards of its host, or has no link up on a host with NVSwitches",
+           .basis = "The card's links in earlier runs, and the other cards of the host. DCGM also "
+                    "fails when a link is down",
            .action = "Drain the host and reboot it. If the link stays down, have the baseboard or "
                      "bridge checked. If that was removed, run 'gpusonde forget'.",
            .explains = "nvlink-errors,fabric",
@@ -41,9 +42,9 @@ constexpr std::array kWatches{
            .rests_on_past = true}),
     watch({.name = kErrors,
            .title = "NVLink errors",
-           .meaning =
-               "Error counts rose since the last run. Critical: recoveries. Warning: any other",
-           .basis = "DCGM, which also fails on replays",
+           .meaning = "An NVLink's error counts have risen since the last run. Critical: the count "
+                      "of recoveries rose. Warning: any other count rose",
+           .basis = "DCGM, which is stricter: it fails on replays as well as on recoveries",
            .action = "If they go on rising, drain the host and reset its cards. If they return, "
                      "have the baseboard or bridge checked."}),
 };

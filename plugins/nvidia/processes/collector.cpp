@@ -41,7 +41,8 @@ constexpr std::array kTemplates{kApps,         kAppsOfSome, kOwners,      kArgum
 
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr std::array kOutputs{
-    with_role(GPUSONDE_ROLE_PARENT, output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID")),
+    with_role(GPUSONDE_ROLE_PARENT,
+              output("gpu", "GPU", nullptr, kInfo, nullptr, "The card's UUID")),
     output("pid", "Process id", nullptr, kInfo, nullptr),
     with_role(
         GPUSONDE_ROLE_USER,
@@ -58,7 +59,8 @@ constexpr std::array kOutputs{
                                               "The first 12 digits of its id")),
     with_role(GPUSONDE_ROLE_POD,
               output("pod", "Kubernetes pod", nullptr, kInfo, nullptr, "Its UID")),
-    output("command", "Command line", nullptr, kInfo, nullptr, "Only with the setting below"),
+    output("command", "Command line", nullptr, kInfo, nullptr,
+           "Only if collector:processes:command-lines is true"),
     with_role(GPUSONDE_ROLE_PARTITION,
               output("partition", "MIG device", nullptr, kInfo, nullptr, "Its UUID")),
 };
@@ -66,22 +68,23 @@ constexpr std::array kOutputs{
 constexpr std::array kSettings{
     setting(kCommandLines, "boolean", "false", "Also read command lines, which can hold secrets"),
     setting(kIdleAfter, "seconds", "14400",
-            "How long a card may be held at no load, for the watch idle"),
+            "How long processes may hold a card without load before the watch idle warns"),
 };
 
 constexpr std::array kWatches{
     watch({.name = kIdle,
            .title = "Held and idle",
            .enabled = false,
-           .meaning = "Warning: processes hold over 1 GiB of a card that has been at 2 % or less "
-                      "in every run for 4 hours",
+           .meaning = "Warning: processes hold over 1 GiB of a card's memory, but the card's "
+                      "utilization has been 2 % or less in every run for 4 hours",
            .basis = "Our own",
            .action = "Ask them to free the card.",
            .is_about_use = true}),
     watch({.name = kLeaked,
            .title = "Memory left behind",
-           .meaning = "Warning: a process that no longer exists holds 1 GiB or more, for 2 runs; "
-                      "or over 2.5 GiB have been in use for 2 hours with no load and no process",
+           .meaning = "Warning: a process that no longer exists has held 1 GiB or more of a card's "
+                      "memory for 2 runs; or a card with no load and no process has had over 2.5 "
+                      "GiB in use for 2 hours",
            .basis = "Our own",
            .action = "Look for its children with 'fuser -v /dev/nvidia*' as root, and end them. If "
                      "there are none, reset the card.",

@@ -25,42 +25,45 @@ constexpr std::array kTemplates{
 constexpr auto kInfo = GPUSONDE_OUTPUT_INFO;
 constexpr std::array kOutputs{
     with_role(GPUSONDE_ROLE_PARENT,
-              output("gpu", "GPU", nullptr, kInfo, nullptr, "Its UUID, if that is known")),
+              output("gpu", "GPU", nullptr, kInfo, nullptr, "The card's UUID, if it is known")),
     output("pci-address", "PCI address", nullptr, kInfo, nullptr,
-           "Of the card, or for an SXid of the switch"),
+           "The card's address, or the NVSwitch's for an SXid"),
     output("source", "Source", nullptr, kInfo, nullptr,
-           "xid or sxid; without a code, reset-required or unreadable"),
+           "xid or sxid; reset-required or unreadable for a log line without a code"),
     output("code", "Code", nullptr, kInfo, nullptr),
     output("class", "Class", nullptr, kInfo, nullptr,
            "hardware, suspect, unknown, application or notice"),
-    essential(with_role(GPUSONDE_ROLE_FAULT_COUNT,
-                        output("events", "Events", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr,
-                               "Since the boot; lines within 2 s of each other are one"))),
-    output("age", "Age", "s", kInfo, "age", "Of the last"),
+    essential(with_role(
+        GPUSONDE_ROLE_FAULT_COUNT,
+        output("events", "Events", nullptr, GPUSONDE_OUTPUT_COUNTER, nullptr,
+               "Counted since the boot; log lines within 2 s of each other are one event"))),
+    output("age", "Age", "s", kInfo, "age", "The time since the last event"),
     output("description", "Description", nullptr, kInfo, nullptr),
     output("action", "Action", nullptr, kInfo, nullptr),
-    output("program", "Program", nullptr, kInfo, nullptr, "That the driver named"),
+    output("program", "Program", nullptr, kInfo, nullptr,
+           "The program that the driver named in the log"),
     output("message", "Message", nullptr, kInfo, nullptr, "The driver's words"),
 };
 
 constexpr std::array kWatches{
-    watch({.name = kHardwareWatch,
-           .title = "Hardware Xid",
-           .meaning =
-               "Critical: the driver logged a hardware Xid or SXid, or asked for a recovery. "
-               "Warning: a suspect one. It holds until a reboot, a reset or 'gpusonde forget'",
-           .basis = "The driver, and the codes for which NVIDIA's catalog asks for a reset or a "
-                    "reboot; the warnings are our own",
-           .action = "Do what the alert says for its code.",
-           .explains = "xid-sibling,recovery,fault,ecc-errors,nvlink-down,nvlink-errors,fabric,"
-                       "pcie-errors,bus-count,vanished",
-           .rests_on_past = true}),
+    watch(
+        {.name = kHardwareWatch,
+         .title = "Hardware Xid",
+         .meaning = "Critical: the driver logged an error code (Xid or SXid) that means a hardware "
+                    "fault, or asked for a recovery. Warning: the driver logged a code of the "
+                    "class suspect. The alert stays until a reboot, a reset or 'gpusonde forget'",
+         .basis = "The driver. A code is critical if NVIDIA's catalog asks for a reset or a "
+                  "reboot. The codes that warn are our own choice",
+         .action = "Do what the alert says for its code.",
+         .explains = "xid-sibling,recovery,fault,ecc-errors,nvlink-down,nvlink-errors,fabric,"
+                     "pcie-errors,bus-count,vanished",
+         .rests_on_past = true}),
     watch({.name = kSiblingWatch,
            .title = "Recovery for another's fault",
            .meaning =
                "Critical: the driver asks for this card's recovery (Xid 154) within a minute "
                "of another device's hardware Xid",
-           .basis = "The driver; the minute is our own",
+           .basis = "The driver. The limit of one minute is our own",
            .action = "Do what the driver asks. The fault is the other device's.",
            .explains = "recovery,fault,nvlink-down,nvlink-errors,fabric",
            .rests_on_past = true}),
@@ -68,7 +71,7 @@ constexpr std::array kWatches{
            .title = "Application Xid",
            .enabled = false,
            .meaning = "Warning: a job caused an Xid in the last 10 minutes",
-           .basis = "The time is nvidia_gpu_exporter's",
+           .basis = "The 10 minutes come from nvidia_gpu_exporter",
            .action = "Restart the application. If it happens again, debug that first."}),
 };
 

@@ -46,18 +46,18 @@ constexpr std::array kOutputs{
 };
 
 constexpr std::array kWatches{
-    watch(
-        {.name = kHardwareWatch,
-         .title = "Hardware Xid",
-         .meaning = "Critical: the driver logged an error code (Xid or SXid) that means a hardware "
-                    "fault, or asked for a recovery. Warning: the driver logged a code of the "
-                    "class suspect. The alert stays until a reboot, a reset or 'gpusonde forget'",
-         .basis = "The driver. A code is critical if NVIDIA's catalog asks for a reset or a "
-                  "reboot. The codes that warn are our own choice",
-         .action = "Do what the alert says for its code.",
-         .explains = "xid-sibling,recovery,fault,ecc-errors,nvlink-down,nvlink-errors,fabric,"
-                     "pcie-errors,bus-count,vanished",
-         .rests_on_past = true}),
+    watch({.name = kHardwareWatch,
+           .title = "Hardware Xid",
+           .meaning =
+               "Critical: the driver logged an error code (Xid or SXid) that means a hardware "
+               "fault, or asked for a recovery. Warning: the driver logged a code of the "
+               "class suspect. The alert stays until a reboot, a reset or 'gpusonde forget'",
+           .basis = "The driver. A code is critical if NVIDIA's catalog asks for a reset or a "
+                    "reboot. The codes that warn are our own choice",
+           .action = "Do what the alert says for its code.",
+           .explains = "xid-sibling,recovery,fault,ecc-errors,nvlink-down,nvlink-errors,fabric,"
+                       "pcie-errors,bus-count,vanished",
+           .rests_on_past = true}),
     watch({.name = kSiblingWatch,
            .title = "Recovery for another's fault",
            .meaning =

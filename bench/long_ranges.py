@@ -1,17 +1,16 @@
 """A year's usage, and what a card's page asks, from the history of 1,000 hosts."""
 
-import json
 import sqlite3
-import statistics
 import time
 from contextlib import closing
 from pathlib import Path
 
 from measuring import MeasuringRig, report
-from serving import DAY, Server, serve
+from serving import DAY, serve
 from simulated_fleet import simulator
 
 HOSTS, USERS, DAYS, EVENTS_A_DAY, GOAL_MILLISECONDS = 1_000, 200, 364, 2_000, 300
+WEEK = 7 * DAY
 
 
 def add_year(history: sqlite3.Connection) -> int:
@@ -26,6 +25,12 @@ def add_year(history: sqlite3.Connection) -> int:
             history.execute(
                 f"INSERT INTO usage SELECT {hour}, host, 'user' || ((n * 7 + {shift}) % {USERS}), "
                 f"{shift} * {HOSTS} + n, 28800, 900, 1.4e7, model, 0, 0 FROM hosts"
+            )
+        for week in range((end - DAYS * DAY) // WEEK, end // WEEK + 1):
+            history.execute(
+                "INSERT INTO samples (step, span, card, time, n, utilization, joules) "
+                "SELECT 3600, ?, cards.id, value, 60, 48000, 1750000 FROM cards CROSS JOIN json_each(?)",
+                (week, str(list(range(max(week * WEEK, end - DAYS * DAY), min((week + 1) * WEEK, end), 3600)))),
             )
         for day in range(DAYS):
             history.execute(
@@ -45,17 +50,6 @@ def await_sums(path: Path, until: int) -> None:
     print(f"  the server summed the year in {time.monotonic() - started:.0f} s, as it does once after an upgrade")
 
 
-def seconds_for(server: Server, question: str) -> float:
-    times = []
-    for _ in range(5):
-        started = time.perf_counter()
-        answer = server.get(f"/api/v1/{question}")
-        times.append(time.perf_counter() - started)
-    if not json.loads(answer):
-        raise RuntimeError(f"{question} gave nothing")
-    return statistics.median(times)
-
-
 def run(rig: MeasuringRig) -> bool:
     print(f"A year of usage by {USERS} users and of {EVENTS_A_DAY} events a day, on {HOSTS} hosts")
     with simulator(rig, HOSTS) as fleet:
@@ -66,12 +60,11 @@ def run(rig: MeasuringRig) -> bool:
             until = add_year(history)
         with serve(rig, fleet) as server:
             await_sums(fleet / "data/history.db", until)
-            questions = [f"usage?by={by}" for by in ("user", "host", "model", "day", "month", "total")]
-            questions += ["usage?host=sim00500", f"events?gpu={uuid}"]
-            return all(
-                [
-                    report(f"ms for {question.split('GPU-')[0]}", 1e3 * seconds_for(server, f"{question}&from=365d"),
-                           GOAL_MILLISECONDS, False)
-                    for question in questions
-                ]
-            )
+            questions = [f"usage?by={by}" for by in ("user", "host", "model", "day", "month", "total", "gpu")]
+            questions += [f"usage?by={by}&user=user7" for by in ("job", "host", "day")]
+            questions += [f"usage?by={by}&host=sim[00001-00032]" for by in ("user", "model", "gpu")]
+            questions += ["usage?host=sim00500", "usage?by=job&host=sim00500", f"events?gpu={uuid}"]
+            times = {one.split("GPU-")[0]: server.milliseconds_for(f"/api/v1/{one}&from=365d") for one in questions}
+            half = server.milliseconds_for("/api/v1/usage?by=user&host=sim[00001-00500]&from=365d")
+    print(f"  ms for usage by user on 500 named hosts, which reads each of their jobs: {half:.0f}")
+    return all([report(f"ms for {question}", taken, GOAL_MILLISECONDS, False) for question, taken in times.items()])

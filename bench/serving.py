@@ -44,6 +44,17 @@ class Server:
         with DIRECT.open(request) as answer:
             return json.load(answer)
 
+    def milliseconds_for(self, path: str, least_rows: int = 1) -> float:
+        """The median of 9 answers."""
+        times = []
+        for _ in range(9):
+            started = time.perf_counter()
+            answer = self.get(path)
+            times.append(time.perf_counter() - started)
+        if len(json.loads(answer)) < least_rows:
+            raise RuntimeError(f"the answer to {path} is not whole")
+        return statistics.median(times) * 1e3
+
     def size_of(self, path: str) -> int:
         with self._open(path, False) as answer:
             return sum(map(len, iter(lambda: answer.read(1 << 20), b"")))
@@ -145,14 +156,7 @@ def add_past(history: sqlite3.Connection, tier: str, seconds: int) -> float:
 
 
 def chart_milliseconds(server: Server, host: str) -> float:
-    times = []
-    for _ in range(9):
-        started = time.perf_counter()
-        answer = server.get(f"/api/v1/history?host={host}&from=30d")
-        times.append(time.perf_counter() - started)
-    if len(json.loads(answer)) < 700 * GPUS:
-        raise RuntimeError("the chart is not whole")
-    return statistics.median(times) * 1e3
+    return server.milliseconds_for(f"/api/v1/history?host={host}&from=30d", least_rows=700 * GPUS)
 
 
 def run_with_history(rig: MeasuringRig) -> bool:

@@ -240,8 +240,8 @@ TEST_F(Samples, TheJobsOfVersion3KeepTheirHostsAndHours) {
   {
     store::Database history =
         store::open_history(workspace.path("data"), store::Database::Access::kWrite);
-    for (const char* sql :
-         {"DROP TABLE jobs", "DROP TABLE totals", "DROP TABLE evidence", "PRAGMA user_version = 3"})
+    for (const char* sql : {"DROP TABLE jobs", "DROP TABLE totals", "DROP TABLE card_totals",
+                            "DROP TABLE evidence", "PRAGMA user_version = 3"})
       history.run(sql);
   }
   const nlohmann::json before = jobs();
@@ -261,6 +261,15 @@ TEST_F(Samples, TheHistoryOfVersion4OpensWhole) {
   const nlohmann::json report = served.api("report?gpu=" + uuid.substr(0, 12)).at(0);
   EXPECT_EQ(report["incidents"], 1);
   EXPECT_EQ(report["snapshots"].at(0)["counters"]["ecc-errors"], 0);
+}
+
+TEST_F(Samples, TheHistoryOfVersion5OpensWhole) {
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-5", workspace.path("data"));
+  const Served served(workspace,
+                      config() + Words{"--set", "server:history:keep-hourly-means=7000d"});
+  const std::string day = "&from=2026-12-30&to=2026-12-31";
+  EXPECT_EQ(served.api("usage?by=total" + day).at(0)["gpu_hours"], 0.0197);
+  EXPECT_EQ(served.api("usage?by=gpu" + day).size(), 16);
 }
 
 TEST_F(Samples, TheServersConfigurationOfVersion1IsGood) {

@@ -14,7 +14,7 @@ namespace {
 class Totals : public testing::Test {
  protected:
   using Hours = std::chrono::hours;
-  static constexpr int kHours = 70 * 24;
+  static constexpr int kHours = 140 * 24;
   static constexpr Time kFirstHour = std::chrono::sys_days(std::chrono::year(2026) / 1 / 5);
 
   // Whole hours, so that the order of a sum changes nothing.
@@ -24,7 +24,13 @@ class Totals : public testing::Test {
     const std::string user = fmt::format("u{}", dice() % 3);
     const char* model = host == "n0" ? "A100" : "H100";
     const double seconds = 3600.0 * static_cast<double>(dice() % 8);
+    const int64_t card = 1 + static_cast<int64_t>(dice() % 2);
+    const auto load = dice() % 5 == 0 ? std::nullopt : std::optional<int64_t>(80 * (dice() % 12));
     for (store::Database* history : {&plain, &summed}) {
+      history->run(
+          "INSERT OR IGNORE INTO samples (step, span, card, time, n, utilization, joules) VALUES "
+          "(3600, ?1 / 604800, ?2, ?1, 1, ?3, ?3 * 4500)",
+          {time, card, load});
       history->run("INSERT OR IGNORE INTO capacity VALUES (?, ?, ?, 28800)", {time, host, model});
       history->run("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, '7', ?4, ?4, ?4, ?5, ?4, 0)",
                    {time, host, user, seconds, model});
@@ -46,13 +52,13 @@ class Totals : public testing::Test {
   }
 
   void expect_same_answers() {
-    for (const char* by : {"user", "job", "host", "model", "day", "month", "total"}) {
+    for (const char* by : {"user", "job", "host", "model", "day", "month", "total", "gpu"}) {
       for (unsigned filters = 0; filters < 4; ++filters) {
         store::Question question;
         question.by = by;
         question.from = kFirstHour + Hours(dice() % (kHours / 2)) - Hours(200);
         question.to = question.from + Hours(1 + dice() % kHours);
-        question.user = filters % 2 == 0 ? "" : "u1";
+        question.user = filters % 2 == 0 || question.by == "gpu" ? "" : "u1";
         question.host = filters / 2 == 0 ? "" : "n[0-1]";
         EXPECT_EQ(answer(summed, question), answer(plain, question)) << by << " " << filters;
       }
@@ -75,7 +81,7 @@ TEST_F(Totals, AnswerAsTheHoursDoAlsoAfterALateRunAndAfterPruning) {
   for (int hour = 0; hour < kHours; ++hour) {
     if (hour / 24 != 33) add_hour(hour);
   }
-  EXPECT_EQ(sum_all(), 68);
+  EXPECT_EQ(sum_all(), 138);
   expect_same_answers();
 
   add_hour(33 * 24 + 5);
@@ -87,6 +93,26 @@ TEST_F(Totals, AnswerAsTheHoursDoAlsoAfterALateRunAndAfterPruning) {
   for (store::Database* history : {&plain, &summed})
     store::prune_before(*history, kFirstHour + Hours(17 * 24 + 7));
   expect_same_answers();
+}
+
+TEST_F(Totals, OfVersion4AreLeftAsideAndMadeAnew) {
+  const Workspace old;
+  std::filesystem::copy(SOURCE_DIR "/fixtures/data-folder/version-4/history.db", old.path());
+  store::Question question;
+  question.from = kFirstHour;
+  question.to = kFirstHour + Hours(2 * 365 * 24);
+  const auto ask = [&](store::Database::Access access) {
+    store::Database history = store::open_history(old.path(), access);
+    while (access != store::Database::Access::kRead && store::sum_next_day(history, question.to)) {
+    }
+    return answer(history, question);
+  };
+  constexpr std::array<const char*, 4> kDone{};
+  store::Database(old.path("history.db"), {0x67707548, kDone}, store::Database::Access::kWrite)
+      .run("INSERT INTO marks VALUES ('summed', 1900000000)");
+  const std::string before = ask(store::Database::Access::kRead);
+  EXPECT_THAT(before, testing::HasSubstr("user1,"));
+  EXPECT_EQ(ask(store::Database::Access::kWrite), before);
 }
 
 }  // namespace

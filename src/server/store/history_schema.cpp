@@ -30,12 +30,14 @@ namespace {
 #define JOBS_OF_VERSION_3                                                              \
   "SELECT job, host, user, '' AS cards, min(hour) AS first, max(hour) + 3599 AS last " \
   "FROM usage WHERE job != '' GROUP BY job, host, user"
-#define VERSION_3_AS_4 \
+// Without the mark of what is summed, the totals of version 4 are not read.
+#define VERSION_4_AS_5 "CREATE TEMP VIEW marks AS SELECT * FROM main.marks WHERE name != 'summed'"
+#define VERSION_3_AS_5 \
   "CREATE TEMP TABLE " EVIDENCE_TABLE "; CREATE TEMP VIEW jobs AS " JOBS_OF_VERSION_3
-#define VERSION_2_AS_4 \
-  "CREATE TEMP TABLE " SERIES_TABLE "; CREATE TEMP TABLE " READINGS_TABLE "; " VERSION_3_AS_4
+#define VERSION_2_AS_5 \
+  "CREATE TEMP TABLE " SERIES_TABLE "; CREATE TEMP TABLE " READINGS_TABLE "; " VERSION_3_AS_5
 
-constexpr std::array<const char*, 4> kMigrations{
+constexpr std::array<const char*, 5> kMigrations{
     R"(
 CREATE TABLE cards (
   id INTEGER PRIMARY KEY, uuid TEXT NOT NULL, host TEXT NOT NULL, model TEXT NOT NULL,
@@ -88,11 +90,24 @@ CREATE TABLE totals (
 CREATE TABLE jobs (
   job TEXT NOT NULL, host TEXT NOT NULL, user TEXT NOT NULL, cards TEXT NOT NULL,
   first INTEGER NOT NULL, last INTEGER NOT NULL, PRIMARY KEY (job, host, user, cards)) WITHOUT ROWID;
-INSERT INTO jobs )" JOBS_OF_VERSION_3};
-constexpr std::array<const char*, 3> kReadersViews{
+INSERT INTO jobs )" JOBS_OF_VERSION_3,
+    R"(
+DROP TABLE totals;
+DELETE FROM marks WHERE name = 'summed';
+CREATE TABLE totals (
+  step INTEGER NOT NULL, start INTEGER NOT NULL, facet TEXT NOT NULL, host TEXT NOT NULL,
+  user TEXT NOT NULL, model TEXT NOT NULL, job TEXT NOT NULL, used REAL NOT NULL, idle REAL NOT NULL,
+  energy REAL NOT NULL, reserved REAL NOT NULL, unused REAL NOT NULL, room REAL NOT NULL,
+  PRIMARY KEY (step, start, facet, host, user, model, job)) WITHOUT ROWID;
+CREATE INDEX totals_by_user ON totals (step, start, facet, user) WHERE facet = 'holder';
+CREATE TABLE card_totals (
+  step INTEGER NOT NULL, start INTEGER NOT NULL, card INTEGER NOT NULL, joules INTEGER,
+  utilization REAL NOT NULL, hours INTEGER NOT NULL, PRIMARY KEY (step, start, card)) WITHOUT ROWID
+)"};
+constexpr std::array<const char*, 4> kReadersViews{
     ("CREATE TEMP VIEW usage AS " USAGE_OF_VERSION_1
-     "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1 "; " VERSION_2_AS_4),
-    (VERSION_2_AS_4), (VERSION_3_AS_4)};
+     "; CREATE TEMP VIEW capacity AS " CAPACITY_OF_VERSION_1 "; " VERSION_2_AS_5),
+    (VERSION_2_AS_5), (VERSION_3_AS_5), VERSION_4_AS_5};
 constexpr Database::Format kFormat{0x67707548, kMigrations, kReadersViews};  // "gpuH"
 
 }  // namespace

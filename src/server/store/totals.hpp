@@ -1,4 +1,4 @@
-// Sums of usage and capacity over days, so that a long range need not read every host's hours.
+// Sums of usage, capacity and energy over days, so that a long range need not read every hour.
 // Everything here throws StoreError.
 #pragma once
 
@@ -8,8 +8,12 @@
 
 namespace gpusonde::store {
 
-// What the sums keep apart.
-enum class Facet { kModelAndUser, kHost, kNone };
+// What a sum keeps apart.
+enum class Facet {
+  kModel,   // The model and the user.
+  kHost,    // The host and the model.
+  kHolder,  // The host, user, model and job. These are many, so only single days are summed.
+};
 
 // Sums the earliest day that has ended and is not summed. Returns false if there is none.
 bool sum_next_day(Database& history, Time now);
@@ -25,10 +29,16 @@ struct UsageRows {
   int64_t from;
   int64_t to;
   Facet facet;
-  bool keeps_days_apart = false;
-  std::string of_few_hosts = {};  // SQL for those, if only a few are wanted.
+  bool keeps_days_apart;
+  // These are SQL, and need a facet that has their column.
+  std::string of_hosts;  // A condition.
+  std::string user;      // A parameter, or empty for all. Capacity is not limited by it.
 
   std::string sql(Database& history) const;
 };
+
+// Likewise for the cards whose ids `cards` selects. The columns are card, joules, the sum of each
+// hour's mean utilization in percent, and the number of those hours.
+std::string energy_rows(Database& history, int64_t from, int64_t to, const std::string& cards);
 
 }  // namespace gpusonde::store

@@ -22,17 +22,16 @@ std::string begin_with_range(std::vector<std::string> names, const Question& que
 void ask_energy(Database& history, const Scope& question, Sheet& sheet) {
   const std::string range = begin_with_range(
       {"uuid", "host", "model", "energy_kwh", "utilization_percent"}, question, sheet);
-  const Tier& tier = kTiers.back();
+  const auto [from, to] = hours_of(question);
+  const std::string cards = fmt::format("SELECT id FROM cards WHERE {} AND {}",
+                                        question.has_host("host", 1), is_named("uuid", 2));
   history.run(
       fmt::format(
-          "SELECT uuid, host, model, round(sum(joules) / 3.6e6, 4) AS energy, "
-          "round(avg(utilization * 0.1 / n), 1) {} FROM samples JOIN cards ON card = id "
-          "WHERE step = ?1 AND span BETWEEN ?2 / ?4 AND ?3 / ?4 AND time > ?2 - 3600 AND time < ?3 "
-          "AND {} AND {} GROUP BY card ORDER BY energy DESC, uuid",
-          range, question.has_host("host", 5), is_named("uuid", 6)),
-      {tier.step, seconds_of(question.from), seconds_of(question.to), tier.span, question.host,
-       question.gpu},
-      into(sheet));
+          "SELECT uuid, host, model, energy, load {} FROM (SELECT card, round(sum(joules) / "
+          "3.6e6, 4) AS energy, round(sum(utilization) / sum(hours), 1) AS load FROM ({}) "
+          "GROUP BY card) JOIN cards ON card = id ORDER BY energy DESC, uuid",
+          range, energy_rows(history, seconds_of(from), seconds_of(to), cards)),
+      {question.host, question.gpu}, into(sheet));
 }
 
 std::string key_of(const std::string& by) {
@@ -41,22 +40,23 @@ std::string key_of(const std::string& by) {
   return by == "total" ? "'all'" : by;
 }
 
-// The sums that can answer the question.
+// The coarsest sums that can answer the question.
 Facet facet_for(const Scope& question) {
   const std::string& by = question.by;
-  if (by == "job") return Facet::kNone;
-  if (by != "host" && question.host.empty()) return Facet::kModelAndUser;
-  return by == "user" || by == "model" || !question.user.empty() ? Facet::kNone : Facet::kHost;
+  if (by == "job") return Facet::kHolder;
+  if (by != "host" && question.host.empty()) return Facet::kModel;
+  return by == "user" || !question.user.empty() ? Facet::kHolder : Facet::kHost;
 }
 
 std::string rows_for(Database& history, const Scope& question, Facet facet) {
-  constexpr size_t kFewHosts = 32;
   const auto [from, to] = hours_of(question);
-  const UsageRows rows{
-      seconds_of(from), seconds_of(to), facet, question.by == "day" || question.by == "month",
-      !question.host.empty() && question.host_count <= kFewHosts ? question.has_host("host", 1)
-                                                                 : ""};
-  return fmt::format("({}) WHERE {}", rows.sql(history), question.has_host("host", 1));
+  return UsageRows{seconds_of(from),
+                   seconds_of(to),
+                   facet,
+                   question.by == "day" || question.by == "month",
+                   question.has_host("host", 1),
+                   question.user.empty() ? "" : "?2"}
+      .sql(history);
 }
 
 }  // namespace
@@ -86,11 +86,10 @@ void ask_usage(Database& history, const Question& asked, Sheet& sheet) {
   // even where nothing was used.
   const bool is_of_people = by == "user" || by == "job";
   const std::string capacity =
-      is_of_people
-          ? fmt::format("(SELECT sum(room) FROM {})",
-                        rows_for(history, question,
-                                 question.host.empty() ? Facet::kModelAndUser : Facet::kHost))
-          : "sum(room)";
+      is_of_people ? fmt::format("(SELECT sum(room) FROM ({}))",
+                                 rows_for(history, question,
+                                          question.host.empty() ? Facet::kModel : Facet::kHost))
+                   : "sum(room)";
   history.run(fmt::format(
                   R"(
 SELECT name {who}, round(used / 3600.0, 4), round(idle / 3600.0, 4), round(energy / 3.6e6, 4),
@@ -98,14 +97,13 @@ SELECT name {who}, round(used / 3600.0, 4), round(idle / 3600.0, 4), round(energ
   round(100 * used / room, 1), round(100 * reserved / room, 1) {range}
 FROM (SELECT {key} AS name, user, sum(used) AS used, sum(idle) AS idle, sum(energy) AS energy,
         sum(reserved) AS reserved, sum(unused) AS unused, {capacity} AS room
-      FROM {rows} AND {of_user} GROUP BY {group} {who})
+      FROM ({rows}) {only_people} GROUP BY {group} {who})
 {only_used} ORDER BY {order} name {who})",
                   fmt::arg("who", by == "job" ? ", user" : ""), fmt::arg("capacity", capacity),
                   fmt::arg("range", range), fmt::arg("key", key_of(by)),
                   fmt::arg("group", by == "day" ? "hour / 86400" : "1"),
                   fmt::arg("rows", rows_for(history, question, facet_for(question))),
-                  fmt::arg("of_user", is_of_people ? "user != '' AND ?2 IN ('', user)"
-                                                   : "(user = '' OR ?2 IN ('', user))"),
+                  fmt::arg("only_people", is_of_people ? "WHERE user != ''" : ""),
                   fmt::arg("only_used", by == "job" || (by == "host" && !question.user.empty())
                                             ? "WHERE used > 0 OR name != '' AND reserved > 0"
                                             : ""),

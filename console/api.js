@@ -108,10 +108,10 @@ export function wordsOf(error) {
   return error.message.includes("such as") ? error.message : withLocalTimes(error.message);
 }
 
-/** @type {(method: string, path: string, body?: object) => Promise<any>} */
-export async function submit(method, path, body = undefined) {
+/** @type {(method: string, path: string, body?: object, query?: Record<string, string>) => Promise<any>} */
+export async function submit(method, path, body = undefined, query = {}) {
   const options = { method, body: body && JSON.stringify(body) };
-  const response = await send(address(path), savedToken(), options);
+  const response = await send(address(path, query), savedToken(), options);
   dispatchEvent(new Event("changed"));
   return response.status === 204 ? undefined : response.json();
 }

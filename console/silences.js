@@ -51,11 +51,12 @@ const askForSilence = (what, scopeOf) =>
       html("label", {}, "Comment", html("input", { name: "comment", maxlength: 200 })),
     ],
     (fields) =>
-      submit("POST", "silences", {
-        ...scopeOf(fields),
-        duration: `${secondsIn(fields)}s`,
-        comment: fields.comment,
-      }),
+      submit(
+        "POST",
+        "silences",
+        { ...scopeOf(fields), duration: `${secondsIn(fields)}s`, comment: fields.comment },
+        { strict: "true" },
+      ),
   );
 
 /** @param {import("./api.js").Alert} alert */

@@ -48,6 +48,8 @@ TEST_F(Console, SilencesAHealthyHostExtendsThatAndEndsOneAtATime) {
   browser.fill("[name=comment]", "new cables");
   browser.fill("[name=host]", " \n");
   EXPECT_TRUE(browser.shows("A silence needs a host"));
+  browser.fill("[name=host]", "wz01\n");
+  EXPECT_TRUE(browser.shows("The server does not watch wz01. Did you mean 'ws01'?"));
   served.process.signal(SIGKILL);
   ASSERT_TRUE(eventually([&] { return served.get("/healthz").status == 0; }));
   browser.fill("[name=host]", "ws02\n");

@@ -1,7 +1,4 @@
 // gpusonde silence: keeps a server's alerts from its receivers for a time.
-#include <algorithm>
-#include <set>
-
 #include "base/clock_time.hpp"
 #include "base/host_range.hpp"
 #include "base/url.hpp"
@@ -11,9 +8,7 @@
 #include "cli/server_flags.hpp"
 #include "cli/terminal.hpp"
 #include "config/value.hpp"
-#include "model/event.hpp"
 #include "output/views/silences.hpp"
-#include "server/notify/silences.hpp"
 
 namespace gpusonde::cli {
 namespace {
@@ -53,13 +48,13 @@ class SilenceCommand final : public AskingCommand {
           "--end takes only the id. To change a silence, add a new one and end the old.");
     if (describes_one && hosts_.empty())
       throw UserError("Name the hosts to silence, or '*' for all.");
-    Json request = hosts_.empty() ? Json() : new_silence();
+    const Json request = hosts_.empty() ? Json() : new_silence();
     server_.require();
     if (!ended_.empty()) server_.ask(kSilences + ("/" + url_encoded(ended_)), {}, "DELETE");
-    if (!hosts_.empty()) complete(request);
-    const std::string list = hosts_.empty()
-                                 ? server_.ask(kSilences)
-                                 : "[" + server_.ask(kSilences, json_text(request)) + "]";
+    const std::string list =
+        hosts_.empty()
+            ? server_.ask(kSilences)
+            : "[" + server_.ask(kSilences + std::string("?strict=true"), json_text(request)) + "]";
     const std::string text = format_ == "json"
                                  ? json_text(Json::parse(list)) + "\n"
                                  : views::silences_text(list, style_for_stdout("auto"));
@@ -75,10 +70,9 @@ class SilenceCommand final : public AskingCommand {
       throw UserError("--gpu needs a UUID, or 8 or more of its characters, and not an index.");
     Json request{{"host", fold_hosts(expand_hosts(joined(hosts_, ",")))}};
     if (until_.empty()) {
-      request["duration"] = std::to_string(Value("for", {duration_, "--for"}).span().count()) + "s";
+      request["duration"] = std::to_string(Value("--for", {duration_, ""}).span().count()) + "s";
     } else {
-      request["until"] =
-          format_time(Value("until", {until_, "--until"}).coming_moment(wall_time()));
+      request["until"] = format_time(Value("--until", {until_, ""}).coming_moment(wall_time()));
     }
     for (const auto& [name, text] :
          {std::pair("watch", watch_), {"instance", instance_}, {"comment", comment_}}) {
@@ -87,41 +81,7 @@ class SilenceCommand final : public AskingCommand {
     return request;
   }
 
-  // A misspelt name would leave the host paging. A jump host is known only by its alert.
-  void complete(Json& request) const {
-    const HostMatcher matcher(request.value("host", ""));
-    std::set<std::string> known{kServerHost};
-    bool has_card = instance_.empty();
-    for (const Json& alert : Json::parse(server_.ask("/api/v1/alerts"))) {
-      known.insert(lower_case(alert.value("host", "")));
-      if (!matcher.matches(alert.value("host", ""))) continue;
-      has_card = has_card || names_instance(instance_, alert.value("instance", ""));
-    }
-    const Json fleet = Json::parse(server_.ask("/api/v1/hosts"));
-    for (const Json& host : fleet.at("hosts")) {
-      known.insert(lower_case(host.value("host", "")));
-      if (instance_.empty() || !matcher.matches(host.value("host", ""))) continue;
-      for (const Json& card : host.at("gpus")) {
-        const bool has_serial = card.value("serial", "") == instance_;
-        if (has_serial) request["instance"] = card.at("uuid");
-        has_card = has_card || has_serial || names_instance(instance_, card.value("uuid", ""));
-      }
-    }
-    refuse_unknown_hosts(matcher, known);
-    if (!has_card) throw UserError("Those hosts have no card " + in_quotes(instance_) + ".");
-  }
-
-  void refuse_unknown_hosts(const HostMatcher& matcher, const std::set<std::string>& known) const {
-    std::vector<std::string> unknown;
-    std::ranges::set_difference(matcher.names(), known, std::back_inserter(unknown));
-    const auto is_named = [&](const std::string& one) { return notify::names_host(matcher, one); };
-    if (unknown.empty() && std::ranges::any_of(known, is_named)) return;
-    throw UserError("The server does not watch " +
-                    shortened(fold_hosts(unknown.empty() ? hosts_ : unknown), 200) +
-                    ". 'gpusonde status' shows its hosts.");
-  }
-
-  // Only the server knows its watches, so a misspelt one cannot be refused here.
+  // A watch may be silenced before it has an alert, so a name without one is not refused.
   void note_if_watch_is_quiet() const {
     for (const Json& alert : Json::parse(server_.ask("/api/v1/alerts"))) {
       if (matches_wildcard(watch_, alert.value("watch", ""))) return;

@@ -1,6 +1,4 @@
-// Alerts, and the two ways to make them stop: a silence, and forgetting.
-#include <fmt/format.h>
-
+// Alerts, and forgetting them.
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -50,25 +48,6 @@ Json fate_of(const ForgottenAlerts& forgotten, const Call& call) {
   return fate;
 }
 
-// Whether the silence covers any alert that the host could have.
-bool reaches_host(notify::Silence silence, const std::string& host) {
-  silence.watch.clear();
-  silence.instance.clear();
-  Alert any;
-  any.host = host;
-  return silence.covers(any);
-}
-
-void record_silence(const Call& call, const char* name, const notify::Silence& silence) {
-  const auto or_any = [](const std::string& pattern) { return pattern.empty() ? "any" : pattern; };
-  call.backend.record_change(
-      call.backend.hosts.posted(silence.host) ? silence.host : kServerHost, silence.id, name,
-      call.caller.author(),
-      fmt::format("host {}, watch {}, instance {}, until {}.{}", or_any(silence.host),
-                  or_any(silence.watch), or_any(silence.instance), format_time(silence.until),
-                  silence.comment.empty() ? "" : " " + silence.comment));
-}
-
 }  // namespace
 
 Response get_alerts(const Call& call) {
@@ -95,28 +74,6 @@ Response get_alerts(const Call& call) {
     list.add(json_text(object));
   }
   return json_answer(list.text());
-}
-
-Response get_silences(const Call& call) {
-  Json list = Json::array();
-  const std::string host = call.parameter("host");
-  for (const notify::Silence& silence : call.backend.silences.active(wall_time())) {
-    if (host.empty() || reaches_host(silence, host)) list.push_back(silence.to_json());
-  }
-  return json_answer(json_text(list) + "\n");
-}
-
-Response post_silence(const Call& call) {
-  const notify::Silence silence = call.backend.silences.add(body_of(call), wall_time());
-  record_silence(call, "silence-added", silence);
-  return json_answer(json_text(silence.to_json()) + "\n", 201);
-}
-
-Response delete_silence(const Call& call) {
-  const auto silence = call.backend.silences.remove(call.name);
-  if (!silence) return error_answer(404, "There is no silence " + in_quotes(call.name) + ".");
-  record_silence(call, "silence-ended", *silence);
-  return {204, "", ""};
 }
 
 Response post_forget(const Call& call) {

@@ -68,7 +68,7 @@ constexpr std::array kRoutes{
     Route{"GET", "/api/v1/inventory", "host format", get_inventory, kReader, true},
     Route{"GET", "/api/v1/alerts", "host format", get_alerts, kReader, true},
     Route{"GET", "/api/v1/silences", "host", get_silences, kReader, true},
-    Route{"POST", "/api/v1/silences", "", post_silence, kAdmin},
+    Route{"POST", "/api/v1/silences", "strict", post_silence, kAdmin},
     Route{"DELETE", "/api/v1/silences/*", "", delete_silence, kAdmin},
     Route{"GET", "/api/v1/nodes", "host only", get_nodes, kReader, true},
     Route{"POST", "/api/v1/nodes", "", post_nodes, kAdmin},

@@ -42,6 +42,31 @@ bool names_host(const HostMatcher& hosts, const std::string& host) {
   return hosts.names().contains(host) || hosts.matches("");
 }
 
+Silence Silence::from_request(const Json& request, Time now) {
+  if (!request.is_object())
+    throw UserError(R"(Send a JSON object, such as {"host": "gpu07", "duration": "2h"}.)");
+  Silence silence;
+  silence.id = random_hex(8);
+  silence.created = now;
+  for (const auto& item : request.items()) {
+    const Setting setting{
+        item.value().is_string() ? item.value().get<std::string>() : item.value().dump(), ""};
+    const Value value(item.key(), setting);
+    if (item.value().is_structured() || item.value().is_null() ||
+        setting.value.size() > kLongestText)
+      value.refuse("a short text");
+    take(item.key(), value, silence);
+  }
+  if (silence.until <= now)
+    throw UserError(
+        R"(A silence needs an end in the future: "duration": "2h", or "until": "2027-01-31T08:00:00Z".)");
+  if (silence.host.empty() && silence.watch.empty() && silence.instance.empty()) {
+    throw UserError(
+        R"(A silence needs a host, a watch or an instance. For all, give "host": "*".)");
+  }
+  return silence;
+}
+
 bool Silence::covers(const Alert& alert) const {
   return (host.empty() || (hosts && names_host(*hosts, alert.host))) &&
          (watch.empty() || matches_wildcard(watch, alert.watch)) &&
@@ -78,37 +103,14 @@ Silences::Silences(store::StateStore& state) : state_(state) {
   });
 }
 
-Silence Silences::add(const Json& request, Time now) {
-  if (!request.is_object())
-    throw UserError(R"(Send a JSON object, such as {"host": "gpu07", "duration": "2h"}.)");
-  Silence silence;
-  silence.id = random_hex(8);
-  silence.created = now;
-  for (const auto& item : request.items()) {
-    const Setting setting{
-        item.value().is_string() ? item.value().get<std::string>() : item.value().dump(),
-        "the request"};
-    const Value value(item.key(), setting);
-    if (item.value().is_structured() || item.value().is_null() ||
-        setting.value.size() > kLongestText)
-      value.refuse("a short text");
-    take(item.key(), value, silence);
-  }
-  if (silence.until <= now)
-    throw UserError(
-        R"(A silence needs an end in the future: "duration": "2h", or "until": "2027-01-31T08:00:00Z".)");
-  if (silence.host.empty() && silence.watch.empty() && silence.instance.empty()) {
-    throw UserError(
-        R"(A silence needs a host, a watch or an instance. For all, give "host": "*".)");
-  }
-  if (active(now).size() >= kMostSilences)
+void Silences::add(const Silence& silence) {
+  if (active(silence.created).size() >= kMostSilences)
     throw UserError("There are 1,000 silences already. End some.");
   {
     const std::lock_guard lock(mutex_);
     silences_.push_back(silence);
   }
   store_now(stored_as(kSilenceKind, silence.id, silence.to_json()));
-  return silence;
 }
 
 std::optional<Silence> Silences::remove(const std::string& id) {

@@ -23,6 +23,9 @@ struct Silence {
   std::string comment;
   std::shared_ptr<const HostMatcher> hosts = {};  // Of `host`. Null if that cannot be read.
 
+  // Throws UserError.
+  static Silence from_request(const Json& request, Time now);
+
   bool covers(const Alert& alert) const;
   Json to_json() const;
 };
@@ -37,8 +40,8 @@ class Silences {
  public:
   explicit Silences(store::StateStore& state);
 
-  // From the body of a request. It returns once the silence is stored. Throws UserError.
-  Silence add(const Json& request, Time now);
+  // It returns once the silence is stored. Throws UserError.
+  void add(const Silence& silence);
   std::optional<Silence> remove(const std::string& id);
   // Those that have not ended.
   std::vector<Silence> active(Time now);

@@ -45,8 +45,8 @@ void ServerFlags::add_url_and_token(std::vector<Flag>& flags, const char* help) 
                        throw UserError("--server takes one URL. Ask each shard by itself.");
                      url_ = values.back();
                    }});
-  flags.push_back(
-      text_flag("--token-file", "FILE", "Holds its token; or set GPUSONDE_TOKEN", token_file_));
+  flags.push_back(text_flag("--token-file", "FILE", "A file with the token; or set GPUSONDE_TOKEN",
+                            token_file_));
 }
 
 void ServerFlags::add(std::vector<Flag>& flags, const char* help) {

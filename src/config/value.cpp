@@ -117,8 +117,11 @@ size_t Value::choice(const std::vector<std::string>& choices) const {
 }
 
 void Value::refuse(const std::string& expectation) const {
-  throw UserError(fmt::format("The setting {} (from {}) is {}, but must be {}.", in_quotes(path_),
-                              setting_.origin, in_quotes(trimmed(setting_.value)), expectation));
+  const std::string subject =
+      origin().empty() ? in_quotes(path_)
+                       : fmt::format("The setting {} (from {})", in_quotes(path_), origin());
+  throw UserError(fmt::format("{} is {}, but must be {}.", subject,
+                              in_quotes(trimmed(setting_.value)), expectation));
 }
 
 void Value::refuse_path(const std::vector<std::string>& known_paths) const {

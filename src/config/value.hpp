@@ -12,6 +12,7 @@
 namespace gpusonde {
 
 // Reads one setting as a type. Every error names the path, the origin and what would be right.
+// Without an origin, it reads a flag or a field of a request, and `path` is its name.
 class Value {
  public:
   Value(std::string_view path, const Setting& setting) : path_(path), setting_(setting) {}

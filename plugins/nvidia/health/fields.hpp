@@ -247,7 +247,7 @@ inline constexpr std::array<Field, kColumnCount> kFields{{
     one_of("not-started|in-progress|completed",
            state("fabric-state", "Fabric registration", "fabric.state",
                  "not-started, in-progress or completed")),
-    state("fabric-status", "Its result", "fabric.status",
+    state("fabric-status", "Fabric result", "fabric.status",
           "The result of the card's registration with the fabric: success, or an error"),
     one_of("healthy|unhealthy|limited-capacity",
            state("fabric-health", "Fabric health", "fabric.health.summary",

@@ -47,7 +47,7 @@ class History final : public HistoryCommand {
 
  private:
   int ask_and_print() override {
-    if (prune_before_) return prune({*prune_before_, "--prune-before"});
+    if (prune_before_) return prune({*prune_before_, ""});
     const bool wants_events = wants_events_ || asks("kind");
     if (std::ranges::count(std::array{asks("output"), wants_events, wants_jobs_}, true) > 1)
       throw UserError("Ask for only one of --output, --events and --jobs.");
@@ -68,7 +68,7 @@ class History final : public HistoryCommand {
     if (!words().empty() || wants_events_ || wants_jobs_)
       throw UserError(
           "--prune-before deletes every kind of history of every host, so it takes no filter.");
-    const Time before = Value("prune-before", setting).moment(wall_time());
+    const Time before = Value("--prune-before", setting).moment(wall_time());
     if (before > wall_time())
       throw UserError(format_time(before) +
                       " is in the future, so all history would be deleted. If you want that, "

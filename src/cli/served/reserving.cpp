@@ -72,7 +72,7 @@ Flag time_flag(const char* name, const char* help, Json& request, const char* fi
 Flag span_flag(const char* help, Json& request) {
   return {"--for", "DURATION", help, [&request](const auto& values) {
             request["duration"] =
-                std::to_string(Value("duration", {values.back(), "--for"}).span().count()) + "s";
+                std::to_string(Value("--for", {values.back(), ""}).span().count()) + "s";
           }};
 }
 

@@ -24,7 +24,8 @@ class Serve final : public Command {
                          "server:data-dir"),
          settings.single("--interval", "SECONDS", "Between runs (60)", "interval"),
          settings.runs_flag(),
-         settings.single("--shard", "I/N", "Watch only this part of the hosts", "server:shard")});
+         settings.single("--shard", "I/N", "Split the hosts in N parts, and watch part I",
+                         "server:shard")});
   }
 
   std::string examples() const override {

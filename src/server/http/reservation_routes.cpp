@@ -21,8 +21,7 @@ constexpr int64_t kMostCards = 256;
 template <typename Read>
 auto read_field(const Json& body, const char* name, Read read) {
   const Json& field = body.at(name);
-  const Setting setting{field.is_string() ? field.get<std::string>() : json_text(field),
-                        "the request"};
+  const Setting setting{field.is_string() ? field.get<std::string>() : json_text(field), ""};
   return read(Value(name, setting));
 }
 

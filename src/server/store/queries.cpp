@@ -140,7 +140,7 @@ Question Question::of(const std::map<std::string, std::string>& words, Seconds s
   question.to = now + std::chrono::seconds(1);
   std::optional<Time> from;
   for (const auto& [name, text] : words) {
-    const Setting setting{text, "the question"};
+    const Setting setting{text, ""};
     const Value value(name, setting);
     if (name == "from") from = value.moment(now);
     if (name == "to") question.to = value.moment(now);

@@ -96,6 +96,14 @@ TEST(Watch, ForgetEndsNoAlertOfThePresentAndDropsNoCardWhileNothingIsSeen) {
   EXPECT_EQ(host.run(row(0)).status, Level::kOk);
 }
 
+TEST(Watch, ForgetDropsACardWithoutAlertsFromAHostThatCannotBeRead) {
+  ScriptedHost host({"runs=1"});
+  host.run(row(0) + row(1));
+  EXPECT_EQ(host.run("garbage\n").unlisted.size(), 2);
+  host.forget(uuid(1));
+  EXPECT_EQ(host.run("garbage\n").unlisted.size(), 1);
+}
+
 TEST(Watch, AnInstanceThatIsGoneClearsItsThresholdAlerts) {
   ScriptedHost host({"runs=1", "watch:vanished:enabled=false"});
   host.run(row(0) + row(1, 95));

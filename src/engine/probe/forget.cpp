@@ -24,24 +24,28 @@ bool forget_tracks(WatchState& watches, const std::string& instance) {
   return was_known;
 }
 
-bool is_missed(const ProbeState& state, const std::string& instance) {
+// Whether it has alerts, and none of them says that it is gone.
+bool is_only_sick(const ProbeState& state, const std::string& instance) {
+  bool is_sick = false;
   for (const auto& [name, collector] : state.collectors) {
     for (const auto& [key, tracks] : collector.watches) {
       const auto track = tracks.by_instance.find(instance);
-      if (track != tracks.by_instance.end() && track->second.absence != Absence::kNone) return true;
+      if (track == tracks.by_instance.end()) continue;
+      if (track->second.absence != Absence::kNone) return false;
+      is_sick = is_sick || track->second.hysteresis.level() != Level::kOk;
     }
   }
-  return false;
+  return is_sick;
 }
 
-// A device that is not missed stays known, so that it still counts if its host then fails.
+// Who forgets a sick device means its alerts. It stays known, and still counts if its host fails.
 bool forget_devices(ProbeState& state, const std::string& instance) {
   const auto is_meant = [&](const KnownDevice& device) {
     return instance.empty() || device.subject.id == instance || device.subject.parent == instance;
   };
   std::vector<KnownDevice> others = state.devices.all();
   const bool was_known = std::erase_if(others, is_meant) > 0;
-  if (instance.empty() || is_missed(state, instance)) state.devices.replace(std::move(others));
+  if (instance.empty() || !is_only_sick(state, instance)) state.devices.replace(std::move(others));
   return was_known;
 }
 

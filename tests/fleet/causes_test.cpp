@@ -45,6 +45,14 @@ TEST(Causes, LikeProblemsShareALineAndAHostThatFailsIsNotCompared) {
   EXPECT_EQ(diff.code, 3);
 }
 
+TEST(Causes, AHostThatTellsNothingToCompareIsNamed) {
+  const Workspace workspace;
+  const Simulation fleet(workspace, {"--hosts", "1", "--mixed"});
+  EXPECT_THAT(fleet.run("inventory", {"--diff"}).out, HasSubstr("or setting: amd1."));
+  EXPECT_EQ(fleet.run("inventory", {"--diff", "--format", "json"}).json()["not_compared"],
+            nlohmann::json::array({"amd1"}));
+}
+
 TEST(Causes, AServerTellsOfEachOnceThroughAReloadAndARestart) {
   const Workspace workspace;
   const Simulation fleet(workspace, kOddFleet);

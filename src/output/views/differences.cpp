@@ -55,10 +55,24 @@ std::map<std::string, ModelGroup> groups_by_model(const Results& results) {
   return groups;
 }
 
-HostNames hosts_not_compared(const Results& results) {
+HostNames hosts_not_read(const Results& results) {
   HostNames hosts;
   for (const Result* result : results) {
     if (!has_read_cards(*result)) hosts.push_back(result->host);
+  }
+  return hosts;
+}
+
+// Those that were read, and told no trait of any card.
+HostNames hosts_without_traits(const Results& results,
+                               const std::map<std::string, ModelGroup>& groups) {
+  HostNames hosts;
+  for (const Result* result : results) {
+    const auto has_it = [&](const auto& group) {
+      return group.second.hosts.contains(result->host);
+    };
+    if (has_read_cards(*result) && std::ranges::none_of(groups, has_it))
+      hosts.push_back(result->host);
   }
   return hosts;
 }
@@ -67,7 +81,8 @@ HostNames hosts_not_compared(const Results& results) {
 
 std::string differences_text(const Results& results, const Style& style) {
   std::string text;
-  for (const auto& [model, group] : groups_by_model(results)) {
+  const auto groups = groups_by_model(results);
+  for (const auto& [model, group] : groups) {
     const std::vector<Difference> differences = group.differences();
     text += style.bold(model) + " on " + counted(group.hosts.size(), "host") +
             (differences.empty() ? ": no differences\n" : ":\n");
@@ -80,7 +95,10 @@ std::string differences_text(const Results& results, const Style& style) {
           wrapped(std::string(difference.trait) + " " + joined(parts, "; "), style.width, 2) + "\n";
     }
   }
-  const HostNames unread = hosts_not_compared(results);
+  if (const HostNames silent = hosts_without_traits(results, groups); !silent.empty())
+    text += "Not compared, since they tell no driver, VBIOS or setting: " +
+            shortened(fold_hosts(silent), 200) + ".\n";
+  const HostNames unread = hosts_not_read(results);
   if (unread.empty()) return text;
   return text + "Not read in full: " + shortened(fold_hosts(unread), 200) +
          ". 'gpusonde status' tells why.\n";
@@ -88,7 +106,8 @@ std::string differences_text(const Results& results, const Style& style) {
 
 std::string differences_json(const Results& results) {
   Json list = Json::array();
-  for (const auto& [model, group] : groups_by_model(results)) {
+  const auto groups = groups_by_model(results);
+  for (const auto& [model, group] : groups) {
     for (const Difference& difference : group.differences()) {
       Json values = Json::array();
       for (const auto& [value, hosts] : difference.values)
@@ -97,7 +116,9 @@ std::string differences_json(const Results& results) {
           {{"model", model}, {"trait", difference.trait}, {"values", std::move(values)}});
     }
   }
-  return json_text({{"differences", std::move(list)}, {"not_read", hosts_not_compared(results)}}) +
+  return json_text({{"differences", std::move(list)},
+                    {"not_read", hosts_not_read(results)},
+                    {"not_compared", hosts_without_traits(results, groups)}}) +
          "\n";
 }
 

@@ -3,6 +3,7 @@
 #include <gpusonde/collector.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 
@@ -18,6 +19,14 @@ std::string_view name_of(DeviceState state) {
 
 std::string_view name_of(StateCause cause) {
   return kStateCauseNames.at(static_cast<size_t>(cause));
+}
+
+std::vector<std::string> KnownDevice::accounts() const {
+  std::set<std::string> names;
+  for (const Holder& holder : holders) {
+    if (holder.user != "?" && !holder.job.starts_with("pod:")) names.insert(holder.user);
+  }
+  return {names.begin(), names.end()};
 }
 
 bool Device::is_idle() const {

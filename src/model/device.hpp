@@ -49,6 +49,8 @@ struct KnownDevice {
   std::string address;
   std::vector<Holder> holders;
 
+  // The holders' names, in order. That of a pod's process is no account of the site's.
+  std::vector<std::string> accounts() const;
   bool operator==(const KnownDevice&) const = default;
 };
 

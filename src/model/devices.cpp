@@ -215,6 +215,17 @@ std::vector<Device> shown_devices_of(const Result& result) {
   return devices;
 }
 
+std::vector<DeviceCell> cells_of(const Device& device) {
+  std::vector<DeviceCell> cells;
+  for (const Collection& collection : device.result->collections) {
+    const std::vector<Output>& outputs = collection.manifest->outputs;
+    const auto record = std::ranges::find(collection.records, device.id(), &Record::id);
+    for (size_t i = 0; i < outputs.size() && record != collection.records.end(); ++i)
+      cells.push_back({outputs[i], record->column(i)});
+  }
+  return cells;
+}
+
 std::map<std::string, std::set<std::string>> cards_by_pod(const Result& result) {
   std::map<std::string, std::set<std::string>> cards;
   for (const Collection& collection : result.collections) {

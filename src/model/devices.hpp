@@ -14,6 +14,15 @@ std::vector<Device> devices_of(const Result& result);
 // The same without those of a host that could not be looked at, which one line can stand for.
 std::vector<Device> shown_devices_of(const Result& result);
 
+struct DeviceCell {
+  const Output& output;
+  CellView value;
+
+  bool is_active_slowdown() const { return output.tells_slowdown && text_in(value) == "active"; }
+};
+// What every collector's record of the device holds.
+std::vector<DeviceCell> cells_of(const Device& device);
+
 // The holder that a record of a process stands for. Empty for a part of a desktop.
 std::optional<Holder> holder_of(const Record& process);
 // The id of its partition if that is known, and otherwise that of its card.

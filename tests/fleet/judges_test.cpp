@@ -218,6 +218,9 @@ TEST_F(FleetJudges, NoAlertEndsBecauseTheOtherHostsAreDown) {
   EXPECT_EQ(sweeps(4), raised);
   judge = {};
   EXPECT_THAT(sweeps(4), testing::Contains("n3 drift host warning stale"));
+  moment += std::chrono::minutes(61);
+  set_driver(3, "590.48.01");
+  EXPECT_THAT(sweeps(4), IsEmpty());
 }
 
 TEST_F(FleetJudges, TheirSettingsAreThoseOfAnyWatch) {

@@ -14,6 +14,11 @@ namespace gpusonde::fleet {
 namespace {
 
 constexpr const char* kCollector = "fleet";
+// A failed host's last readings stay for a while, so that the rest of its job can still be
+// compared.
+constexpr std::chrono::minutes kLifeOfReadings{10};
+// A host that has not answered since the start may belong to any group, until it is given up.
+constexpr std::chrono::hours kLongestAwaited{1};
 
 Alert breach_of(const Watch& watch, Subject subject, Level level, const std::string& message) {
   Alert alert;
@@ -31,11 +36,7 @@ Alert breach_of(const Watch& watch, const Straggler& straggler) {
   Alert alert = breach_of(watch, card.subject, straggler.level,
                           fmt::format("GPU {} ({}) {}", index, card.id(), straggler.words));
   alert.value = straggler.value;
-  for (const Holder& holder : card.holders) {
-    if (holder.user == "?" || holder.job.starts_with("pod:")) continue;
-    std::vector<std::string>& users = alert.affects[kUsersFact];
-    if (std::ranges::count(users, holder.user) == 0) users.push_back(holder.user);
-  }
+  if (auto users = card.accounts(); !users.empty()) alert.affects[kUsersFact] = std::move(users);
   return alert;
 }
 
@@ -108,9 +109,8 @@ class RunCounter {
     seen.stale = seen.level == Level::kUnknown;
     if (!seen.stale) counts.feed(seen.level, rule.runs, rule.clear_runs);
     if (!seen.stale && seen.level > counts.level()) {
-      const Streak& streak = seen.level == Level::kCritical ? counts.critical : counts.warning;
       pending.push_back({kCollector, seen.watch, seen.subject, seen.level, seen.value,
-                         streak.breaching, rule.runs, seen.message});
+                         counts.streak_for(seen.level).breaching, rule.runs, seen.message});
     }
     if (counts.level() == Level::kOk) return;
     seen.level = counts.level();
@@ -151,11 +151,10 @@ void FleetJudge::note(const Result& result, const std::vector<Device>& devices,
                       const ProbeSettings& settings, Deadline now) {
   const bool is_new = counts_.try_emplace(result.host).second;
   if (!has_read_cards(result)) {
-    // Its last readings stay for a while, so that the other cards of its job can still be compared.
-    constexpr std::chrono::minutes kLifeOfReadings{10};
     if (is_new) never_read_.insert(result.host);
-    if (now - unread_since_.try_emplace(result.host, now).first->second > kLifeOfReadings)
-      stragglers_.note(result.host, {});
+    const auto unread_for = now - unread_since_.try_emplace(result.host, now).first->second;
+    if (unread_for > kLifeOfReadings) stragglers_.note(result.host, {});
+    if (unread_for > kLongestAwaited) never_read_.erase(result.host);
     return;
   }
   unread_since_.erase(result.host);

@@ -160,13 +160,8 @@ struct Comparison {
 
 std::string slowdowns_of(const Device& card) {
   std::vector<std::string> labels;
-  for (const Collection& collection : card.result->collections) {
-    const std::vector<Output>& outputs = collection.manifest->outputs;
-    const auto record = std::ranges::find(collection.records, card.id(), &Record::id);
-    for (size_t i = 0; i < outputs.size() && record != collection.records.end(); ++i) {
-      if (outputs[i].tells_slowdown && text_in(record->column(i)) == "active")
-        labels.push_back(lower_case(outputs[i].label));
-    }
+  for (const DeviceCell& cell : cells_of(card)) {
+    if (cell.is_active_slowdown()) labels.push_back(lower_case(cell.output.label));
   }
   return joined(labels, " and ");
 }

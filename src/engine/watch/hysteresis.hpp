@@ -22,6 +22,7 @@ struct Hysteresis {
   // `seen` is ok, warning or critical. A critical run also counts for warning.
   void feed(Level seen, unsigned runs, unsigned clear_runs);
   Level level() const;
+  const Streak& streak_for(Level one) const { return one == Level::kCritical ? critical : warning; }
   bool at_rest() const { return *this == Hysteresis(); }
 
   bool operator==(const Hysteresis&) const = default;

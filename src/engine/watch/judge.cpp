@@ -93,14 +93,12 @@ class WatchJudge {
       track.drains_host = observation.action.empty() ? watch_.drains_host : observation.drains_host;
     }
     if (observation.level > held) {
-      const Streak& streak = observation.level == Level::kCritical ? track.hysteresis.critical
-                                                                   : track.hysteresis.warning;
       collection_.pending.push_back({collection_.manifest->name,
                                      watch_.name,
                                      {track.kind, observation.instance, track.parent},
                                      observation.level,
                                      observation.value,
-                                     streak.breaching,
+                                     track.hysteresis.streak_for(observation.level).breaching,
                                      observation.runs,
                                      observation.message});
     }
@@ -108,10 +106,9 @@ class WatchJudge {
     Alert alert = alert_from(observation, track);
     alert.value = observation.value;
     if (observation.level < held) {
-      const Streak& streak =
-          held == Level::kCritical ? track.hysteresis.critical : track.hysteresis.warning;
       alert.message +=
-          fmt::format(" (clearing, run {} of {})", streak.clear, observation.rule->clear_runs);
+          fmt::format(" (clearing, run {} of {})", track.hysteresis.streak_for(held).clear,
+                      observation.rule->clear_runs);
     }
     collection_.alerts.push_back(std::move(alert));
   }

@@ -33,15 +33,11 @@ std::string readings_of(const Device& card) {
 // Every clock, and what slows the card.
 std::string clocks_of(const Device& card) {
   std::vector<std::string> parts;
-  for (const Collection& collection : card.result->collections) {
-    const std::vector<Output>& outputs = collection.manifest->outputs;
-    const auto record = std::ranges::find(collection.records, card.id(), &Record::id);
-    for (size_t i = 0; i < outputs.size() && record != collection.records.end(); ++i) {
-      const CellView cell = record->column(i);
-      if (outputs[i].unit == "MHz" && has_value(cell))
-        parts.push_back(outputs[i].label + " " + format_cell(cell, outputs[i].unit));
-      if (outputs[i].tells_slowdown && text_in(cell) == "active") parts.push_back(outputs[i].label);
-    }
+  for (const DeviceCell& cell : cells_of(card)) {
+    const Output& output = cell.output;
+    if (output.unit == "MHz" && has_value(cell.value))
+      parts.push_back(output.label + " " + format_cell(cell.value, output.unit));
+    if (cell.is_active_slowdown()) parts.push_back(output.label);
   }
   return parts.empty() ? "No clock was read." : joined(parts, ". ") + ".";
 }

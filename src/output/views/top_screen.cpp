@@ -261,12 +261,15 @@ std::vector<std::string> TopScreen::detail_lines(const Results& results, const S
   std::vector<std::string> details{"The host no longer lists this card."};
   for (const Result* result : results) {
     if (!opened_card_.starts_with(result->host + " ")) continue;
+    const std::vector<Device> cards = devices_of(*result);
+    if (const auto card = std::ranges::find(cards, opened_card_, history_key);
+        card != cards.end()) {
+      details = card_details(*card, style);
+      break;
+    }
+    if (opened_card_ == result->host + " ") details.front() = style.bold(result->host);
     const std::string problems = problems_text({result}, style);
     for (const std::string_view line : lines_of(problems)) details.emplace_back(line);
-    if (opened_card_ == result->host + " ") details.front() = style.bold(result->host);
-    for (const Device& card : devices_of(*result)) {
-      if (history_key(card) == opened_card_) details = card_details(card, style);
-    }
   }
   const size_t last_row = scroll(details.size(), false);
   std::vector<std::string> screen{""};

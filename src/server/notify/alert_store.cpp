@@ -35,15 +35,11 @@ bool is_watched(const Alert& alert, const ProbeSettings& settings, const Result&
 // A lost card has no processes any more, and its users most need to hear of it.
 void add_last_users(const Result& result, Alert& alert) {
   if (alert.affects.contains(kUsersFact)) return;
-  std::set<std::string> users;
   for (const KnownDevice& device : result.unlisted) {
-    for (const Holder& holder : device.holders) {
-      if (device.subject.id == alert.subject.id && holder.user != "?" &&
-          !holder.job.starts_with("pod:"))
-        users.insert(holder.user);
-    }
+    if (device.subject.id != alert.subject.id) continue;
+    if (auto users = device.accounts(); !users.empty())
+      alert.affects[kUsersFact] = std::move(users);
   }
-  if (!users.empty()) alert.affects[kUsersFact].assign(users.begin(), users.end());
 }
 
 bool is_never_watched(const Alert& /*alert*/) {

@@ -183,7 +183,7 @@ void Probe::step(const CollectorPlan& plan, std::vector<std::string>& awaited) {
     return;
   }
   if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
-    collection->failure = run.interruption;  // The transport knows better why.
+    collection->failure = *run.interruption;  // The transport knows better why.
   }
   // A key that was locked to fewer collectors keeps working.
   if (plan.is_optional && collection->has_reason(Reason::kRequestRefused)) {

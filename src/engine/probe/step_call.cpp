@@ -339,6 +339,7 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
     collection.table.reset();
   }
   if (collection.table) collection.table->compact();
+  collection.records.shrink_to_fit();
   if (collection.manifest->goes_by_conventions) apply_conventions(collection, input.so_far);
   return std::move(collection);
 }

@@ -126,7 +126,7 @@ Statement statement_about(const Alert& alert) {
 }
 
 Statement statement_of_failure(const Collection& failed) {
-  const Problem& failure = failed.failure.value();
+  const Problem& failure = *failed.failure;
   return {Level::kUnknown, "UNKNOWN", failure.reason_name(), failure.message(), "", false, {},
           &failed,         &failure};
 }

@@ -41,7 +41,7 @@ Result without_values(const Result& result, const std::string& why) {
     Collection failed;
     failed.manifest = collection.manifest;
     failed.watches = collection.watches;
-    failed.failure = bare.login;
+    failed.failure = *bare.login;
     collection = std::move(failed);
   }
   return bare;

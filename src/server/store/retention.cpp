@@ -23,8 +23,9 @@ void drop_records_before(Database& history, int64_t time) {
   // Jobs have no index by time, so they are searched only when an hour of usage has gone.
   if (history.run("DELETE FROM usage WHERE hour + 3600 <= ?1 AND hour < ?1", {time}) > 0)
     history.run("DELETE FROM jobs WHERE last < ?", {time});
-  drop_totals_with_hours_before(history, time);
+  // In this order, since every sum from the first hour of capacity on is taken to be there.
   history.run("DELETE FROM capacity WHERE hour <= ?1 - 3600", {time});
+  drop_totals_with_hours_before(history, time);
   history.run("DELETE FROM series WHERE until <= ?", {time});
   history.run("DELETE FROM counts WHERE time < ?", {time});
 }

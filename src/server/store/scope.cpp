@@ -45,7 +45,6 @@ Scope::Scope(Database& history, const Question& question) : Question(question) {
 void Scope::find_hosts(Database& history) {
   if (history.number("SELECT 1 FROM cards WHERE host = ?", {host})) {
     host = json_text(Json::array({host}));
-    host_count = 1;
     return;
   }
   const HostMatcher matcher(host);
@@ -65,7 +64,6 @@ void Scope::find_hosts(Database& history) {
                          : nearest));
   }
   host = json_text(found);
-  host_count = found.size();
 }
 
 void Scope::find_card(Database& history) {

@@ -17,7 +17,6 @@ struct Scope : Question {
   // For a row whose `time` stands for `length` seconds from then on.
   std::string has_job(const char* host_column, int parameter, int64_t length = 1) const;
 
-  size_t host_count = 0;
   bool is_whole_uuid = false;
 
  private:

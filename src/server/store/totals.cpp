@@ -35,9 +35,10 @@ std::optional<int64_t> first_hour(Database& history, int64_t from = INT64_MIN) {
   return history.number("SELECT min(hour) FROM capacity WHERE hour >= ?", {from});
 }
 
+// Its ends are SQL. A writer gives parameters, since its connection keeps each statement for good.
 struct Hours {
-  int64_t from;
-  int64_t to;
+  std::string from;
+  std::string to;
 };
 
 // A range as the fewest sums, and the hours that those leave over.
@@ -47,13 +48,16 @@ struct Cover {
   std::vector<std::string> sums;
 };
 
-Cover cover_of(Database& history, Hours range, int64_t longest_step) {
+Cover cover_of(Database& history, int64_t from, int64_t to, int64_t longest_step) {
+  const auto between = [](int64_t start, int64_t end) {
+    return Hours{std::to_string(start), std::to_string(end)};
+  };
+  const auto summed = summed_until(history);
+  if (!summed) return {{between(from, to)}, {}};
   // A sum that reaches back before the first hour holds hours that have been dropped since.
-  const int64_t first_day =
-      ceil_to(std::max(range.from, first_hour(history).value_or(range.to)), kDay);
-  const int64_t days_end =
-      floor_to(std::min(range.to, summed_until(history).value_or(range.from)), kDay);
-  if (first_day >= days_end) return {{range}, {}};
+  const int64_t first_day = ceil_to(std::max(from, first_hour(history).value_or(to)), kDay);
+  const int64_t days_end = floor_to(std::min(to, *summed), kDay);
+  if (first_day >= days_end) return {{between(from, to)}, {}};
   std::map<int64_t, std::vector<int64_t>> starts_by_step;
   for (int64_t start = first_day; start < days_end;) {
     const int64_t step = *std::ranges::find_if(kSteps, [&](int64_t one) {
@@ -62,13 +66,14 @@ Cover cover_of(Database& history, Hours range, int64_t longest_step) {
     starts_by_step[step].push_back(start);
     start += step;
   }
-  Cover cover{{{range.from, first_day}, {days_end, range.to}}, {}};
+  Cover cover{{between(from, first_day), between(days_end, to)}, {}};
   for (const auto& [step, starts] : starts_by_step)
     cover.sums.push_back(fmt::format("step = {} AND start IN ({})", step, fmt::join(starts, ",")));
   return cover;
 }
 
-std::string hourly_rows(Hours hours, const std::string& of_hosts, const std::string& of_user) {
+std::string hourly_rows(const Hours& hours, const std::string& of_hosts,
+                        const std::string& of_user) {
   return fmt::format(
       "SELECT hour, host, user, job, model, gpu_seconds AS used, idle_seconds AS idle, joules AS "
       "energy, reserved_seconds AS reserved, unused_seconds AS unused, 0.0 AS room FROM usage "
@@ -90,7 +95,7 @@ std::string only_capacity(const std::string& rows) {
 }
 
 // A row for each card and span. Grouping by card alone would make SQLite sort the samples.
-std::string hourly_energy(Hours hours, const std::string& cards) {
+std::string hourly_energy(const Hours& hours, const std::string& cards) {
   const Tier& tier = kTiers.back();
   return fmt::format(
       "SELECT card, sum(joules) AS joules, total(utilization * 0.1 / n) AS utilization, "
@@ -102,19 +107,19 @@ std::string hourly_energy(Hours hours, const std::string& cards) {
 }
 
 void sum_day(Database& history, int64_t day) {
-  const auto sum_by = [&](const char* key, const char* condition) {
-    history.run(fmt::format("INSERT INTO totals SELECT {}, ?, {}, sum(used), sum(idle), "
+  const Hours hours{"?1", "?2"};
+  for (const auto& [key, of_rows] : {std::pair("'model', '', user, model, ''", "true"),
+                                     {"'host', host, '', model, ''", "true"},
+                                     {"'holder', host, user, model, job", "user != ''"}}) {
+    history.run(fmt::format("INSERT INTO totals SELECT {}, ?1, {}, sum(used), sum(idle), "
                             "sum(energy), sum(reserved), sum(unused), sum(room) FROM ({}) WHERE {} "
                             "GROUP BY 4, 5, 6, 7",
-                            kDay, key, hourly_rows({day, day + kDay}, "true", "true"), condition),
-                {day});
-  };
-  sum_by("'model', '', user, model, ''", "true");
-  sum_by("'host', host, '', model, ''", "true");
-  sum_by("'holder', host, user, model, job", "user != ''");
-  history.run(fmt::format("INSERT INTO card_totals SELECT {}, ?, * FROM ({})", kDay,
-                          hourly_energy({day, day + kDay}, "SELECT id FROM cards")),
-              {day});
+                            kDay, key, hourly_rows(hours, "true", "true"), of_rows),
+                {day, day + kDay});
+  }
+  history.run(fmt::format("INSERT INTO card_totals SELECT {}, ?1, * FROM ({})", kDay,
+                          hourly_energy(hours, "SELECT id FROM cards")),
+              {day, day + kDay});
 }
 
 void add_day_to_step(Database& history, int64_t day, int64_t step) {
@@ -172,10 +177,10 @@ void drop_totals_with_hours_before(Database& history, int64_t time) {
 
 std::string UsageRows::sql(Database& history) const {
   const std::string of_user = user.empty() ? "true" : "user = " + user;
-  const Cover cover = cover_of(history, {from, to}, keeps_days_apart ? kDay : kSteps.front());
+  const Cover cover = cover_of(history, from, to, keeps_days_apart ? kDay : kSteps.front());
   std::vector<std::string> parts;
   parts.reserve(cover.hours.size() + cover.sums.size() + 1);
-  for (const Hours hours : cover.hours) parts.push_back(hourly_rows(hours, of_hosts, of_user));
+  for (const Hours& hours : cover.hours) parts.push_back(hourly_rows(hours, of_hosts, of_user));
   for (const std::string& sums : cover.sums) {
     const std::string rows =
         facet == Facet::kModel
@@ -185,7 +190,7 @@ std::string UsageRows::sql(Database& history) const {
   }
   if (facet == Facet::kHolder) {
     // Without statistics, SQLite would read all of each day rather than take that index.
-    for (const std::string& days : cover_of(history, {from, to}, kDay).sums)
+    for (const std::string& days : cover_of(history, from, to, kDay).sums)
       parts.push_back(summed_rows("holder",
                                   fmt::format("{} AND {} AND {}", days, of_hosts, of_user),
                                   user.empty() ? "" : "INDEXED BY totals_by_user"));
@@ -201,13 +206,11 @@ std::string energy_rows(Database& history, int64_t from, int64_t to, const std::
         .number(fmt::format("SELECT {}(span) FROM samples WHERE step = ?", end), {tier.step})
         .value_or(0);
   };
-  const Cover cover = cover_of(
-      history,
-      {std::max(from, span("min") * tier.span), std::min(to, (span("max") + 1) * tier.span)},
-      kSteps.front());
+  const Cover cover = cover_of(history, std::max(from, span("min") * tier.span),
+                               std::min(to, (span("max") + 1) * tier.span), kSteps.front());
   std::vector<std::string> parts;
   parts.reserve(cover.hours.size() + cover.sums.size());
-  for (const Hours hours : cover.hours) parts.push_back(hourly_energy(hours, cards));
+  for (const Hours& hours : cover.hours) parts.push_back(hourly_energy(hours, cards));
   for (const std::string& sums : cover.sums) {
     parts.push_back(fmt::format(
         "SELECT card, joules, utilization, hours FROM card_totals WHERE {} AND +card IN ({})", sums,

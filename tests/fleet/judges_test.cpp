@@ -218,9 +218,20 @@ TEST_F(FleetJudges, NoAlertEndsBecauseTheOtherHostsAreDown) {
   EXPECT_EQ(sweeps(4), raised);
   judge = {};
   EXPECT_THAT(sweeps(4), testing::Contains("n3 drift host warning stale"));
-  moment += std::chrono::minutes(61);
-  set_driver(3, "590.48.01");
-  EXPECT_THAT(sweeps(4), IsEmpty());
+  moment += std::chrono::days(2);
+  EXPECT_THAT(sweeps(4), testing::Contains("n3 drift host warning stale"));
+}
+
+TEST_F(FleetJudges, ADeadHostOfAnotherModelHoldsNoDriftAlert) {
+  add_job(4, "");
+  add_job(1, "", "A100");
+  hosts[4].login = Problem();
+  set_driver(3, "570.86.15");
+  ASSERT_THAT(sweep(), ElementsAre("n3 drift host warning"));
+  hosts.erase(hosts.begin());
+  set_driver(2, "590.48.01");
+  judge = {};
+  EXPECT_THAT(sweeps(3), IsEmpty());
 }
 
 TEST_F(FleetJudges, TheirSettingsAreThoseOfAnyWatch) {

@@ -35,6 +35,12 @@ std::map<std::string, std::string> values_by_group(const Trait& trait, const std
   return values;
 }
 
+std::set<std::string> kinships_of(const std::string& label, const std::vector<Device>& devices) {
+  std::set<std::string> kinships;
+  for (const Device& card : devices) kinships.insert(label.empty() ? card.model : label);
+  return kinships;
+}
+
 }  // namespace
 
 Drift::Member Drift::join(const Trait& trait, const std::string& name, const std::string& value) {
@@ -65,6 +71,7 @@ void Drift::note_change(Group& group, const std::string& host, Deadline now) {
 
 void Drift::note(const std::string& host, const std::string& label,
                  const std::vector<Device>& devices, Deadline now) {
+  awaited_.erase(host);
   std::vector<Member>& members = members_[host];
   const std::vector<Member> before = std::exchange(members, {});
   members.reserve(kTraits.size());
@@ -80,11 +87,20 @@ void Drift::note(const std::string& host, const std::string& label,
   if (members.empty()) members_.erase(host);
 }
 
-bool Drift::has_full_group(const std::string& host) const {
+void Drift::await(const std::string& host, const std::string& label,
+                  const std::vector<Device>& devices) {
+  awaited_[host] = kinships_of(label, devices);
+}
+
+bool Drift::lacks_peers(const std::string& host, const std::string& label,
+                        const std::vector<Device>& devices) const {
   const auto own = members_.find(host);
-  return own != members_.end() && std::ranges::any_of(own->second, [](const Member& one) {
-           return one.group->second.hosts >= kFewestHosts;
-         });
+  const auto is_full = [](const Member& one) { return one.group->second.hosts >= kFewestHosts; };
+  if (own != members_.end() && std::ranges::any_of(own->second, is_full)) return false;
+  const std::set<std::string> kinships = kinships_of(label, devices);
+  return std::ranges::any_of(awaited_, [&](const auto& other) {
+    return std::ranges::find_first_of(other.second, kinships) != other.second.end();
+  });
 }
 
 std::string Drift::find(const std::string& host, bool is_raised, Deadline now) const {

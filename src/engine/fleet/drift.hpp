@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -20,8 +21,11 @@ class Drift {
   // The host's differences in words, or nothing. Once `is_raised`, a difference counts even if
   // many hosts share it, so that an alert ends only when the host is like most.
   std::string find(const std::string& host, bool is_raised, Deadline now) const;
-  // Whether it has enough like hosts to be compared with.
-  bool has_full_group(const std::string& host) const;
+  // For a host that has not been read since the start, with the devices that are remembered of it.
+  void await(const std::string& host, const std::string& label, const std::vector<Device>& devices);
+  // Whether its groups are too small to compare it, and an awaited host belongs to one of them.
+  bool lacks_peers(const std::string& host, const std::string& label,
+                   const std::vector<Device>& devices) const;
 
  private:
   struct Group {
@@ -45,6 +49,7 @@ class Drift {
 
   Groups groups_;
   std::unordered_map<std::string, std::vector<Member>> members_;
+  std::map<std::string, std::set<std::string>> awaited_;  // By host: its label, or else its models.
 };
 
 }  // namespace gpusonde::fleet

@@ -17,8 +17,6 @@ constexpr const char* kCollector = "fleet";
 // A failed host's last readings stay for a while, so that the rest of its job can still be
 // compared.
 constexpr std::chrono::minutes kLifeOfReadings{10};
-// A host that has not answered since the start may belong to any group, until it is given up.
-constexpr std::chrono::hours kLongestAwaited{1};
 
 Alert breach_of(const Watch& watch, Subject subject, Level level, const std::string& message) {
   Alert alert;
@@ -141,6 +139,11 @@ void add_folded(Alert alert, Result& result) {
   result.alerts.insert(milder, std::move(alert));
 }
 
+std::string group_label_of(const Result& result, const ProbeSettings& settings) {
+  const auto label = result.labels.find(settings.group_label);
+  return label == result.labels.end() ? "" : label->first + "=" + label->second;
+}
+
 }  // namespace
 
 void FleetJudge::note(const Result& result, const ProbeSettings& settings, Deadline now) {
@@ -149,20 +152,17 @@ void FleetJudge::note(const Result& result, const ProbeSettings& settings, Deadl
 
 void FleetJudge::note(const Result& result, const std::vector<Device>& devices,
                       const ProbeSettings& settings, Deadline now) {
+  const std::string label = group_label_of(result, settings);
   const bool is_new = counts_.try_emplace(result.host).second;
   if (!has_read_cards(result)) {
-    if (is_new) never_read_.insert(result.host);
+    if (is_new) drift_.await(result.host, label, devices);
     const auto unread_for = now - unread_since_.try_emplace(result.host, now).first->second;
     if (unread_for > kLifeOfReadings) stragglers_.note(result.host, {});
-    if (unread_for > kLongestAwaited) never_read_.erase(result.host);
     return;
   }
   unread_since_.erase(result.host);
-  never_read_.erase(result.host);
   stragglers_.note(result.host, devices);
-  const auto label = result.labels.find(settings.group_label);
-  drift_.note(result.host, label == result.labels.end() ? "" : label->first + "=" + label->second,
-              devices, now);
+  drift_.note(result.host, label, devices, now);
 }
 
 void FleetJudge::judge(Result& result, const ProbeSettings& settings,
@@ -181,8 +181,8 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
       const bool is_raised = std::ranges::count(standing, watch.name, &Alert::watch) > 0;
       if (const std::string words = drift_.find(result.host, is_raised, now); !words.empty())
         breaches.push_back(breach_of(watch, Subject::host(), Level::kWarning, words));
-      // After a restart, the hosts that are down may be the rest of its group.
-      has_compared = never_read_.empty() || drift_.has_full_group(result.host);
+      has_compared =
+          !is_raised || !drift_.lacks_peers(result.host, group_label_of(result, settings), devices);
     }
     RunCounter counter(watch, devices, result, standing);
     counter.count(std::move(breaches), has_compared, before, counts);
@@ -196,7 +196,6 @@ void FleetJudge::keep_only(const std::set<std::string>& hosts) {
   std::erase_if(counts_, [&](const auto& entry) {
     if (hosts.contains(entry.first)) return false;
     unread_since_.erase(entry.first);
-    never_read_.erase(entry.first);
     stragglers_.note(entry.first, {});
     drift_.note(entry.first, "", {}, {});
     return true;

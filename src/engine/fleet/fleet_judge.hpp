@@ -32,7 +32,6 @@ class FleetJudge {
   Stragglers stragglers_;
   Drift drift_;
   std::map<std::string, Deadline> unread_since_;  // For the hosts whose cards cannot be read now.
-  std::set<std::string> never_read_;              // Those of them that are still awaited.
   std::map<std::string, Counts> counts_;          // For every host that was noted.
 };
 

@@ -40,8 +40,11 @@ bool is_card_index(std::string_view typed) {
 bool names_instance(std::string_view typed, std::string_view instance) {
   const std::string part = lower_case(typed);
   const std::string whole = lower_case(instance);
-  return matches_wildcard(part, whole) ||
-         (part.size() >= 8 && whole.find(part) != std::string::npos);
+  if (matches_wildcard(part, whole)) return true;
+  // The path /scratch is not /scratch2, and a card's link 1 is not its link 12.
+  if (part.size() < 8 || part.starts_with('/')) return false;
+  const bool names_a_port = part.find('/') != std::string::npos;
+  return names_a_port ? whole.ends_with(part) : whole.find(part) != std::string::npos;
 }
 
 }  // namespace gpusonde

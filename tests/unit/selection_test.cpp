@@ -68,6 +68,16 @@ TEST(Selection, TakesAnIndexAUuidOrItsFirstGroup) {
   }
 }
 
+TEST(Selection, APathOrALinkIsNotThoseThatStartWithIt) {
+  EXPECT_TRUE(names_instance("/scratch", "/scratch"));
+  EXPECT_TRUE(names_instance("/scratch*", "/scratch2"));
+  EXPECT_FALSE(names_instance("/scratch", "/scratch2"));
+  EXPECT_FALSE(names_instance("/scratch", "/local/scratch"));
+  EXPECT_TRUE(names_instance(uuid(0), uuid(0) + "/12"));
+  EXPECT_TRUE(names_instance(uuid(0).substr(20) + "/1", uuid(0) + "/1"));
+  EXPECT_FALSE(names_instance(uuid(0) + "/1", uuid(0) + "/12"));
+}
+
 TEST(Selection, OfACardThatIsNotThereIsNeverOk) {
   for (const std::string& name : Strings{"1", uuid(1)}) {
     ScriptedHost host({"gpu=" + name});

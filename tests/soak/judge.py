@@ -47,12 +47,15 @@ def first_of_each(verdict: str, mistakes: Iterable[tuple[float, str]]) -> list[V
 
 
 def without_resends(notices: list[Notice], downtimes: list[Span]) -> list[Notice]:
-    """A message may come again with its id, but only across a kill."""
-    first_came: dict[str, float] = {}
+    """A message may come again with its id, but only once for each kill."""
+    arrivals: dict[str, list[float]] = {}
     kept = []
     for notice in notices:
-        since_first = Span(first_came.setdefault(notice.message_id, notice.time), notice.time)
-        if since_first.start == notice.time or not any(map(since_first.meets, downtimes)):
+        own = arrivals.setdefault(notice.message_id, [])
+        # The notices of one message share their time.
+        if notice.time not in own:
+            own.append(notice.time)
+        if len(own) == 1 or not any(map(Span(*own[-2:]).meets, downtimes)):
             kept.append(notice)
     return kept
 

@@ -5,12 +5,15 @@ import math
 import textwrap
 
 from campaign import Campaign
+from contract import SETTLE
 from faults import REAL_HOSTS, RELOADS, SERVER, SIMULATED_HOSTS, STORM, Fault, Span
-from judge import VERDICTS, Judge, Violation, without_resends
+from judge import VERDICTS, Judge, Violation, first_of_each, without_resends
+from ledger import WRONG_RESERVATION
 from oracle import BLINDING, CARD_ALERTS, Oracle
 from polling import Polling
 from quarantine import quarantines, wrong_quarantines
 from resources import LEAK, Held, Resources
+from schedule import CALM_END
 
 # A campaign as long as this has room for every kind of fault.
 FULL_MINUTES = 30
@@ -115,8 +118,9 @@ class Report:
             found.append(Violation(campaign.ended, LEAK, words))
         if status := campaign.server.process.returncode:
             found.append(Violation(campaign.ended, "bad exit", f"status {status} after SIGTERM"))
-        if not self._ledger.grants:
-            found.append(Violation(campaign.ended, "not tried", "no reservation was granted"))
+        if not any(one.asked.end > campaign.ended - CALM_END for one in self._ledger.grants.values()):
+            found.append(Violation(campaign.ended, WRONG_RESERVATION, "none was granted at the end"))
+        found += self._failures_with_room()
         untried = set(campaign.kinds) - {fault.kind for fault in campaign.faults}
         has_failed_both = self._fills_with("History") and self._fills_with("State")
         if "full-disk" in campaign.kinds and not has_failed_both:
@@ -124,6 +128,15 @@ class Report:
         if untried and campaign.minutes >= FULL_MINUTES:
             found.append(Violation(campaign.ended, "not tried", ", ".join(sorted(untried))))
         return found
+
+    def _failures_with_room(self) -> list[Violation]:
+        excused = [Span(span.start, span.end + SETTLE) for span in self._spans_of("full-disk")]
+        failures = [
+            (time, words)
+            for time, words in self._campaign.readers.problems
+            if words.startswith(("History", "State")) and not any(one.has(time) for one in excused)
+        ]
+        return first_of_each("not stored", failures)
 
     def _due_quarantines(self) -> int:
         end = self._campaign.ended

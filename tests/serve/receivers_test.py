@@ -82,6 +82,9 @@ class Receivers(NodeCase):
         self.start_smtp()
         self.holds(lambda: self.boxes.seen() == ["ada@example.org gpusonde: WARNING n1 idle"])
         self.assertNotIn("gone", self.boxes.mails[0][1].get_body().get_content())
+        # A crash before the server has stored the end of the message would make it send that again.
+        self.holds(lambda: "which is dropped" in self.rig.read("serve.log"))
+        self.polls()
         self.crash()
         self.hold_cards()
         self.hosts[1].sicken()

@@ -15,30 +15,28 @@ import { age, deviceOf, gpuName, moment, withLocalTimes, withShortUuids } from "
 /** @typedef {{instance?: string, question: string}} Offer Without an instance, all is forgotten. */
 
 /**
- * Each alert with those that are folded under it. A folded alert stands alone if the list has no
- * other for its host, as on the page of its card.
+ * Names the alert's group: by the alert that it is folded under, or else by itself.
+ * @type {(alert: Alert) => string}
+ */
+export function groupKeyOf(alert) {
+  const { watch, instance } = alert.caused_by ?? alert;
+  return [alert.host, watch, instance].join("\n");
+}
+
+/**
+ * Each alert with those that are folded under it. If the list lacks that alert, as on the page of
+ * another card, the first of the folded ones takes its place.
  * @type {(alerts: Alert[]) => Group[]}
  */
 export function groupsOf(alerts) {
-  /** @type {Map<string, Group[]>} */
-  const byHost = new Map();
-  /** @type {Group[]} */
-  const groups = [];
+  /** @type {Map<string, Group>} */
+  const groups = new Map();
   for (const alert of [...alerts].sort((a, b) => Number(a.folded) - Number(b.folded))) {
-    const neighbours = byHost.get(alert.host) ?? [];
-    if (alert.folded && neighbours.length > 0) {
-      const same = neighbours.find((group) => group.alert.instance === alert.instance);
-      const kin = neighbours.find((group) => deviceOf(group.alert) === deviceOf(alert));
-      // The server does not say under which alert it has folded one of another instance.
-      const head = same ?? kin ?? neighbours.find((group) => group.alert.watch === alert.watch);
-      if (head) head.folded.push(alert);
-      if (head || !neighbours[0].alert.folded) continue;
-    }
-    const group = { alert, folded: [] };
-    groups.push(group);
-    byHost.set(alert.host, [...neighbours, group]);
+    const group = groups.get(groupKeyOf(alert));
+    if (group) group.folded.push(alert);
+    else groups.set(groupKeyOf(alert), { alert, folded: [] });
   }
-  return groups;
+  return [...groups.values()];
 }
 
 /** @type {(host: string, offer: Offer) => void} */
@@ -119,7 +117,7 @@ function alertCard(group, host) {
   );
   const others =
     folded.length > 0 &&
-    html("span", { class: "quiet" }, ` With it: ${folded.map((one) => one.watch).join(", ")}.`);
+    html("span", { class: "quiet" }, ` With it: ${[...new Set(folded.map((one) => one.watch))].join(", ")}.`);
   return html(
     "article",
     { class: `card alert ${alert.level} ${alert.silenced_until ? "hushed" : ""}` },

@@ -1,5 +1,5 @@
 // The page of alerts, silences, and what has happened.
-import { alertCards, groupsOf } from "./alert_cards.js";
+import { alertCards, groupKeyOf, groupsOf } from "./alert_cards.js";
 import { get } from "./api.js";
 import { csvButton, rowKey } from "./csv.js";
 import { html, update } from "./dom.js";
@@ -37,7 +37,7 @@ function alertsFound({ fleet, alerts }) {
     };
   });
   /** @type {(alert: Alert, isFolded: boolean) => string} */
-  const keyOf = (alert, isFolded) => [alert.host, alert.instance, isFolded].join("\n");
+  const keyOf = (alert, isFolded) => `${groupKeyOf(alert)}\n${isFolded}`;
   const own = new Set(found);
   const keys = new Set(found.map((one) => keyOf(one, one.folded)));
   return alerts.filter((one) => own.has(one) || keys.has(keyOf(one, !one.folded)));

@@ -13,6 +13,7 @@ import { withLocalTimes } from "./words.js";
  * @typedef {{hosts: Host[], has_history: boolean, problems: string[], version: string, only_changes: boolean,
  *   counts: {gpus: Record<string, number>, hosts: Record<string, number>}}} Fleet
  * @typedef {{host: string, watch: string, instance: string, level: string, since: string, stale: boolean,
+ *   caused_by?: {watch: string, instance: string},
  *   folded: boolean, message: string, action: string, silenced_until?: string, kind: string,
  *   parent?: string, forgettable?: boolean, users?: string[]}} Alert
  * @typedef {Record<string, string | number | undefined>} Row
@@ -53,15 +54,12 @@ async function send(url, token, options = undefined) {
   /** @type {Record<string, string>} */
   const headers = options ? { "Content-Type": "application/json" } : {};
   if (token) headers.Authorization = `Bearer ${token.replace(/[^!-~]/g, "")}`;
-  const stop = new AbortController();
-  const timer = setTimeout(() => stop.abort(), 30000);
-  const response = await fetch(url, { ...options, headers, signal: stop.signal })
-    .catch(() => {
-      const doubt = options ? " The change may not have been made." : "";
-      const advice = `Check that it runs and that ${location.host} can be reached.`;
-      throw new Refusal(`${NO_ANSWER}${doubt} ${advice}`, 0);
-    })
-    .finally(() => clearTimeout(timer));
+  const signal = AbortSignal.timeout(30000);
+  const response = await fetch(url, { ...options, headers, signal }).catch(() => {
+    const doubt = options ? " The change may not have been made." : "";
+    const advice = `Check that it runs and that ${location.host} can be reached.`;
+    throw new Refusal(`${NO_ANSWER}${doubt} ${advice}`, 0);
+  });
   if (response.ok) return response;
   const body = await response.json().catch(() => ({}));
   const words = body.error ?? `The server answered ${response.status}.`;

@@ -42,6 +42,7 @@ let serverFailure = "";
 let pageFailure = "";
 let isPageOld = false; // It could not be brought up to date, although its address is right.
 let showings = 0;
+let isShowing = false; // The page is waiting for answers of its own.
 let isLocked = false; // Reading needs a token, and there is none.
 
 function showFreshness() {
@@ -58,13 +59,18 @@ function showFreshness() {
   part("banner").hidden = !words;
 }
 
-async function showPage() {
-  if (!live) return;
-  const headlines = live.alerts.filter((alert) => !alert.folded);
+/** @param {import("./api.js").Alert[]} alerts */
+function showBadge(alerts) {
+  const headlines = alerts.filter((alert) => !alert.folded);
   const badge = part("alert-count");
   badge.hidden = headlines.length === 0;
   badge.textContent = String(headlines.length);
   badge.className = `badge ${headlines[0]?.level ?? ""}`;
+}
+
+async function showPage() {
+  if (!live) return;
+  isShowing = true;
   const showing = ++showings;
   let failure;
   try {
@@ -74,6 +80,7 @@ async function showPage() {
   }
   // A later showing, perhaps of another page, has the say.
   if (showing !== showings) return;
+  isShowing = false;
   pageFailure = failure ? wordsOf(failure) : "";
   isPageOld = pageFailure !== "" && !(failure instanceof Refusal && failure.isOfRequest());
   showFreshness();
@@ -122,10 +129,12 @@ async function refresh() {
     if (!isLocked) {
       const [fleet, alerts] = await Promise.all([getFleet(live?.fleet), get("alerts")]);
       live = { fleet, alerts };
+      showBadge(alerts);
     }
     heardAt = Date.now();
     serverFailure = "";
-    await showPage();
+    // A slow question to the history must not hold up the polls.
+    if (!isShowing) void showPage();
   } catch (error) {
     serverFailure = wordsOf(error);
   }
@@ -180,7 +189,10 @@ addEventListener(
 );
 addEventListener("resize", () => isWall() && void showPage());
 addEventListener("hashchange", navigate);
-addEventListener("changed", () => void refresh());
+addEventListener("changed", () => {
+  isShowing = false; // What is on its way may be from before the change.
+  void refresh();
+});
 document.addEventListener("visibilitychange", () => document.hidden || void refresh());
 
 setTheme(

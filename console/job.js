@@ -75,7 +75,7 @@ export function jobPage(name) {
         html(
           "span",
           { class: `tag ${running.size > 0 ? "busy" : ""}` },
-          running.size > 0 ? "running" : "ended",
+          running.size > 0 ? "running" : hosts.length > 0 ? "not known" : "ended",
         ),
         html("span", { class: "quiet" }, facts.join(" · ")),
       ),
@@ -95,7 +95,7 @@ export function jobPage(name) {
       .map((host) => host.interval_seconds);
     charts.commonIntervalSeconds = Math.max(1, ...intervals);
     charts.whole =
-      running.size > 0 ? { from: utc(start) } : { from: utc(start), to: utc(end + 1000) };
+      hosts.length > 0 ? { from: utc(start) } : { from: utc(start), to: utc(end + 1000) };
     const cards = cardsByUuid(fleet);
     /** @type {(row: import("./api.js").Row) => string} */
     const lineOf = (row) => {

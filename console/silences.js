@@ -39,8 +39,8 @@ const lengthField = (label) =>
 /** @type {(fields: Record<string, string>) => number} */
 const secondsIn = ({ length, unit }) => Math.ceil(Number(length) * Number(unit));
 
-/** @type {(what: HTMLElement, scopeOf: (fields: Record<string, string>) => object) => void} */
-const askForSilence = (what, scopeOf) =>
+/** @type {(what: HTMLElement, scopeOf: (fields: Record<string, string>) => object, isTyped?: boolean) => void} */
+const askForSilence = (what, scopeOf, isTyped = false) =>
   ask(
     "Silence",
     "Silence",
@@ -55,7 +55,7 @@ const askForSilence = (what, scopeOf) =>
         "POST",
         "silences",
         { ...scopeOf(fields), duration: `${secondsIn(fields)}s`, comment: fields.comment },
-        { strict: "true" },
+        { strict: String(isTyped) },
       ),
   );
 
@@ -77,9 +77,8 @@ export function silenceHostButton(words, host) {
     const field = html("input", { name: "host", value: host, required: true });
     askForSilence(
       html("label", {}, "Hosts, such as gpu07, gpu[01-08] or gpu*", field),
-      (fields) => ({
-        host: fields.host.trim(),
-      }),
+      (fields) => ({ host: fields.host.trim() }),
+      true,
     );
   };
   return may("admin") && html("button", { click }, words);

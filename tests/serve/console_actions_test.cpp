@@ -59,6 +59,22 @@ TEST_F(Console, SilencesAHealthyHostExtendsThatAndEndsOneAtATime) {
             "new cables");
 }
 
+TEST_F(Console, GoesOnPollingWhileTheHistoryIsSlow) {
+  const Served served(workspace, config());
+  browser.open(served.url("/"));
+  ASSERT_TRUE(browser.shows("Live"));
+  browser.evaluate(R"(((real) => {
+    window.fetch = (url, options) => url.includes('usage')
+      ? new Promise(() => { window.isAsked = true; }) : real(url, options);
+    location.hash = '#/usage';
+  })(window.fetch))");
+  ASSERT_TRUE(browser.comes_to("window.isAsked", true));
+  for (const char* count : {"1", "2"}) {
+    put("bin/rows", row(0, 95) + row(1, count == std::string("1") ? 40 : 95));
+    EXPECT_TRUE(browser.lists("#alert-count", {count}));
+  }
+}
+
 TEST_F(Console, CopiesATicketAndForgetsAHostsLastCard) {
   put("bin/rows", row(0, 95));
   const Served served(workspace, config());

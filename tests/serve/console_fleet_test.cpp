@@ -89,6 +89,8 @@ TEST_F(ConsoleFleet, AlertsAreSearchedAndAllEventsAreInPagesWithAlertsFirst) {
            !server.api("events?kind=change").empty();
   }));
   ASSERT_THAT(server.get("/api/v1/alerts").body, HasSubstr(R"("folded":true)"));
+  for (const nlohmann::json& alert : server.api("alerts"))
+    EXPECT_EQ(alert.contains("caused_by"), alert["folded"]) << alert;
   const size_t events = server.api("events").size();
   const size_t alarms = events - 112;
   browser.open(server.url("/#/alerts"));

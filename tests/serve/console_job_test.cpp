@@ -8,7 +8,8 @@ namespace {
 using ConsoleJob = Console;
 
 TEST_F(ConsoleJob, IsFoundByItsIdAndHasItsHostsAlertsChartsAndEvents) {
-  const Simulation fleet(workspace, {"--hosts", "6", "--fault", "sim00002=slow-clock"});
+  std::optional<Simulation> fleet(std::in_place, workspace,
+                                  Words{"--hosts", "6", "--fault", "sim00002=slow-clock"});
   const Served served(workspace, {"-F", workspace.path("sim/ssh_config"), "--hosts-file",
                                   workspace.path("sim/hosts"), "--interval", "0.5"});
   ASSERT_TRUE(eventually([&] { return !served.api("events?kind=alert").empty(); }));
@@ -20,6 +21,8 @@ TEST_F(ConsoleJob, IsFoundByItsIdAndHasItsHostsAlertsChartsAndEvents) {
     EXPECT_TRUE(browser.shows(words)) << words;
   EXPECT_TRUE(browser.finds("[aria-label^='Chart of SM clock'] canvas"));
   EXPECT_EQ(browser.evaluate("document.body.innerText.includes('sim00006')"), false);
+  fleet.reset();
+  EXPECT_TRUE(browser.lists("h1 + .tag", {"not known"}));
   browser.open(served.url("/#/job/77"));
   EXPECT_TRUE(browser.shows("The history has no such job."));
 }

@@ -19,6 +19,9 @@ inline Json to_json(const Alert& alert) {
               {"action", alert.action},
               {"labels", alert.labels}};
   if (!alert.subject.parent.empty()) object["parent"] = alert.subject.parent;
+  if (alert.caused_by && !alert.caused_by->watch.empty())
+    object["caused_by"] = {{"watch", alert.caused_by->watch},
+                           {"instance", alert.caused_by->instance}};
   if (alert.source == AlertSource::kNodes) object["source"] = "nodes";
   if (alert.source == AlertSource::kReservations) object["source"] = "reservations";
   if (const auto users = alert.affects.find(kUsersFact); users != alert.affects.end())
@@ -44,7 +47,10 @@ inline Alert alert_from(const Json& object) {
   alert.level = level_named(text("level")).value_or(Level::kWarning);
   alert.since = parse_time(text("since")).value_or(Time());
   alert.stale = object.at("stale").get<bool>();
-  if (object.at("folded").get<bool>()) alert.caused_by.emplace();
+  if (object.at("folded").get<bool>()) {
+    const Json cause = object.value("caused_by", Json::object());
+    alert.caused_by = {"", cause.value("watch", ""), cause.value("instance", "")};
+  }
   alert.rests_on_past = object.contains("forgettable");
   if (object.contains("users")) object["users"].get_to(alert.affects[kUsersFact]);
   alert.message = text("message");

@@ -12,6 +12,8 @@ namespace gpusonde {
 
 struct HostView {
   std::shared_ptr<const Result> result;
+  // The latest result with a record of every known card. A host that loses one often fails first.
+  std::shared_ptr<const Result> last_whole;
   bool is_waiting = true;  // No run has ended yet, or none for too long.
   Deadline received;
   Seconds life{};  // How long the result is fresh.

@@ -63,6 +63,23 @@ TEST_F(Evidence, CardsThatTurnHotTogetherAreOneIncidentOfTheirHost) {
   EXPECT_THAT(report({"--by", "host"}).out, HasSubstr("No host had more than one"));
 }
 
+using ServedEvidence = ServeTest;
+
+TEST_F(ServedEvidence, HasTheCountersOfACardThatWasLostWhileItsHostCouldNotBeRead) {
+  put("bin/rows", row(0) + row(1, 57));
+  const Served served(workspace, config());
+  ASSERT_TRUE(served.polls());
+  put("bin/rows", "garbage\n");
+  ASSERT_TRUE(served.polls());
+  put("bin/rows", row(0));
+  nlohmann::json snapshots;
+  ASSERT_TRUE(eventually([&] {
+    const Fetched report = served.get("/api/v1/report?gpu=" + uuid(1));
+    return report.status == 200 && !(snapshots = report.json().at(0)["snapshots"]).empty();
+  }));
+  EXPECT_EQ(snapshots.at(0)["counters"]["temperature"], 57);
+}
+
 TEST(Report, GivesAPartitionsCardAndACardThatWasNeverListed) {
   const Workspace workspace;
   const Simulation lab(workspace, {"--mixed"});

@@ -40,6 +40,8 @@ HostView view_after_run(const Poller::Run& run, const HostView& before,
                         const std::vector<Alert>& alerts) {
   HostView view;
   view.result = run.result;
+  const bool is_whole = has_read_cards(*run.result) && run.result->unlisted.empty();
+  view.last_whole = is_whole ? run.result : before.last_whole;
   view.is_waiting = false;
   view.received = std::chrono::steady_clock::now();
   view.life = run.settings.result_life();

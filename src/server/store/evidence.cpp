@@ -30,10 +30,11 @@ void take_counters(const Record& record, Json& counters) {
   }
 }
 
-// What the card no longer tells is taken from the run before.
-std::string counters_of(const std::string& uuid, const Result& result, const Result& before) {
+// What the card no longer tells is taken from earlier runs.
+std::string counters_of(const std::string& uuid, const Result& result, const HostView& before) {
   Json counters = Json::object();
-  for (const Result* run : {&before, &result}) {
+  for (const Result* run : {before.last_whole.get(), before.result.get(), &result}) {
+    if (run == nullptr) continue;
     for (const Collection& collection : run->collections) {
       for (const Record& record : collection.records) {
         const bool is_its = collection.manifest->is_of_devices()
@@ -78,7 +79,7 @@ std::vector<Evidence> evidence_of(const std::vector<Alert>& alerts, const Result
                              std::ranges::none_of(all, has_begun_it);
     if (uuid.empty() && !is_incident) continue;
     all.push_back({result.time, result.host, uuid, alert.watch, is_incident,
-                   uuid.empty() ? "{}" : counters_of(uuid, result, *before.result)});
+                   uuid.empty() ? "{}" : counters_of(uuid, result, before)});
   }
   return all;
 }

@@ -199,7 +199,8 @@ TEST_F(FleetJudges, AStragglerCountsRunsOutlastsARestartAndEndsWithItsLoad) {
   judge = {};
   for (int run = 0; run < 4; ++run) EXPECT_EQ(sweep(false).size(), 8);
 
-  card(0, 0).presence = Presence::kGone;
+  card(0, 0).presence = Presence::kUnseen;
+  card(0, 1).presence = Presence::kGone;
   for (Device& one : cards(0)) one.utilization = 0;
   EXPECT_EQ(sweeps(2).size(), 8);
   EXPECT_THAT(sweep(), ElementsAre("straggler n0/0 warning stale"));

@@ -92,7 +92,7 @@ class RunCounter {
   Level level_without_breach(const Subject& subject) const {
     const Device* card = device_of(subject);
     const bool is_hidden =
-        card != nullptr && (card->presence != Presence::kListed || hides_its_clock(*card));
+        card != nullptr && (card->presence == Presence::kUnseen || hides_its_clock(*card));
     return is_hidden ? Level::kUnknown : Level::kOk;
   }
 

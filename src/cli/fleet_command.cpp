@@ -229,7 +229,10 @@ Results FleetCommand::compared_results() {
 std::string FleetCommand::silences_text(const Results& results) const {
   if (poller_) return {};
   std::vector<std::string> hosts;
-  for (const Result* result : results) hosts.push_back(result->host);
+  for (const Result* result : results) {
+    hosts.push_back(result->host);
+    if (!result->via.empty()) hosts.push_back(result->via);
+  }
   return views::silences_text(server_.ask("/api/v1/silences"), style(), &hosts);
 }
 

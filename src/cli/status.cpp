@@ -33,7 +33,7 @@ class Status final : public FleetCommand {
       narrowed = filter().narrowed(all);
       all.clear();
       for (const Result& result : narrowed) all.push_back(&result);
-      if (all.empty()) print_to_stderr(filter().holds_nothing_line());
+      print_to_stderr(filter().remarks_on(narrowed));
     }
     for (const Result* result : all) worst = std::max(worst, result->status);
     if (format_ == "table")

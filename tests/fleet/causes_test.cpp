@@ -45,6 +45,15 @@ TEST(Causes, LikeProblemsShareALineAndAHostThatFailsIsNotCompared) {
   EXPECT_EQ(diff.code, 3);
 }
 
+TEST(Causes, AJobThatWasNotSeenSaysSoAndWhyOtherHostsAreShown) {
+  const Workspace workspace;
+  const Simulation fleet(workspace, {"--hosts", "6", "--fault", "sim00006=hangs-up"});
+  const std::string why = "Cards and hosts whose processes are not known are shown too.\n";
+  EXPECT_EQ(fleet.run("status", {"--job", "77"}).err,
+            "No process in job '77' was seen on a GPU.\n" + why);
+  EXPECT_EQ(fleet.run("status", {"--job", "1000"}).err, why);
+}
+
 TEST(Causes, AHostThatTellsNothingToCompareIsNamed) {
   const Workspace workspace;
   const Simulation fleet(workspace, {"--hosts", "1", "--mixed"});

@@ -120,6 +120,9 @@ void HistoryCommand::print_answer(const char* route, Seconds span, const Ask& as
   has_printed_table_ = format_ == "table" && sheet.rows() > 0;
   if (format_ == "table" && sheet.rows() == 0 && !words_for_no_rows.empty())
     return print(words_for_no_rows);
+  if (format_ == "table" && sheet.rows() == 0 && !asked.user.empty())
+    return print("There is nothing of the user " + in_quotes(asked.user) +
+                 " for that time. 'gpusonde usage' lists the users.\n");
   sheet.end();
 }
 

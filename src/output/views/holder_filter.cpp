@@ -5,6 +5,14 @@
 #include "base/text.hpp"
 
 namespace gpusonde::views {
+namespace {
+
+bool has_unknown_holders(const Device& card) {
+  return card.presence != Presence::kListed && card.holders.empty();
+}
+
+}  // namespace
+
 bool are_processes_known(const Result& result) {
   return result.failure() == nullptr &&
          std::ranges::none_of(result.collections, [](const Collection& one) {
@@ -19,10 +27,10 @@ void HolderFilter::keep_cards(std::vector<Device>& cards) const {
            (job.empty() || names_job(job, one.job));
   };
   std::erase_if(cards, [&](const Device& card) {
-    const bool has_unknown_holders = card.presence != Presence::kListed && card.holders.empty();
     const bool is_reserved =
         job.empty() && std::ranges::count(card.bookings, user, &Booking::user) > 0;
-    return !has_unknown_holders && !is_reserved && std::ranges::none_of(card.holders, may_be_it);
+    return !has_unknown_holders(card) && !is_reserved &&
+           std::ranges::none_of(card.holders, may_be_it);
   });
 }
 
@@ -35,6 +43,18 @@ std::vector<Result> HolderFilter::narrowed(const Results& results) const {
     copies.emplace_back(*result).served_devices = std::move(cards);
   }
   return copies;
+}
+
+std::string HolderFilter::remarks_on(const std::vector<Result>& narrowed) const {
+  bool has_own = false;
+  bool has_doubtful = false;
+  for (const Result& result : narrowed) {
+    has_doubtful = has_doubtful || !are_processes_known(result);
+    for (const Device& card : devices_of(result))
+      (has_unknown_holders(card) ? has_doubtful : has_own) = true;
+  }
+  return (has_own ? "" : holds_nothing_line()) +
+         (has_doubtful ? "Cards and hosts whose processes are not known are shown too.\n" : "");
 }
 
 std::string HolderFilter::holds_nothing_line() const {

@@ -27,6 +27,8 @@ struct HolderFilter {
   // Copies that have only those cards. A host with none is left out, unless its processes are not
   // known. A host keeps its status and all its alerts, since another card's fault may end a job.
   std::vector<Result> narrowed(const Results& results) const;
+  // Lines that say if nothing of the user or job is among those, and why others are.
+  std::string remarks_on(const std::vector<Result>& narrowed) const;
   std::string holds_nothing_line() const;
 };
 

@@ -230,7 +230,7 @@ void ask_events(Database& history, const Question& asked, Sheet& sheet) {
 void ask_jobs(Database& history, const Question& asked, Sheet& sheet) {
   const Scope question(history, asked);
   if (!question.gpu.empty())
-    throw UserError("Jobs are listed by host, and not by card. Leave out 'gpu'.");
+    throw UserError("Jobs are listed by host, and not by card. Leave out the GPU.");
   sheet.begin({"job", "user", "host", "gpus", "start", "end"});
   history.run(
       fmt::format(

@@ -70,11 +70,11 @@ void ask_usage(Database& history, const Question& asked, Sheet& sheet) {
   const Scope question(history, asked);
   const std::string& by = question.by;
   if (by == "gpu" && !question.user.empty())
-    throw UserError("Energy for each GPU is not kept by user. Leave out 'user'.");
+    throw UserError("Energy for each GPU is not kept by user. Leave out the user, or ask by host.");
   if (by == "gpu") return ask_energy(history, question, sheet);
   if (!question.gpu.empty())
     throw UserError(
-        "Hours are not kept for each GPU. Leave out 'gpu', or ask by gpu for its energy.");
+        "Hours are not kept for each GPU. Leave out the GPU, or ask by gpu for its energy.");
   std::vector<std::string> names{by};
   if (by == "job") names.emplace_back("user");
   names.insert(names.end(),

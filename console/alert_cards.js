@@ -115,9 +115,8 @@ function alertCard(group, host) {
       html("span", { class: "quiet" }, `silenced until ${moment(alert.silenced_until)}`),
     buttonsFor(group, host),
   );
-  const others =
-    folded.length > 0 &&
-    html("span", { class: "quiet" }, ` With it: ${[...new Set(folded.map((one) => one.watch))].join(", ")}.`);
+  const watches = [...new Set(folded.map((one) => one.watch))].join(", ");
+  const others = watches !== "" && html("span", { class: "quiet" }, ` With it: ${watches}.`);
   return html(
     "article",
     { class: `card alert ${alert.level} ${alert.silenced_until ? "hushed" : ""}` },

@@ -54,8 +54,9 @@ async function send(url, token, options = undefined) {
   /** @type {Record<string, string>} */
   const headers = options ? { "Content-Type": "application/json" } : {};
   if (token) headers.Authorization = `Bearer ${token.replace(/[^!-~]/g, "")}`;
-  const signal = AbortSignal.timeout(30000);
-  const response = await fetch(url, { ...options, headers, signal }).catch(() => {
+  const stop = new AbortController();
+  setTimeout(() => stop.abort(), 30000); // Never cleared, since the body may stall too.
+  const response = await fetch(url, { ...options, headers, signal: stop.signal }).catch(() => {
     const doubt = options ? " The change may not have been made." : "";
     const advice = `Check that it runs and that ${location.host} can be reached.`;
     throw new Refusal(`${NO_ANSWER}${doubt} ${advice}`, 0);

@@ -12,7 +12,11 @@ from faults import REAL_HOSTS, SIMULATED_HOSTS, TOGGLED, Fault
 from rig import GPUSONDE, ROOT, Rig, eventually, free_port
 
 LOG = "serve.log"
-TSAN_OPTIONS = f"history_size=7 suppressions={ROOT}/tests/soak/tsan-suppressions"
+ENVIRONMENT = {
+    "TSAN_OPTIONS": f"history_size=7 suppressions={ROOT}/tests/soak/tsan-suppressions",
+    # jemalloc would keep the freed pages of heavy readers for minutes, and those would look leaked.
+    "MALLOC_CONF": "dirty_decay_ms:0",
+}
 
 
 class Server:
@@ -70,7 +74,7 @@ class Server:
     def _start(self) -> None:
         before = self._rig.read(LOG).count("is serving at")
         self.born = time.monotonic()
-        self.process = self._rig.start(LOG, self._command, {"TSAN_OPTIONS": TSAN_OPTIONS})
+        self.process = self._rig.start(LOG, self._command, ENVIRONMENT)
         self.is_meant_to_run = True
         self._await_line("is serving at", before)
 

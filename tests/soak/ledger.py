@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from contract import SETTLE
 from faults import Span
 from judge import Violation, first_of_each
 from oracle import Expectation
@@ -37,10 +36,9 @@ class Ledger:
     dropped: dict[str, float] = field(default_factory=dict)
     unstored: list[Span] = field(default_factory=list)  # Requests that were answered with 503.
 
-    def violations(self, expected: list[Expectation], full_disks: list[Span]) -> list[Violation]:
+    def violations(self, expected: list[Expectation], excused: list[Span]) -> list[Violation]:
+        """`excused` are the times in which the server may fail to store a change."""
         mistakes = [*self._wrong_grants(expected), *self._wrong_books()]
-        # The server learns that there is room again only at its next try.
-        excused = [Span(span.start, span.end + SETTLE) for span in full_disks]
         for asked in self.unstored:
             if not any(map(asked.meets, excused)):
                 mistakes.append((asked.end, "a change was not stored, though the disk had room"))

@@ -25,6 +25,8 @@ class Report:
     def __init__(self, campaign: Campaign, is_sanitized: bool) -> None:
         self._campaign = campaign
         self._downtimes = self._spans_of("kill-9")
+        # The server learns that there is room again only at its next try.
+        self._without_room = [Span(one.start, one.end + SETTLE) for one in self._spans_of("full-disk")]
         self._notices = without_resends(campaign.receiver.notices, self._downtimes)
         oracle = Oracle(campaign.faults)
         self._expected = oracle.expectations()
@@ -41,7 +43,7 @@ class Report:
             + judge.wrong_listings(campaign.readers.listings)
             + self._polling.violations
             + wrong_quarantines(self._expected, campaign.readers.rosters)
-            + self._ledger.violations(self._expected, self._spans_of("full-disk"))
+            + self._ledger.violations(self._expected, self._without_room)
             + self._resources.violations(self._judges_memory)
             + self._other_violations()
         )
@@ -130,11 +132,11 @@ class Report:
         return found
 
     def _failures_with_room(self) -> list[Violation]:
-        excused = [Span(span.start, span.end + SETTLE) for span in self._spans_of("full-disk")]
         failures = [
             (time, words)
             for time, words in self._campaign.readers.problems
-            if words.startswith(("History", "State")) and not any(one.has(time) for one in excused)
+            if words.startswith(("History", "State"))
+            and not any(one.has(time) for one in self._without_room)
         ]
         return first_of_each("not stored", failures)
 

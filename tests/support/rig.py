@@ -1,6 +1,8 @@
 """Real sshd servers with a stand-in nvidia-smi, for the host tests, the soak and the benchmarks."""
 
+import errno
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -37,10 +39,24 @@ def row(card: int, temperature: int = 54, model: bytes = b"NVIDIA A100-SXM4-40GB
     return f"{card}, {uuid(card)}, ".encode() + model + b", " + readings.encode()
 
 
+_port_claims: list[socket.socket] = []
+
+
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port on which nothing listens, and which no other test gets while this process lives."""
+    while True:
+        # The range and the name of the claim are those of free_port() in ssh_server.cpp.
+        port = 20_000 + secrets.randbelow(10_000)
+        with socket.socket(socket.AF_UNIX) as claim, socket.socket() as probe:
+            try:
+                claim.bind(f"\0gpusonde-test-port-{port}")
+                probe.bind(("127.0.0.1", port))
+            except OSError as error:
+                if error.errno == errno.EADDRINUSE:
+                    continue
+                raise
+            _port_claims.append(claim.dup())
+            return port
 
 
 def is_listening(port: int, address: str = "127.0.0.1") -> bool:

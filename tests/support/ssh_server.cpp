@@ -3,8 +3,11 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include <filesystem>
+#include <random>
+#include <system_error>
 
 #include "base/text.hpp"
 
@@ -13,6 +16,16 @@ namespace {
 
 const std::string kServers = SOURCE_DIR "/build/servers";
 const std::string kLibraries = kServers + "/usr/lib/" MULTIARCH;
+
+// No socket if the address is taken.
+template <typename Address>
+Descriptor bound(const Address& address, size_t size = sizeof(Address)) {
+  const auto* generic = reinterpret_cast<const sockaddr*>(&address);
+  Descriptor socket(::socket(generic->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (bind(socket.get(), generic, static_cast<socklen_t>(size)) == 0) return socket;
+  if (errno == EADDRINUSE) return {};
+  throw std::system_error(errno, std::generic_category(), "Cannot look for a free port");
+}
 
 // crypt(3) of kPassword.
 constexpr const char* kPasswordHash = "$5$gpusonde$7LeLr.yZtRyIUq6HAUeybiSb.P5B90BNy3riAcYIKY3";
@@ -28,30 +41,32 @@ std::string unpacked(const std::string& name) {
 }
 
 std::string free_port() {
-  const Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
-  socklen_t size = sizeof address;
-  auto* generic = reinterpret_cast<sockaddr*>(&address);
-  if (bind(socket.get(), generic, size) != 0 || getsockname(socket.get(), generic, &size) != 0) {
-    throw std::runtime_error("There is no free port.");
+  static std::vector<Descriptor> claims;
+  // Below the ports that the kernel gives to connections, and to listeners that ask for any.
+  std::uniform_int_distribution<uint16_t> ports(20000, 29999);
+  for (std::random_device random;;) {
+    const uint16_t port = ports(random);
+    // An abstract socket has one owner, and ends with it. rig.py claims by the same name.
+    sockaddr_un name{AF_UNIX, {}};
+    const size_t length = fmt::format("gpusonde-test-port-{}", port).copy(&name.sun_path[1], 99);
+    Descriptor claim = bound(name, offsetof(sockaddr_un, sun_path) + 1 + length);
+    if (claim && bound(sockaddr_in{AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {}})) {
+      claims.push_back(std::move(claim));
+      return std::to_string(port);
+    }
   }
-  return std::to_string(ntohs(address.sin_port));
 }
 
 SshServer::SshServer(const Workspace& workspace, ServerOptions options)
     : workspace_(workspace), options_(std::move(options)) {
   const Environment environment = prepare();
-  // Another test may take the port first.
-  for (int attempt = 0; attempt < 5; ++attempt) {
-    port_ = free_port();
-    process_.emplace(options_.is_dropbear ? dropbear_command() : sshd_command(), environment);
-    eventually([&] {
-      return process_->has_ended() ||
-             count_in_log(options_.is_dropbear ? "Not backgrounding" : "Server listening") > 0;
-    });
-    if (!process_->has_ended()) return;
-  }
-  throw std::runtime_error("The server did not start: " + log());
+  port_ = free_port();
+  process_.emplace(options_.is_dropbear ? dropbear_command() : sshd_command(), environment);
+  eventually([&] {
+    return process_->has_ended() ||
+           count_in_log(options_.is_dropbear ? "Not backgrounding" : "Server listening") > 0;
+  });
+  if (process_->has_ended()) throw std::runtime_error("The server did not start: " + log());
 }
 
 // The account exists only in a passwd file of our own, with our own user id, so this works with or

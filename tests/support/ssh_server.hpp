@@ -18,7 +18,7 @@ inline const std::string kOpenSsh10 = SOURCE_DIR "/build/openssh-10";
 // A program that scripts/test has unpacked.
 std::string unpacked(const std::string& name);
 
-// A loopback port on which nothing listens.
+// A loopback port on which nothing listens, and which no other test gets while this process lives.
 std::string free_port();
 
 struct ServerOptions {

@@ -220,7 +220,7 @@ bool matches_patterns(const std::vector<std::string>& patterns, std::string_view
 bool is_made_of(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [&](char c) {
     return (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
-           punctuation.find(c) != std::string_view::npos;
+           std::ranges::find(punctuation, c) != punctuation.end();
   });
 }
 

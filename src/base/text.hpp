@@ -26,6 +26,11 @@ std::string in_quotes(std::string_view bytes);
 // Cuts valid UTF-8 to `limit` bytes, ending in "..." if anything was lost.
 std::string shortened(std::string text, size_t limit);
 
+// For names that mostly start alike: the last byte spares most calls of memcmp.
+inline bool is_same_name(std::string_view one, std::string_view other) {
+  return (one.empty() || other.ends_with(one.back())) && one == other;
+}
+
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 std::string upper_case(std::string_view text);

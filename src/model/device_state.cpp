@@ -35,12 +35,9 @@ bool is_under_load(const Device& device) {
 
 class DeviceJudge {
  public:
-  DeviceJudge(const Result& result, std::vector<Device>& devices)
-      : result_(result), devices_(devices) {
-    for (Device& device : devices) {
-      by_id_[device.id()] = &device;
-      device.why = StateCause::kChecked;
-    }
+  DeviceJudge(const Result& result, std::vector<Device>& devices, DeviceIndex& index)
+      : result_(result), devices_(devices), index_(index) {
+    for (Device& device : devices) device.why = StateCause::kChecked;
   }
 
   void judge() {
@@ -65,8 +62,8 @@ class DeviceJudge {
 
  private:
   Device* find(std::string_view id) const {
-    const auto found = by_id_.find(id);
-    return found == by_id_.end() ? nullptr : found->second;
+    const auto position = index_.find(id);
+    return position ? &devices_[*position] : nullptr;
   }
 
   // Until settle(), `why` is the weightiest reason for which the device would not be free.
@@ -85,19 +82,22 @@ class DeviceJudge {
   void weigh(const Collection& collection) {
     const Manifest& manifest = *collection.manifest;
     if (collection.outcome() == Outcome::kSkipped || manifest.is_about_host) return;
-    std::set<std::string_view> recorded;
+    std::vector<bool> is_recorded(devices_.size());
     for (const Record& record : collection.records) {
       if (!manifest.is_of_devices()) break;
-      recorded.insert(record.id());
-      if (Device* device = find(record.id())) weigh(record, *device);
+      if (const auto position = index_.find(record.id())) {
+        is_recorded[*position] = true;
+        weigh(record, devices_[*position]);
+      }
     }
     const bool is_needed = manifest.is_default || manifest.is_default_in_views ||
                            manifest.lists_devices || manifest.subject == SubjectKind::kProcess;
-    for (Device& device : devices_) {
-      if (!is_needed || (!manifest.vendor.empty() && manifest.vendor != device.vendor)) continue;
+    for (size_t position = 0; is_needed && position < devices_.size(); ++position) {
+      Device& device = devices_[position];
+      if (!manifest.vendor.empty() && manifest.vendor != device.vendor) continue;
       if (manifest.subject == SubjectKind::kPartition && device.subject.parent.empty()) continue;
       const bool is_left_out = manifest.subject == device.subject.kind &&
-                               !manifest.vendor.empty() && !recorded.contains(device.id());
+                               !manifest.vendor.empty() && !is_recorded[position];
       if (collection.failure || collection.partial || is_left_out || collection.doubts(device.id()))
         doubt(device, StateCause::kNotChecked);
     }
@@ -184,14 +184,14 @@ class DeviceJudge {
 
   const Result& result_;
   std::vector<Device>& devices_;
-  std::map<std::string_view, Device*> by_id_;
+  DeviceIndex& index_;
   std::map<std::string_view, bool> knows_holders_;  // By vendor.
 };
 
 }  // namespace
 
-void judge_devices(const Result& result, std::vector<Device>& devices) {
-  DeviceJudge(result, devices).judge();
+void judge_devices(const Result& result, std::vector<Device>& devices, DeviceIndex& index) {
+  DeviceJudge(result, devices, index).judge();
 }
 
 }  // namespace gpusonde

@@ -3,11 +3,12 @@
 
 #include <vector>
 
+#include "model/device_index.hpp"
 #include "model/result.hpp"
 
 namespace gpusonde {
 
 // Sets the level, watch, state and why of the result's devices.
-void judge_devices(const Result& result, std::vector<Device>& devices);
+void judge_devices(const Result& result, std::vector<Device>& devices, DeviceIndex& index);
 
 }  // namespace gpusonde

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "model/device_index.hpp"
 #include "model/device_state.hpp"
 
 namespace gpusonde {
@@ -29,10 +30,12 @@ bool is_waiting_for_clients(const Holder& holder, const Device& device) {
 // The first collector that gives a name or a reading has the say.
 void take_cells(const Record& record, Device& device) {
   for (const DeviceName& name : kDeviceNames) {
-    if ((device.*name.member).empty()) device.*name.member = format_cell(record.cell(name.role));
+    if (record.manifest().index_of(name.role) && (device.*name.member).empty())
+      device.*name.member = format_cell(record.cell(name.role));
   }
   for (const DeviceNumber& number : kDeviceNumbers) {
-    if (!(device.*number.member)) device.*number.member = number_in(record.cell(number.role));
+    if (record.manifest().index_of(number.role) && !(device.*number.member))
+      device.*number.member = number_in(record.cell(number.role));
   }
 }
 
@@ -60,16 +63,17 @@ class DeviceList {
   }
 
   std::vector<Device> devices;
+  DeviceIndex positions;
 
  private:
   Device* find(std::string_view id) {
-    const auto position = positions_.find(id);
-    return position == positions_.end() ? nullptr : &devices[position->second];
+    const auto position = positions.find(id);
+    return position ? &devices[*position] : nullptr;
   }
 
   // `id` must live as long as the result.
   Device& add(std::string_view id, Subject subject, const Collection* source, Presence presence) {
-    positions_[id] = devices.size();
+    positions.add(id);
     Device& device = devices.emplace_back();
     device.result = &result_;
     device.subject = std::move(subject);
@@ -142,8 +146,10 @@ class DeviceList {
         device.links = 0;
     }
     Device* card = nullptr;
+    std::string_view parent;
     for (const Record& link : links.records) {
-      if (card == nullptr || card->id() != link.parent()) card = find(link.parent());
+      // A table holds the text of neighbouring cells once if they are alike.
+      if (link.parent().data() != parent.data()) card = find(parent = link.parent());
       if (card != nullptr && card->links) ++*card->links;
     }
   }
@@ -162,7 +168,6 @@ class DeviceList {
   }
 
   const Result& result_;
-  std::map<std::string_view, size_t> positions_;
 };
 
 void put_partitions_after_cards(std::vector<Device>& devices) {
@@ -202,10 +207,10 @@ std::vector<Device> devices_of(const Result& result) {
     for (Device& device : devices) device.result = &result;
     return devices;
   }
-  std::vector<Device> devices = std::move(DeviceList(result).devices);
-  judge_devices(result, devices);
-  put_partitions_after_cards(devices);
-  return devices;
+  DeviceList list(result);
+  judge_devices(result, list.devices, list.positions);
+  put_partitions_after_cards(list.devices);
+  return std::move(list.devices);
 }
 
 std::vector<Device> shown_devices_of(const Result& result) {

@@ -21,7 +21,7 @@ void RecordTable::add_text(std::string_view bytes, size_t limit) {
   // Most text repeats that of the row above.
   if (cells_.size() >= width_) {
     const uint64_t above = cells_[cells_.size() - width_];
-    if (above >= kText && text_of(above) == bytes) return cells_.push_back(above);
+    if (above >= kText && is_same_name(text_of(above), bytes)) return cells_.push_back(above);
   }
   const size_t offset = text_.size();
   if (offset > UINT32_MAX) throw std::length_error("the records have too much text");

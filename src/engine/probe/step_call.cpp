@@ -44,8 +44,11 @@ bool has_repeated_instance(const std::vector<Record>& records) {
   std::vector<std::string_view> instances;
   instances.reserve(records.size());
   for (const Record& record : records) instances.emplace_back(record.id());
-  std::sort(instances.begin(), instances.end());
-  return std::adjacent_find(instances.begin(), instances.end()) != instances.end();
+  // Any order will do, and ids differ sooner at their ends.
+  std::ranges::sort(instances, [](std::string_view one, std::string_view other) {
+    return std::lexicographical_compare(one.rbegin(), one.rend(), other.rbegin(), other.rend());
+  });
+  return std::ranges::adjacent_find(instances, is_same_name) != instances.end();
 }
 
 class Call {

@@ -59,36 +59,46 @@ struct CardHealth::Sources {
   std::array<smi::Table::Column, kBankCounts.size()> banks;
 };
 
-CardHealth::Cell CardHealth::cell_of(const Field& field, std::string_view text) {
+const CardHealth::Words CardHealth::kNoWords;
+
+CardHealth::Cell CardHealth::cell_with(Words words) const {
+  return {std::nullopt, &words_->emplace_front(std::move(words))};
+}
+
+CardHealth::Cell CardHealth::cell_of(const Field& field, std::string_view text) const {
   text = without_echo(field.query_name, text);
   const Placeholder placeholder = smi::placeholder_in(text);
-  Cell cell;
   if (placeholder == Placeholder::kNotServed) {
     // This field's value is an NVML error, which may be one of those that mean "not served".
-    if (&field == &kFields[kFabricStatus] && !contains(text, "N/A")) cell.puzzle = text;
-    return cell;
+    const bool is_error = &field == &kFields[kFabricStatus] && !contains(text, "N/A");
+    return is_error ? cell_with({"", false, std::string(text)}) : Cell();
   }
+  std::optional<double> number;
+  Words words;
   if (placeholder == Placeholder::kNone) {
     switch (field.form) {
-      case Form::kNumber: cell.number = number_between(text, field.least, field.most); break;
+      case Form::kNumber: number = number_between(text, field.least, field.most); break;
       case Form::kMicroseconds:
-        if (const auto value = number_between(text, field.least, field.most))
-          cell.number = *value / 1e6;
+        if (const auto value = number_between(text, field.least, field.most)) number = *value / 1e6;
         break;
-      case Form::kText: cell.word = text.substr(0, 200); break;
-      case Form::kWord: cell.word = state_word(text); break;
-      case Form::kYesOrNo: cell.word = yes_or_no(text); break;
+      case Form::kText: words.word = text.substr(0, 200); break;
+      case Form::kWord: words.word = state_word(text); break;
+      case Form::kYesOrNo: words.word = yes_or_no(text); break;
     }
   }
-  cell.is_unreadable = !cell.number && cell.word.empty();
-  if (cell.is_unreadable || (!field.known_words.empty() && !is_among(cell.word, field.known_words)))
-    cell.puzzle = text.substr(0, 60);
-  return cell;
+  if (number) return {number};
+  words.is_unreadable = words.word.empty();
+  if (words.is_unreadable ||
+      (!field.known_words.empty() && !is_among(words.word, field.known_words)))
+    words.puzzle = text.substr(0, 60);
+  return cell_with(std::move(words));
 }
 
 std::vector<CardHealth> CardHealth::all_in(const smi::Table& table) {
   if (table.rows.empty()) return {};
-  std::vector<CardHealth> cards(table.rows.size());
+  CardHealth blank;
+  blank.words_ = std::make_shared<std::forward_list<Words>>();
+  std::vector<CardHealth> cards(table.rows.size(), blank);
   for (size_t column = 0; column < kColumnCount; ++column) {
     const smi::Table::Column place = table.column_of(kFields.at(column).query_name);
     for (size_t n = 0; place && n < cards.size(); ++n) {
@@ -119,7 +129,8 @@ void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row,
   limit_distance = number_between(table.cell(row, sources.limit_distance), -100, 250);
   utilization = number_between(table.cell(row, sources.utilization), 0, 100);
   ecc_uncorrected = finite_number(table.cell(row, sources.ecc_uncorrected));
-  cells_[kAddress].word = smi::pci_address_in(cells_[kAddress].word);
+  cells_[kAddress] =
+      cell_with({smi::pci_address_in(word(kAddress)), is_unreadable(kAddress), puzzle(kAddress)});
 
   // A sensor that is not there reads 0.
   if (const auto memory = number(kMemoryTemperature); memory && core_temperature.value_or(0) != 0) {
@@ -131,15 +142,14 @@ void CardHealth::derive(const smi::Table& table, const smi::Table::Row& row,
   read_spare_rows(banks);
   if (!word(kRecoveryAction).empty() || is_unreadable(kRecoveryAction)) return;
   const Field as_flag = flag("", "", "");
-  const Cell reset = cell_of(as_flag, table.cell(row, sources.reset_required));
-  const Cell drain = cell_of(as_flag, table.cell(row, sources.drain_recommended));
-  Cell& action = cells_[kRecoveryAction];
+  const Words& reset = *cell_of(as_flag, table.cell(row, sources.reset_required)).words;
+  const Words& drain = *cell_of(as_flag, table.cell(row, sources.drain_recommended)).words;
   if (drain.word == "yes" || reset.word == "yes") {
-    action.word = drain.word == "yes" ? "drain-and-reset" : "reset";
+    cells_[kRecoveryAction] = cell_with({drain.word == "yes" ? "drain-and-reset" : "reset"});
   } else if (reset.is_unreadable || drain.is_unreadable) {
-    action = reset.is_unreadable ? reset : drain;
+    cells_[kRecoveryAction] = {std::nullopt, reset.is_unreadable ? &reset : &drain};
   } else if (reset.word == "no") {
-    action.word = "none";
+    cells_[kRecoveryAction] = cell_with({"none"});
   }
 }
 
@@ -148,7 +158,7 @@ void CardHealth::read(Column column, std::string_view text) {
   const Field& field = kFields.at(column);
   Cell& cell = cells_.at(column);
   // The usual cell is a plain number.
-  if (field.form == Form::kNumber && cell.puzzle.empty()) {
+  if (field.form == Form::kNumber && cell.words->puzzle.empty()) {
     cell.number = number_between(text, field.least, field.most);
     if (cell.number) return;
   }
@@ -160,7 +170,8 @@ void CardHealth::read_spare_rows(const std::array<std::string_view, kBankCounts.
   for (size_t n = 0; n < banks.size(); ++n) {
     std::string_view count = banks.at(n);
     if (finite_number(take_word(count)).value_or(0) <= 0) continue;
-    cells_[kSpareRows].word = kBankCounts.at(n).substr(kBankCounts.at(n).rfind('.') + 1);
+    const std::string_view field = kBankCounts.at(n);
+    cells_[kSpareRows] = cell_with({std::string(field.substr(field.rfind('.') + 1))});
     return;
   }
 }
@@ -175,7 +186,7 @@ void CardHealth::notice_alarm(std::string_view text) {
 
 bool CardHealth::has_unreadable_cell() const {
   return std::any_of(cells_.begin(), cells_.end(),
-                     [](const Cell& cell) { return cell.is_unreadable; });
+                     [](const Cell& cell) { return cell.words->is_unreadable; });
 }
 
 std::string CardHealth::name() const {
@@ -185,8 +196,8 @@ std::string CardHealth::name() const {
 void CardHealth::record(const Step& step) const {
   std::array<gpusonde_cell, kColumnCount> plain{};
   std::transform(cells_.begin(), cells_.end(), plain.begin(), [](const Cell& cell) {
-    if (!cell.word.empty()) return text(cell.word);
-    return cell.is_unreadable ? unreadable() : number_if_any(cell.number);
+    if (!cell.words->word.empty()) return text(cell.words->word);
+    return cell.words->is_unreadable ? unreadable() : number_if_any(cell.number);
   });
   step.record(uuid, index ? "GPU " + std::to_string(*index) : uuid, smi::short_uuid(uuid), plain);
 }

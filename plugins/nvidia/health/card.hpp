@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <forward_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,11 +27,11 @@ class CardHealth {
 
   std::optional<double> number(Column column) const { return cells_.at(column).number; }
   // Empty if it has none.
-  const std::string& word(Column column) const { return cells_.at(column).word; }
-  bool is_unreadable(Column column) const { return cells_.at(column).is_unreadable; }
+  const std::string& word(Column column) const { return cells_.at(column).words->word; }
+  bool is_unreadable(Column column) const { return cells_.at(column).words->is_unreadable; }
   bool has_unreadable_cell() const;
   // The text of a cell that is unreadable, or whose word no rule knows. Otherwise empty.
-  const std::string& puzzle(Column column) const { return cells_.at(column).puzzle; }
+  const std::string& puzzle(Column column) const { return cells_.at(column).words->puzzle; }
   bool tells(Column column) const {
     return (number(column) || !word(column).empty()) && puzzle(column).empty();
   }
@@ -48,20 +50,28 @@ class CardHealth {
   std::optional<double> ecc_uncorrected;
 
  private:
-  struct Cell {
-    std::optional<double> number;
-    std::string word = {};
+  struct Words {
+    std::string word;
     bool is_unreadable = false;
     std::string puzzle = {};
+  };
+  static const Words kNoWords;
+
+  // Most cells are like that of the card above, so they share their words.
+  struct Cell {
+    std::optional<double> number;
+    const Words* words = &kNoWords;
   };
 
   struct Sources;
 
-  static Cell cell_of(const Field& field, std::string_view text);
+  Cell cell_with(Words words) const;
+  Cell cell_of(const Field& field, std::string_view text) const;
   void notice_alarm(std::string_view text);
   void derive(const smi::Table& table, const smi::Table::Row& row, const Sources& sources);
 
   std::array<Cell, kColumnCount> cells_;
+  std::shared_ptr<std::forward_list<Words>> words_;  // Of all cards of the table.
 };
 
 }  // namespace nvidia::health

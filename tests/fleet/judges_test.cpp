@@ -2,6 +2,7 @@
 #include <random>
 
 #include "engine/fleet/fleet_judge.hpp"
+#include "model/fleet_watches.hpp"
 #include "support/scripted_host.hpp"
 
 namespace gpusonde::test {
@@ -94,6 +95,23 @@ TEST_F(FleetJudges, ASlowCardIsNamedWithBothFiguresAndTheLikelyReason) {
   card(2, 3).power = card(2, 3).power_limit = 400;
   sweep();
   EXPECT_THAT(words("n2"), HasSubstr("Its power limit is 400 W, and theirs 700 W"));
+}
+
+TEST(FleetJudge, HandsOnTheDevicesAsItsOwnAlertsLeaveThem) {
+  ScriptedHost host;
+  Result result = host.run(row(0) + row(1));
+  Alert straggler;
+  straggler.watch = kStragglerWatch;
+  straggler.subject = {SubjectKind::kGpu, uuid(1)};
+  straggler.level = Level::kWarning;
+  Engine engine{SettingsTree()};
+  SettingsTree tree;
+  tree.set("host", "any", "the test");
+  const std::vector<Device> devices =
+      fleet::FleetJudge().judge(result, engine.compile_own(tree), {straggler}, {});
+  ASSERT_EQ(devices.size(), 2);
+  EXPECT_NE(devices[0].state, DeviceState::kSick);
+  EXPECT_EQ(devices[1].state, DeviceState::kSick);
 }
 
 TEST_F(FleetJudges, ASlowHostIsOneHeadlineEvenInAJobOfTwo) {

@@ -1,6 +1,7 @@
 // The console's charts, in a real Chromium.
 #include <filesystem>
 
+#include "model/devices.hpp"
 #include "server/store/history_recorder.hpp"
 #include "server/store/history_schema.hpp"
 #include "support/browser.hpp"
@@ -26,7 +27,7 @@ class ConsoleCharts : public Console {
       Result result = host.run(row(5, minute == 2 ? 95 : 54));
       result.host = "ws01";
       result.time = start + minutes(minute);
-      recorder.add(result, Seconds(60), Seconds(120));
+      recorder.add(result, devices_of(result), Seconds(60), Seconds(120));
     }
   }
 

@@ -1,5 +1,6 @@
 // Incidents, and what `report` tells of a card.
 #include "server/store/evidence.hpp"
+#include "model/devices.hpp"
 
 #include "server/store/history_recorder.hpp"
 #include "server/store/history_schema.hpp"
@@ -20,7 +21,7 @@ class Evidence : public testing::Test {
       const HostView before = view;
       view.result = std::make_shared<const Result>(result);
       view.alerts = result.alerts;
-      recorder.add(result, Seconds(60), Seconds(120));
+      recorder.add(result, devices_of(result), Seconds(60), Seconds(120));
       if (!before.result) continue;
       for (const store::Evidence& one : store::evidence_of(result.alerts, result, before))
         store::add_evidence(database, one);

@@ -1,6 +1,7 @@
 // The history: written from made-up runs at chosen times, and read as users read it.
 #include <filesystem>
 
+#include "model/devices.hpp"
 #include "server/store/history_recorder.hpp"
 #include "server/store/history_schema.hpp"
 #include "server/store/retention.hpp"
@@ -24,7 +25,7 @@ class History : public testing::Test {
     result.host = name;
     database.transact([&] {
       for (result.time = from; result.time < from + length; result.time += 1min)
-        recorder.add(result, Seconds(60), Seconds(120));
+        recorder.add(result, devices_of(result), Seconds(60), Seconds(120));
     });
   }
 
@@ -82,7 +83,7 @@ TEST_F(History, AKeptReadingCountsForEnergy) {
   Result result = host.run(row_with(0, "90, 20000, 40960, 60, 300, Not Active, 0"));
   result.time = kStart;
   result.collections[0].is_kept = true;
-  recorder.add(result, Seconds(3600), Seconds(120));
+  recorder.add(result, devices_of(result), Seconds(3600), Seconds(120));
   EXPECT_EQ(ask({"usage", "--by", "gpu"})[0]["energy_kwh"], 0.3);
 }
 

@@ -165,9 +165,10 @@ void FleetJudge::note(const Result& result, const std::vector<Device>& devices,
   drift_.note(result.host, label, devices, now);
 }
 
-void FleetJudge::judge(Result& result, const ProbeSettings& settings,
-                       const std::vector<Alert>& standing, Deadline now) {
-  const std::vector<Device> devices = devices_of(result);
+std::vector<Device> FleetJudge::judge(Result& result, const ProbeSettings& settings,
+                                      const std::vector<Alert>& standing, Deadline now) {
+  std::vector<Device> devices = devices_of(result);
+  const size_t own_findings = result.alerts.size() + result.pending.size();
   note(result, devices, settings, now);
   Counts& counts = counts_[result.host];
   const Counts before = std::exchange(counts, {});
@@ -190,6 +191,8 @@ void FleetJudge::judge(Result& result, const ProbeSettings& settings,
     result.pending.insert(result.pending.end(), counter.pending.begin(), counter.pending.end());
     if (!counter.alerts.empty()) settle_status(result);
   }
+  if (result.alerts.size() + result.pending.size() != own_findings) return devices_of(result);
+  return devices;
 }
 
 void FleetJudge::keep_only(const std::set<std::string>& hosts) {

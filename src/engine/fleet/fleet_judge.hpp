@@ -18,9 +18,9 @@ class FleetJudge {
   // Lets the result count when other hosts are judged.
   void note(const Result& result, const ProbeSettings& settings, Deadline now);
   // Notes it too. `standing` are the host's alerts before this run, which may be from before a
-  // restart.
-  void judge(Result& result, const ProbeSettings& settings, const std::vector<Alert>& standing,
-             Deadline now);
+  // restart. Returns devices_of(result), which it has at hand.
+  std::vector<Device> judge(Result& result, const ProbeSettings& settings,
+                            const std::vector<Alert>& standing, Deadline now);
   void keep_only(const std::set<std::string>& hosts);
 
  private:

@@ -291,9 +291,10 @@ void Poller::finish(Member& member, Result&& result, ProbeState&& state) {
     }
   }
   name_result(result, member.name, member.probe->settings().target);
-  if (amend) amend(result, member.probe->settings());
-  plan_next_run(member, result);
-  member.last = std::make_shared<const Result>(std::move(result));
+  auto kept = std::make_shared<Result>(std::move(result));
+  if (amend) amend(*kept, member.probe->settings());
+  plan_next_run(member, *kept);
+  member.last = std::move(kept);
   member.is_last_reusable = options_.pacing == Pacing::kInSlots;
   report(member);
   if (member.successor) take_over(member);

@@ -47,7 +47,7 @@ class Poller {
   Poller(Engine& engine, StateStorage& storage, Options options);
   ~Poller();
 
-  // May change each result before the sinks get it.
+  // May change each result before the sinks get it, at the same address.
   std::function<void(Result&, const ProbeSettings&)> amend;
   void add_sink(Sink sink) { sinks_.push_back(std::move(sink)); }
 

@@ -9,7 +9,6 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "model/devices.hpp"
 #include "output/compat/xid_events.hpp"
 #include "server/store/history_schema.hpp"
 
@@ -189,15 +188,15 @@ void HistoryRecorder::note_absences(const Result& result, const std::vector<Devi
   }
 }
 
-void HistoryRecorder::add(const Result& result, Seconds weight, Seconds life) {
+void HistoryRecorder::add(const Result& result, std::vector<Device> devices, Seconds weight,
+                          Seconds life) {
   for (const Event& event : xid_events_of(result)) add_event(history_, event);
-  std::vector<Device> listed = devices_of(result);
-  counts_.take(result, listed, life);
+  counts_.take(result, devices, life);
   if (result.failure() != nullptr) return;
-  std::erase_if(listed, [](const Device& one) { return one.presence != Presence::kListed; });
-  note_absences(result, listed);
+  std::erase_if(devices, [](const Device& one) { return one.presence != Presence::kListed; });
+  note_absences(result, devices);
   CardsByJob jobs;
-  for (const Device& device : listed) {
+  for (const Device& device : devices) {
     const int64_t card = note_card(result, device);
     add_sample(history_, device, card, weight);
     for (const Holder& holder : device.holders) {
@@ -205,7 +204,7 @@ void HistoryRecorder::add(const Result& result, Seconds weight, Seconds life) {
     }
   }
   add_jobs(history_, result, jobs);
-  if (weight > Seconds(0)) add_hours(history_, result, listed, weight);
+  if (weight > Seconds(0)) add_hours(history_, result, devices, weight);
 }
 
 }  // namespace gpusonde::store

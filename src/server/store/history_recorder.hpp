@@ -16,8 +16,9 @@ class HistoryRecorder {
  public:
   explicit HistoryRecorder(Database& history) : history_(history) {}
 
-  // The result stands for that much time, in usage and energy, and is fresh for `life`.
-  void add(const Result& result, Seconds weight, Seconds life);
+  // `devices` are devices_of(result). The result stands for `weight` in usage and energy, and is
+  // fresh for `life`.
+  void add(const Result& result, std::vector<Device> devices, Seconds weight, Seconds life);
   void add_counts(Time now) { counts_.write(history_, now); }
   // After a transaction has failed.
   void drop_cache() { cards_.clear(); }

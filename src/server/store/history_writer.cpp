@@ -35,10 +35,10 @@ void HistoryWriter::change(const HistorySettings& settings) {
   settings_ = settings;
 }
 
-void HistoryWriter::add(std::shared_ptr<const Result> result, Seconds weight, Seconds life) {
+void HistoryWriter::add(Run run) {
   const std::lock_guard lock(mutex_);
   if (waiting_.results.size() < kMostWaitingResults)
-    return static_cast<void>(waiting_.results.emplace_back(std::move(result), weight, life));
+    return waiting_.results.push_back(std::move(run));
   ++dropped_runs_;
   lag_complaint_.raise(
       "The disk does not keep up with the history, so samples are dropped. Poll less often, or "
@@ -75,9 +75,9 @@ void HistoryWriter::write(Batch batch, const HistorySettings& settings) {
   try {
     history_.transact([&] {
       Time earliest = Time::max();
-      for (const auto& [result, weight, life] : batch.results) {
+      for (auto& [result, devices, weight, life] : batch.results) {
         earliest = std::min(earliest, result->time);
-        recorder_.add(*result, weight, life);
+        recorder_.add(*result, std::move(devices), weight, life);
         readings_.add(history_, *result, settings.outputs);
       }
       reopen_totals(history_, earliest);

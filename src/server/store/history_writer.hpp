@@ -18,14 +18,21 @@ namespace gpusonde::store {
 
 class HistoryWriter {
  public:
+  // As HistoryRecorder::add() takes it.
+  struct Run {
+    std::shared_ptr<const Result> result;
+    std::vector<Device> devices;
+    Seconds weight;
+    Seconds life;
+  };
+
   // Throws StoreError.
   HistoryWriter(const std::string& data_dir, HistorySettings settings);
   // Writes what is left.
   ~HistoryWriter();
 
   void change(const HistorySettings& settings);
-  // As HistoryRecorder::add().
-  void add(std::shared_ptr<const Result> result, Seconds weight, Seconds life);
+  void add(Run run);
   void add(Event event);
   void add(Evidence evidence);
 
@@ -35,7 +42,7 @@ class HistoryWriter {
 
  private:
   struct Batch {
-    std::vector<std::tuple<std::shared_ptr<const Result>, Seconds, Seconds>> results;
+    std::vector<Run> results;
     std::vector<Event> events;
     std::vector<Evidence> evidence;
   };

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/boxed.hpp"
+#include "base/shared_value.hpp"
 #include "base/time.hpp"
 #include "model/alert.hpp"
 #include "model/device.hpp"
@@ -35,7 +35,7 @@ struct Finding {
 struct Collection {
   const Manifest* manifest = nullptr;
   const std::vector<Watch>* watches = nullptr;  // As the probe's settings have them.
-  Boxed<Problem> failure;
+  SharedValue<Problem> failure;
   std::shared_ptr<RecordTable> table;  // Copies share it, so it is not changed once it is judged.
   std::vector<Record> records;
   std::vector<Finding> findings;

@@ -30,6 +30,12 @@ TEST(Watch, HotNeedsThreeRunsInARow) {
   EXPECT_EQ(statuses({}, {85, 85, 70, 85, 85, 85, 70}), "ooooowo");
 }
 
+TEST(Watch, AHostThatHasNeverAnsweredLeavesNothingToRemember) {
+  ScriptedHost host;
+  EXPECT_EQ(statuses(host, {kUnreachable, kUnreachable}), "uu");
+  EXPECT_TRUE(host.state == ProbeState());
+}
+
 TEST(Watch, AboveIsStrict) {
   EXPECT_EQ(statuses({"runs=1"}, {80, 81, 90, 91}), "owwc");
 }

@@ -21,11 +21,11 @@ constexpr unsigned kMostRounds = 2500;
 // A start without persistence mode takes 1 to 3 s, and one with it far less.
 constexpr Seconds kSlowStart{2};
 
-void add_failed(Result& result, const CollectorPlan& plan, const Problem& failure) {
+Collection& add_collection(Result& result, const CollectorPlan& plan) {
   Collection& collection = result.collections.emplace_back();
   collection.manifest = plan.manifest;
   collection.watches = &plan.watches;
-  collection.failure = failure;
+  return collection;
 }
 
 // The advice is kept whole, and the cause gives way.
@@ -113,8 +113,10 @@ void Probe::on_greeting(Greeting greeting) {
   run_->greeting = std::move(greeting);
   if (run_->greeting.failure) {
     make_printable(*run_->greeting.failure);
+    const SharedValue failure(*run_->greeting.failure);
+    run_->result.collections.reserve(settings_.collectors->size());
     for (const CollectorPlan& plan : *settings_.collectors)
-      add_failed(run_->result, plan, *run_->greeting.failure);
+      add_collection(run_->result, plan).failure = failure;
     return finish();
   }
   // Otherwise one failed reading would pass for a reboot, which ends alerts.
@@ -177,9 +179,9 @@ void Probe::step(const CollectorPlan& plan, std::vector<std::string>& awaited) {
   awaited.insert(awaited.end(), effects.awaited.begin(), effects.awaited.end());
   if (!collection) {
     if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return;
-    add_failed(run.result, plan,
-               {Outcome::kFailed, Reason::kUnreadable, "The collector keeps asking for more.",
-                "Report this to its author."});
+    add_collection(run.result, plan).failure = {Outcome::kFailed, Reason::kUnreadable,
+                                                "The collector keeps asking for more.",
+                                                "Report this to its author."};
     return;
   }
   if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
@@ -187,8 +189,8 @@ void Probe::step(const CollectorPlan& plan, std::vector<std::string>& awaited) {
   }
   // A key that was locked to fewer collectors keeps working.
   if (plan.is_optional && collection->has_reason(Reason::kRequestRefused)) {
-    collection->failure->outcome = Outcome::kSkipped;
-    collection->failure->reason = Reason::kNoPermission;
+    collection->failure = {Outcome::kSkipped, Reason::kNoPermission, collection->failure->cause,
+                           collection->failure->advice};
   }
   run.result.collections.push_back(std::move(*collection));
 }
@@ -231,7 +233,7 @@ void Probe::advance() {
       return begin();
     }
     run_->requests.answer_taken(std::move(answers.replies));
-    if (answers.failure) run_->interruption = std::move(answers.failure);
+    if (answers.failure) make_printable(run_->interruption.emplace(std::move(*answers.failure)));
     advance();
   });
 }
@@ -240,13 +242,10 @@ void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, const 
                        SubjectFinder& subjects, CollectorState& state) const {
   const Greeting& greeting = run_->greeting;
   collection.time = greeting.time;
-  if (collection.failure) {
-    make_printable(*collection.failure);
-    if (plan.was_named && collection.failure->reason == Reason::kNoPermission) {
-      collection.problems.push_back(
-          Problem::remark("The collector '" + plan.manifest->name +
-                          "' was asked for by name, but lacks permission."));
-    }
+  if (plan.was_named && collection.has_reason(Reason::kNoPermission)) {
+    collection.problems.push_back(
+        Problem::remark("The collector '" + plan.manifest->name +
+                        "' was asked for by name, but lacks permission."));
   }
   if (plan.has_rates) {
     const double clock = Seconds(greeting.time.time_since_epoch()).count();
@@ -293,6 +292,9 @@ void Probe::judge_ended(Result& result, ProbeState& state) const {
     result.pending.insert(result.pending.end(), collection.pending.begin(),
                           collection.pending.end());
   }
+  // A list may have thousands of hosts that have never answered.
+  if (result.login)
+    std::erase_if(state.collectors, [](const auto& one) { return one.second == CollectorState(); });
   conclude(result, settings_.selection, state.indexed_cards, state.devices);
   if (const UnusedSettings& unused = settings_.unused; !unused.message.empty())
     unused.ask_for_check ? result.add_problem(unused.message)

@@ -13,11 +13,16 @@ void excuse(Collection& collection, ProbeState& state) {
   if (const auto kept = state.collectors.find(collection.manifest->name);
       kept != state.collectors.end())
     kept->second.watches.clear();
-  if (collection.is_moot()) return;
+  // One for all hosts, since a server holds it several times for each.
+  static const SharedValue no_card(Problem{Outcome::kSkipped, Reason::kNoDevices, "No such card."});
+  if (collection.is_moot()) {
+    if (*collection.failure == *no_card) collection.failure = no_card;
+    return;
+  }
   Collection skipped;
   skipped.manifest = collection.manifest;
   skipped.watches = collection.watches;
-  skipped.failure = {Outcome::kSkipped, Reason::kNoDevices, "No such card."};
+  skipped.failure = no_card;
   collection = std::move(skipped);
 }
 

@@ -189,7 +189,7 @@ void add_host_families(Catalog& catalog, Detail detail) {
           of_collectors("gpusonde_collector_denied",
                         "1 if the collector is not checked for lack of permission",
                         [](View view, size_t i) -> Value {
-                          const Boxed<Problem>& failure = view.result->collections[i].failure;
+                          const auto& failure = view.result->collections[i].failure;
                           return failure && failure->reason == Reason::kNoPermission ? Value(1)
                                                                                      : Value();
                         }),

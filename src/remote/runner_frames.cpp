@@ -1,5 +1,7 @@
 #include "remote/runner_frames.hpp"
 
+#include <cstring>
+
 #include "base/text.hpp"
 #include "remote/runner_script.hpp"
 
@@ -11,11 +13,14 @@ constexpr size_t kNowhere = std::string::npos;
 }  // namespace
 
 size_t RunnerFrames::Stream::find_line(std::string_view start) {
-  const size_t position = bytes.find(start, searched);
-  if (position == kNowhere) {
+  // std::string::find stops at each byte that is like the first, and markers start with a digit.
+  const void* found =
+      memmem(bytes.data() + searched, bytes.size() - searched, start.data(), start.size());
+  if (found == nullptr) {
     searched = bytes.size() - std::min(bytes.size(), start.size());
     return kNowhere;
   }
+  const auto position = static_cast<size_t>(static_cast<const char*>(found) - bytes.data());
   searched = position;
   return bytes.find('\n', position) == kNowhere ? kNowhere : position;
 }

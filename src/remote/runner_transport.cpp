@@ -138,6 +138,7 @@ class RunnerTransport final : public Transport, LinkListener {
     next.marker = new_marker();
     next.is_packed = hello_ && hello_->has_gzip && next.position != kOwnRequest &&
                      packing_.is_wanted_for(*request.pattern);
+    unsent_.reserve(unsent_.size() + request.arguments.size() + kFrameBytes);
     unsent_.append(next.marker).append(" ").append(std::to_string(std::lround(next.limit.count())));
     unsent_.append(" ").append(next.is_packed ? kPackedMark : "").append(request.pattern->id);
     unsent_.append(" ").append(request.arguments).append("\n");

@@ -55,10 +55,12 @@ void Admission::Ticket::leave_handshake_gates(size_t keep) {
 }
 
 void Admission::Ticket::give_back() {
-  patience_.cancel();
   if (std::exchange(on_admitted_, nullptr))
     (held_ < gates_.size() ? *gates_[held_] : runs_).withdraw(this);
-  if (std::exchange(is_running_, false)) runs_.leave();
+  if (std::exchange(is_running_, false)) {
+    patience_.cancel();
+    runs_.leave();
+  }
   leave_handshake_gates(0);
 }
 

@@ -97,7 +97,7 @@ void Connection::authenticate() {
   const Authenticator::Progress progress = authenticator_->advance();
   if (progress == Authenticator::Progress::kWaiting) return;
   if (progress == Authenticator::Progress::kAccepted) {
-    authenticator_.reset();
+    drop_means_of_login();
     ssh_set_counters(session_->get(), nullptr, &traffic_);
     client_.loop().trace(target().name, "logged in as " + target().user);
     return finish(std::nullopt);
@@ -116,6 +116,13 @@ void Connection::authenticate() {
       fmt::format("{} refused the login of {}. {}", target().place(), target().user, account),
       fmt::format("Check the user ({}), the key (-i) and the account's authorized_keys.",
                   target().is_jump_host ? "USER@HOST in -J" : "-l")});
+}
+
+// A server keeps thousands of connections.
+void Connection::drop_means_of_login() {
+  authenticator_.reset();
+  key_types_ = std::vector<std::string>();
+  if (!destination_->jump && target().proxy_command.empty()) dial_.reset();
 }
 
 void Connection::finish(std::optional<Problem> failure) {
@@ -174,7 +181,7 @@ Problem Connection::refusal_of_command() const {
 
 Problem Connection::disconnection(std::string_view when) const {
   const bool met_server = ssh_get_serverbanner(session_->get()) != nullptr;
-  if (destination_->jump || !met_server) {
+  if (dial_ && (destination_->jump || !met_server)) {
     if (auto failure = dial_->explain_end()) return std::move(*failure);
   }
   return {Outcome::kUnreachable, Reason::kDisconnected,

@@ -43,6 +43,7 @@ class Connection {
   void on_handshake(int status);
   void check_host_key();
   void authenticate();
+  void drop_means_of_login();
   void finish(std::optional<Problem> failure);
 
   Client& client_;

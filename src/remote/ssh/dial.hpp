@@ -15,7 +15,8 @@ namespace gpusonde::ssh {
 
 using Dialed = std::variant<Descriptor, Problem>;
 
-// It has to live as long as the socket is used. Destroying it earlier cancels the attempt.
+// Destroying it cancels the attempt. One through a jump host or a proxy command has to live as long
+// as the socket is used.
 class Dial {
  public:
   virtual ~Dial() = default;

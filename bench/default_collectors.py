@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from measuring import MeasuringRig, report
-from rig import GPUSONDE
 from serving import Server, serve
 from simulated_fleet import simulator
 
@@ -24,26 +23,29 @@ def await_runs(server: Server, count: int) -> None:
         time.sleep(1)
 
 
-def milliseconds_of_run(server: Server, hosts: int) -> float:
-    """Over one interval without a scrape, after the first two runs, which learn the most."""
-    await_runs(server, hosts * 9 // 4)
-    names = ("process_cpu_seconds_total", "gpusonde_runs_total")
-    before = [server.own(name) for name in names]
+def milliseconds_of_runs(servers: list[Server], hosts: int) -> list[float]:
+    """Over the same interval without a scrape, after the first two runs, which learn the most."""
+
+    def totals() -> list[tuple[float, float]]:
+        return [(one.own("process_cpu_seconds_total"), one.own("gpusonde_runs_total")) for one in servers]
+
+    for server in servers:
+        await_runs(server, hosts * 9 // 4)
+    before = totals()
     time.sleep(INTERVAL)
-    seconds, runs = (server.own(name) - start for name, start in zip(names, before))
-    return seconds / runs * 1e3
+    return [(end[0] - start[0]) / (end[1] - start[1]) * 1e3 for start, end in zip(before, totals())]
 
 
 def run(rig: MeasuringRig) -> bool:
     hosts = 10_000
     first_release = os.environ["GPUSONDE_FIRST_RELEASE"]
     print(f"{hosts} hosts with the default collectors, interval and history")
-    with simulator(rig, hosts) as fleet:
-        with serve(rig, fleet, program=first_release, data="first") as server:
-            theirs = milliseconds_of_run(server, hosts)
-            print(f"  the first release: {theirs:.2f} ms a run, {server.peak_megabytes():.0f} MB")
-        with serve(rig, fleet, program=GPUSONDE) as server:
-            ours = milliseconds_of_run(server, hosts)
+    # Both at once, since the machine's speed changes by a third from one minute to the next.
+    with simulator(rig, hosts) as fleet, simulator(rig, hosts) as other_fleet:
+        with serve(rig, fleet) as server:
+            with serve(rig, other_fleet, program=first_release) as first:
+                ours, theirs = milliseconds_of_runs([server, first], hosts)
+                print(f"  the first release: {theirs:.2f} ms a run, {first.peak_megabytes():.0f} MB")
             print(f"  this one: {ours:.2f} ms a run, {server.peak_megabytes():.0f} MB")
             sizes = {}
             for detail in ("brief", "full"):

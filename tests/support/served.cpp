@@ -28,10 +28,10 @@ std::optional<double> sample_in(const std::string& scrape, const std::string& st
 }
 
 Served::Served(const Workspace& workspace, const Words& arguments, std::string name)
-    : process(
-          Words{kProgram, "serve", "--listen", "127.0.0.1:0", "--data-dir", workspace.path(name)} +
-              arguments,
-          workspace.environment),
+    : process(Words{kProgram, "serve", "--listen", "127.0.0.1:" + free_port(), "--data-dir",
+                    workspace.path(name)} +
+                  arguments,
+              workspace.environment),
       workspace_(workspace),
       name_(std::move(name)) {
   const std::string words = "is serving at ";

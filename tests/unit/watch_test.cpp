@@ -36,6 +36,14 @@ TEST(Watch, AHostThatHasNeverAnsweredLeavesNothingToRemember) {
   EXPECT_TRUE(host.state == ProbeState());
 }
 
+TEST(Watch, AnOutageLeavesTheStateOfAHealthyHostAsItWas) {
+  ScriptedHost host({"collectors=gpus,ram"});
+  statuses(host, {50});
+  const ProbeState before = host.state;
+  statuses(host, {kUnreachable});
+  EXPECT_TRUE(host.state == before);
+}
+
 TEST(Watch, AboveIsStrict) {
   EXPECT_EQ(statuses({"runs=1"}, {80, 81, 90, 91}), "owwc");
 }

@@ -293,7 +293,7 @@ void Probe::judge_ended(Result& result, ProbeState& state) const {
                           collection.pending.end());
   }
   // A list may have thousands of hosts that have never answered.
-  if (result.login)
+  if (result.login && run_->state->collectors.empty())
     std::erase_if(state.collectors, [](const auto& one) { return one.second == CollectorState(); });
   conclude(result, settings_.selection, state.indexed_cards, state.devices);
   if (const UnusedSettings& unused = settings_.unused; !unused.message.empty())

@@ -4,6 +4,7 @@
 #include "model/devices.hpp"
 #include "server/store/history_recorder.hpp"
 #include "server/store/history_schema.hpp"
+#include "server/store/history_writer.hpp"
 #include "server/store/retention.hpp"
 #include "support/scripted_host.hpp"
 #include "support/served.hpp"
@@ -56,6 +57,20 @@ TEST_F(History, RollUpsKeepTheMeanAndThePeak) {
   EXPECT_EQ(hourly[0]["time"], "2026-01-01T00:00:00Z");
   EXPECT_EQ(hourly[0]["temperature_celsius"], 55);
   EXPECT_EQ(hourly[0]["temperature_max_celsius"], 70);
+}
+
+TEST_F(History, ABacklogOfRunsIsWrittenWhole) {
+  Result result = host.run(row(0, 50));
+  const Time now = wall_time();  // The writer drops what is old.
+  {
+    store::HistoryWriter writer(workspace.path(), {});
+    for (result.time = now - 10h; result.time < now; result.time += 1min) {
+      const auto kept = std::make_shared<const Result>(result);
+      writer.add({kept, devices_of(*kept), Seconds(60), Seconds(120)});
+    }
+  }
+  EXPECT_THAT(run({"history", "--from", "11h", "--step", "run", "--format", "json"}).json(),
+              SizeIs(600));
 }
 
 TEST_F(History, HoursAndEnergyGoToTheHolder) {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "model/devices.hpp"
 #include "server/store/history_schema.hpp"
 #include "server/store/retention.hpp"
 #include "server/store/totals.hpp"
@@ -12,6 +13,7 @@ namespace {
 constexpr std::chrono::seconds kBetweenCommits{2};
 constexpr Seconds kBetweenTidyings{60};
 constexpr size_t kMostWaitingResults = 12'000;
+constexpr size_t kMostResultsWithDevices = 500;
 constexpr size_t kMostWaitingEvents = 100'000;
 
 }  // namespace
@@ -37,6 +39,8 @@ void HistoryWriter::change(const HistorySettings& settings) {
 
 void HistoryWriter::add(Run run) {
   const std::lock_guard lock(mutex_);
+  // In a backlog they would take much memory, and are worked out again.
+  if (waiting_.results.size() >= kMostResultsWithDevices) run.devices = std::vector<Device>();
   if (waiting_.results.size() < kMostWaitingResults)
     return waiting_.results.push_back(std::move(run));
   ++dropped_runs_;
@@ -77,6 +81,7 @@ void HistoryWriter::write(Batch batch, const HistorySettings& settings) {
       Time earliest = Time::max();
       for (auto& [result, devices, weight, life] : batch.results) {
         earliest = std::min(earliest, result->time);
+        if (devices.empty()) devices = devices_of(*result);
         recorder_.add(*result, std::move(devices), weight, life);
         readings_.add(history_, *result, settings.outputs);
       }

@@ -145,12 +145,8 @@ class DeviceList {
           device.subject.parent.empty() && !links.doubts(device.id()))
         device.links = 0;
     }
-    Device* card = nullptr;
-    std::string_view parent;
     for (const Record& link : links.records) {
-      // A table holds the text of neighbouring cells once if they are alike.
-      if (link.parent().data() != parent.data()) card = find(parent = link.parent());
-      if (card != nullptr && card->links) ++*card->links;
+      if (Device* card = find(link.parent()); card != nullptr && card->links) ++*card->links;
     }
   }
 

@@ -95,5 +95,5 @@ def run_with_clients(rig: MeasuringRig) -> bool:
             print(f"  {path}: {min(sizes) / 1e6:.0f} MB each, all in {took:.1f} s")
         time.sleep(6)
         print(f"  after: {server.peak_megabytes():.0f} MB")
-        failures = (rig.home / "log").read_text().count(": timeout: ")
+        failures = (fleet / "log").read_text().count(": timeout: ")
         return report("runs that timed out", failures, 0, False) and is_small

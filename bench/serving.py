@@ -88,15 +88,14 @@ class Server:
 
 @contextmanager
 def serve(
-    rig: MeasuringRig, fleet: Path, *settings: str, program: str = GPUSONDE, data: str = "data",
-    config: str = "",
+    rig: MeasuringRig, fleet: Path, *settings: str, program: str = GPUSONDE, config: str = ""
 ) -> Iterator[Server]:
     port = free_port()
     command = [program, "serve", "-F", f"{fleet}/ssh_config", "--hosts-file", f"{fleet}/hosts"]
-    command += ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{fleet}/{data}"]
+    command += ["--listen", f"127.0.0.1:{port}", "--data-dir", f"{fleet}/data"]
     command += [word for setting in settings for word in ("--set", setting)]
     command += ["--config", config] if config else []
-    log = rig.home / "log"
+    log = fleet / "log"
     command += ["--set", f"server:log-file={log}"]
     log.write_text("")
     with subprocess.Popen(command, env=rig.client_environment) as process:

@@ -8,10 +8,10 @@ function(add_precompiled kind)
   add_library(gpusonde_precompiled_${kind} OBJECT EXCLUDE_FROM_ALL ${PROJECT_BINARY_DIR}/precompiled.cpp)
   set_target_properties(gpusonde_precompiled_${kind} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
   target_precompile_headers(gpusonde_precompiled_${kind} PRIVATE <algorithm> <array> <charconv> <chrono>
-    <cmath> <deque> <functional> <map> <memory> <optional> <set> <span> <string> <variant> <vector>
-    ${ARGN})
+    <cmath> <deque> <functional> <map> <memory> <mutex> <optional> <set> <span> <string> <unordered_map>
+    <variant> <vector> ${ARGN})
 endfunction()
 
 add_precompiled(standard)
-add_precompiled(formats <fmt/format.h> <nlohmann/json.hpp>)
+add_precompiled(formats <condition_variable> <filesystem> <thread> <fmt/format.h> <nlohmann/json.hpp>)
 target_link_libraries(gpusonde_precompiled_formats PRIVATE fmt::fmt nlohmann_json::nlohmann_json)

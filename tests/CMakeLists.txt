@@ -7,15 +7,15 @@ list(FILTER sources EXCLUDE REGEX "/(fuzz|stand_in)/[^/]*$")
 add_executable(gpusonde_tests ${sources})
 target_include_directories(gpusonde_tests PRIVATE .)
 target_link_libraries(gpusonde_tests PRIVATE gpusonde_served gpusonde GTest::gmock_main rapidcheck
-                      nlohmann_json::nlohmann_json)
-target_precompile_headers(gpusonde_tests PRIVATE <gmock/gmock.h> <nlohmann/json.hpp> <fmt/format.h>
-                          <filesystem>)
+                      nlohmann_json::nlohmann_json CURL::libcurl)
+target_precompile_headers(gpusonde_tests PRIVATE <gmock/gmock.h> <rapidcheck.h> <nlohmann/json.hpp>
+                          <fmt/format.h> <filesystem> <fstream> <mutex> <thread>)
 target_compile_definitions(gpusonde_tests PRIVATE
   SOURCE_DIR="${PROJECT_SOURCE_DIR}" BINARY_DIR="${PROJECT_BINARY_DIR}"
   MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}" CMAKE_PROGRAM="${CMAKE_COMMAND}"
   LIBRARY_FILE="$<TARGET_FILE:gpusonde>" IS_SANITIZED=$<BOOL:${GPUSONDE_SANITIZE}>)
 
-set_target_properties(gpusonde_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 15)
+set_target_properties(gpusonde_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
 set(CMAKE_UNITY_BUILD OFF)
 
 function(add_test_module name source)

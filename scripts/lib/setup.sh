@@ -8,8 +8,8 @@ build_packages=(g++ cmake ninja-build libssh-dev libssl-dev libev-dev libfmt-dev
   libcurl4-openssl-dev libmicrohttpd-dev zlib1g-dev libjs-dygraphs libutf8proc-dev libdeflate-dev
   libjemalloc-dev)
 package_packages=(dpkg-dev file help2man)
-test_packages=(mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps iproute2 curl openssl git
-  ca-certificates chromium chromium-driver python3 python3-aiosmtpd apprise
+test_packages=(clang mold libgtest-dev libgmock-dev librapidcheck-dev openssh-client procps iproute2
+  curl openssl git ca-certificates chromium chromium-driver python3 python3-aiosmtpd apprise
   systemd man-db "${package_packages[@]}")
 # Unpacked into build/servers and never installed, since installing would start services.
 test_servers=(openssh-server dropbear-bin libnss-wrapper libpam-wrapper busybox tcsh zsh fish

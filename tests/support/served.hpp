@@ -16,7 +16,7 @@ struct Fetched {
   nlohmann::json json() const { return nlohmann::json::parse(body); }
 };
 
-// With the curl program, and those options of it.
+// The options are those of the curl program.
 Fetched fetch(const std::string& url, const Words& options = {});
 Words with_json(const nlohmann::json& body);
 

@@ -16,6 +16,15 @@ void Collection::add_record(std::string_view id, std::string_view label, std::st
   records.emplace_back(*table, table->add(id, label, key, outputs));
 }
 
+Collection failed_collection(const Manifest* manifest, const std::vector<Watch>* watches,
+                             SharedValue<Problem> failure) {
+  Collection failed;
+  failed.manifest = manifest;
+  failed.watches = watches;
+  failed.failure = std::move(failure);
+  return failed;
+}
+
 void Collection::doubt(const std::string& card) {
   if (!doubts(card)) doubted.insert(std::ranges::lower_bound(doubted, card), card);
 }

@@ -21,13 +21,6 @@ constexpr unsigned kMostRounds = 2500;
 // A start without persistence mode takes 1 to 3 s, and one with it far less.
 constexpr Seconds kSlowStart{2};
 
-Collection& add_collection(Result& result, const CollectorPlan& plan) {
-  Collection& collection = result.collections.emplace_back();
-  collection.manifest = plan.manifest;
-  collection.watches = &plan.watches;
-  return collection;
-}
-
 // The advice is kept whole, and the cause gives way.
 void make_printable(Problem& problem) {
   problem.advice = printable(problem.advice, limits::kMessageBytes - 100);
@@ -116,7 +109,7 @@ void Probe::on_greeting(Greeting greeting) {
     const SharedValue failure(*run_->greeting.failure);
     run_->result.collections.reserve(settings_.collectors->size());
     for (const CollectorPlan& plan : *settings_.collectors)
-      add_collection(run_->result, plan).failure = failure;
+      run_->result.collections.push_back(failed_collection(plan.manifest, &plan.watches, failure));
     return finish();
   }
   // Otherwise one failed reading would pass for a reboot, which ends alerts.
@@ -179,10 +172,7 @@ void Probe::step(const CollectorPlan& plan, std::vector<std::string>& awaited) {
   awaited.insert(awaited.end(), effects.awaited.begin(), effects.awaited.end());
   if (!collection) {
     if (run.whole_rounds < kMostWholeRounds && run.rounds < kMostRounds) return;
-    add_collection(run.result, plan).failure = {Outcome::kFailed, Reason::kUnreadable,
-                                                "The collector keeps asking for more.",
-                                                "Report this to its author."};
-    return;
+    collection = broken_collection(plan, "The collector keeps asking for more.");
   }
   if (collection->outcome() == Outcome::kUnreachable && run.interruption) {
     collection->failure = *run.interruption;  // The transport knows better why.
@@ -239,7 +229,11 @@ void Probe::advance() {
 }
 
 void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, const Result& result,
-                       SubjectFinder& subjects, CollectorState& state) const {
+                       SubjectFinder& subjects, ProbeState& state) const {
+  const auto kept = state.collectors.find(plan.manifest->name);
+  if (kept == state.collectors.end() && collection.is_moot()) return;
+  CollectorState first;
+  CollectorState& own = kept == state.collectors.end() ? first : kept->second;
   const Greeting& greeting = run_->greeting;
   collection.time = greeting.time;
   if (plan.was_named && collection.has_reason(Reason::kNoPermission)) {
@@ -250,9 +244,11 @@ void Probe::judge_anew(const CollectorPlan& plan, Collection& collection, const 
   if (plan.has_rates) {
     const double clock = Seconds(greeting.time.time_since_epoch()).count();
     derive_rates(collection, greeting.boot_id,
-                 greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, state.counters);
+                 greeting.uptime_seconds < 0 ? clock : greeting.uptime_seconds, own.counters);
   }
-  judge(collection, result, subjects, state.watches);
+  judge(collection, result, subjects, own.watches);
+  // A list may have thousands of hosts that have never answered, and have nothing to remember.
+  if (first != CollectorState()) state.collectors[plan.manifest->name] = std::move(first);
 }
 
 void Probe::judge_ended(Result& result, ProbeState& state) const {
@@ -283,18 +279,11 @@ void Probe::judge_ended(Result& result, ProbeState& state) const {
   share_models(result);
   SubjectFinder subjects(result, state.devices.all());
   for (Collection& collection : result.collections) {
-    const bool has_nothing_to_judge =
-        collection.is_moot() && !state.collectors.contains(collection.manifest->name);
-    if (!collection.is_kept && !has_nothing_to_judge)
-      judge_anew(*plan_of(collection), collection, result, subjects,
-                 state.collectors[collection.manifest->name]);
+    if (!collection.is_kept) judge_anew(*plan_of(collection), collection, result, subjects, state);
     result.alerts.insert(result.alerts.end(), collection.alerts.begin(), collection.alerts.end());
     result.pending.insert(result.pending.end(), collection.pending.begin(),
                           collection.pending.end());
   }
-  // A list may have thousands of hosts that have never answered.
-  if (result.login && run_->state->collectors.empty())
-    std::erase_if(state.collectors, [](const auto& one) { return one.second == CollectorState(); });
   conclude(result, settings_.selection, state.indexed_cards, state.devices);
   if (const UnusedSettings& unused = settings_.unused; !unused.message.empty())
     unused.ask_for_check ? result.add_problem(unused.message)

@@ -66,7 +66,7 @@ class Probe {
   void step(const CollectorPlan& plan, std::vector<std::string>& awaited);
   bool has_ended(const std::string& collector) const;
   void judge_anew(const CollectorPlan& plan, Collection& collection, const Result& result,
-                  SubjectFinder& subjects, CollectorState& state) const;
+                  SubjectFinder& subjects, ProbeState& state) const;
   void judge_ended(Result& result, ProbeState& state) const;
   void learn_pace(ProbeState& state);
   void finish();

@@ -308,6 +308,12 @@ Collection repeat_of(const Collection& last) {
 
 }  // namespace
 
+Collection broken_collection(const CollectorPlan& plan, std::string cause) {
+  return failed_collection(plan.manifest, &plan.watches,
+                           SharedValue(Problem{Outcome::kFailed, Reason::kUnreadable,
+                                               std::move(cause), "Report this to its author."}));
+}
+
 std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,
                                     const Memo& memo, StepEffects& effects) {
   Call call(input, requests, memo);
@@ -315,13 +321,8 @@ std::optional<Collection> call_step(const StepInput& input, RequestQueue& reques
   if (has_repeated_instance(call.collection.records))
     call.misuse = "gave two records for one instance";
   if (!call.misuse.empty()) {
-    Collection failed;
-    failed.manifest = input.plan.manifest;
-    failed.watches = &input.plan.watches;
-    failed.failure = {Outcome::kFailed, Reason::kUnreadable,
-                      "The collector '" + input.plan.manifest->name + "' " + call.misuse + ".",
-                      "Report this to its author."};
-    return failed;
+    return broken_collection(
+        input.plan, "The collector '" + input.plan.manifest->name + "' " + call.misuse + ".");
   }
   effects.awaited = std::move(call.awaited);
   if (call.is_waiting) return std::nullopt;

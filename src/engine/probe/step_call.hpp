@@ -28,6 +28,9 @@ struct StepEffects {
   std::vector<std::string> awaited;  // The collectors that it waits for.
 };
 
+// For a collector that has broken the ABI's rules.
+Collection broken_collection(const CollectorPlan& plan, std::string cause);
+
 // Empty if the collector waits, for requests that it has queued or for other collectors.
 std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,
                                     const Memo& memo, StepEffects& effects);

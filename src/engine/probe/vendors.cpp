@@ -16,14 +16,10 @@ void excuse(Collection& collection, ProbeState& state) {
   // One for all hosts, since a server holds it several times for each.
   static const SharedValue no_card(Problem{Outcome::kSkipped, Reason::kNoDevices, "No such card."});
   if (collection.is_moot()) {
-    if (*collection.failure == *no_card) collection.failure = no_card;
-    return;
+    collection.failure = no_card;
+  } else {
+    collection = failed_collection(collection.manifest, collection.watches, no_card);
   }
-  Collection skipped;
-  skipped.manifest = collection.manifest;
-  skipped.watches = collection.watches;
-  skipped.failure = no_card;
-  collection = std::move(skipped);
 }
 
 }  // namespace

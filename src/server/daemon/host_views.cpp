@@ -21,11 +21,8 @@ HostView view_before_run(const PolledHost& host, const ProbeState& state, const 
   result.labels = settings.labels;
   result.time = wall_time();
   result.plans = settings.collectors;
-  for (const CollectorPlan& plan : *settings.collectors) {
-    Collection& collection = result.collections.emplace_back();
-    collection.manifest = plan.manifest;
-    collection.watches = &plan.watches;
-  }
+  for (const CollectorPlan& plan : *settings.collectors)
+    result.collections.push_back(failed_collection(plan.manifest, &plan.watches, {}));
   for (const KnownDevice& device : state.devices.all()) {
     if (result.find(device.collector) != nullptr &&
         is_selected(device, settings.selection, state.indexed_cards))

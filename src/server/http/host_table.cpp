@@ -37,13 +37,9 @@ Result without_values(const Result& result, const std::string& why) {
     alert.stale = true;
     alert.value = {};
   }
-  for (Collection& collection : bare.collections) {
-    Collection failed;
-    failed.manifest = collection.manifest;
-    failed.watches = collection.watches;
-    failed.failure = *bare.login;
-    collection = std::move(failed);
-  }
+  const SharedValue failure(*bare.login);
+  for (Collection& collection : bare.collections)
+    collection = failed_collection(collection.manifest, collection.watches, failure);
   return bare;
 }
 

@@ -110,6 +110,8 @@ class Entry {
       detail::add_escaped(text += '=', value);
     }
   }
+  // Since it was read.
+  bool is_changed() const { return is_changed_; }
   bool is_empty() const { return is_parsed_ && values_.empty(); }
   bool operator==(const Entry& other) const {
     return (!is_changed_ && !other.is_changed_ && line_ == other.line_) ||

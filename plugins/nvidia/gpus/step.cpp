@@ -150,8 +150,7 @@ void collect(const Step& step) {
   const bool is_current = step.memo_version() == kMemoVersion;
   const std::string upgraded = is_current ? "" : entries_text(read_memo(step));
   const std::string_view memo = is_current ? step.memo() : upgraded;
-  const Entry query_before = read_entry(memo, "query");
-  Entry query = query_before;
+  Entry query = read_entry(memo, "query");
   auto table = step.takes_part("health")
                    ? smi::query_as_leader(step, kBasicQuery, health::kHealthQuery, query)
                    : smi::query_alone(step, kBasicQuery, query, GPUSONDE_ASK_FIRST);
@@ -166,7 +165,7 @@ void collect(const Step& step) {
   if (!add_unified_memory(step, rows)) return;
   RunReport(step, {*table, rows, *circumstances}, cards, query.has("late")).give();
   query.set_flag("late", table->follows_hung_query && table->unanswered);
-  if (is_current && cards == before && query == query_before) return;
+  if (is_current && cards == before && !query.is_changed()) return;
   step.keep_memo(entries_text({{"query", query}, {"cards", entry_of(cards)}}));
 }
 

@@ -8,6 +8,7 @@
 #include <deque>
 #include <optional>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "base/doorbell.hpp"
@@ -75,10 +76,24 @@ void with_clock_stopped(const Task& task) {
 }
 
 struct EventLoop::Parts : Events {
+  void wait() {
+    // Not by libev's own interval, which also sleeps while a socket has more to read.
+    if (gathering > Seconds()) {
+      ev_run(loop, EVRUN_NOWAIT);
+      if (!ready.empty() || !expired.empty()) return;
+      std::this_thread::sleep_for(gathering);
+    }
+    ev_run(loop, EVRUN_ONCE);
+  }
+
   // Deadlines come last, so that a stall of this process blames no host whose reply has come. A
   // wait that SIGSTOP has cut short reports no descriptor, hence the second look.
   void poll(bool may_wait) {
-    ev_run(loop, may_wait && ready.empty() ? EVRUN_ONCE : EVRUN_NOWAIT);
+    if (may_wait && ready.empty()) {
+      wait();
+    } else {
+      ev_run(loop, EVRUN_NOWAIT);
+    }
     if (!expired.empty()) {
       ev_run(loop, EVRUN_NOWAIT);
       std::move(expired.begin(), expired.end(), std::back_inserter(ready));
@@ -99,6 +114,7 @@ struct EventLoop::Parts : Events {
     if (left_of_poll == 0 && std::exchange(may_extend, false)) left_of_poll = ready.size();
   }
 
+  Seconds gathering{};
   size_t left_of_poll = 0;
   bool may_extend = false;
   std::shared_ptr<Mailbox> mailbox = std::make_shared<Mailbox>();
@@ -131,6 +147,10 @@ void EventLoop::run_until(const std::function<bool()>& finished) {
 void EventLoop::run_ready() {
   while (parts_->left_of_poll > 0) parts_->turn(false);
   for (parts_->turn(false); !parts_->ready.empty();) parts_->turn(false);
+}
+
+void EventLoop::gather_for(Seconds pause) {
+  parts_->gathering = pause;
 }
 
 void EventLoop::post(Task task) {

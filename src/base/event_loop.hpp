@@ -31,6 +31,9 @@ class EventLoop {
   void run_until(const std::function<bool()>& finished);
   // Handles what is ready now.
   void run_ready();
+  // Whenever run_until() has nothing to do, it sleeps this long before it looks again. Events that
+  // trickle in are then handled many at a time, for less CPU.
+  void gather_for(Seconds pause);
 
   // Runs the task on the loop, soon. May be called from any thread.
   void post(Task task);

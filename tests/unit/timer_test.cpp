@@ -63,5 +63,30 @@ TEST_F(Timers, AfterAStallWhatHasArrivedIsReadBeforeItsDeadline) {
   EXPECT_EQ(fired, "ra");
 }
 
+// All of a jump host's traffic comes through one socket, of which libssh reads a little each time.
+TEST_F(Timers, AGatheringLoopDoesNotSleepWhileThereIsMoreToRead) {
+  loop.gather_for(std::chrono::hours(1));
+  const Descriptor bell(eventfd(3, EFD_CLOEXEC | EFD_SEMAPHORE));
+  Readiness reply(loop, bell.get(), [&] {
+    eventfd_t count = 0;
+    fired += eventfd_read(bell.get(), &count) == 0 ? 'r' : '!';
+    reply.await_readable();
+  });
+  reply.await_readable();
+  loop.run_until([&] { return fired.size() == 3; });
+  EXPECT_EQ(fired, "rrr");
+}
+
+TEST_F(Timers, AGatheringLoopStillWakesForTimersAndOtherThreads) {
+  loop.gather_for(std::chrono::milliseconds(5));
+  set(timer, in_milliseconds(1), 'a');
+  set(other, in_milliseconds(30), 'b');
+  run_until_fired('b');
+  loop.run_aside([] { std::this_thread::sleep_for(std::chrono::milliseconds(20)); },
+                 [&] { fired += 'c'; });
+  run_until_fired('c');
+  EXPECT_EQ(fired, "abc");
+}
+
 }  // namespace
 }  // namespace gpusonde::test

@@ -15,7 +15,7 @@ target_compile_definitions(gpusonde_tests PRIVATE
   MULTIARCH="${CMAKE_LIBRARY_ARCHITECTURE}" CMAKE_PROGRAM="${CMAKE_COMMAND}"
   LIBRARY_FILE="$<TARGET_FILE:gpusonde>" IS_SANITIZED=$<BOOL:${GPUSONDE_SANITIZE}>)
 
-set_target_properties(gpusonde_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 24)
+set_target_properties(gpusonde_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 20)
 set(CMAKE_UNITY_BUILD OFF)
 
 function(add_test_module name source)

@@ -110,7 +110,7 @@ class Entry {
       detail::add_escaped(text += '=', value);
     }
   }
-  // Since it was read.
+  // Whether set() has changed a value.
   bool is_changed() const { return is_changed_; }
   bool is_empty() const { return is_parsed_ && values_.empty(); }
   bool operator==(const Entry& other) const {

@@ -16,13 +16,13 @@ void Collection::add_record(std::string_view id, std::string_view label, std::st
   records.emplace_back(*table, table->add(id, label, key, outputs));
 }
 
-Collection failed_collection(const Manifest* manifest, const std::vector<Watch>* watches,
-                             SharedValue<Problem> failure) {
-  Collection failed;
-  failed.manifest = manifest;
-  failed.watches = watches;
-  failed.failure = std::move(failure);
-  return failed;
+Collection empty_collection(const Manifest* manifest, const std::vector<Watch>* watches,
+                            SharedValue<Problem> failure) {
+  Collection collection;
+  collection.manifest = manifest;
+  collection.watches = watches;
+  collection.failure = std::move(failure);
+  return collection;
 }
 
 void Collection::doubt(const std::string& card) {
@@ -69,8 +69,8 @@ void Result::name_pods(const std::map<std::string, std::string>& names) {
   for (Alert& alert : alerts) {
     std::vector<std::string> affected;
     for (const auto& [uid, name] : names) {
-      const auto holds = [&uid = uid](const auto& use) {
-        return std::ranges::count(use.second, uid) > 0;
+      const auto holds = [&pod = uid](const auto& use) {
+        return std::ranges::count(use.second, pod) > 0;
       };
       if (std::ranges::none_of(alert.affects, holds)) continue;
       affected.push_back(name);

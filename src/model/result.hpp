@@ -69,9 +69,9 @@ struct Collection {
   std::string model_of(std::string_view instance) const;
 };
 
-// One that has nothing but its failure.
-Collection failed_collection(const Manifest* manifest, const std::vector<Watch>* watches,
-                             SharedValue<Problem> failure);
+// One that has nothing but its failure, if any.
+Collection empty_collection(const Manifest* manifest, const std::vector<Watch>* watches,
+                            SharedValue<Problem> failure = {});
 
 // Which cards a result tells of, by index or as names_instance() takes them.
 struct Selection {

@@ -98,8 +98,7 @@ class Library(unittest.TestCase):
             "/path/to/gpusonde", f"file://{self.rig.home}/work/source"
         )
         absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("SQLite3", "CURL", "spdlog")]
-        quickly = ["-DGPUSONDE_UNITY=ON", "-DCMAKE_CXX_COMPILER=clang++"]
-        self.build_consumer(way, *quickly, *absent)
+        self.build_consumer(way, "-DGPUSONDE_UNITY=ON", *absent)
         cache = self.rig.read("work/b/CMakeCache.txt")
         self.assertNotRegex(cache, "microhttpd|dygraphs|toml|jemalloc")
         self.assertIn("CMAKE_BUILD_TYPE:STRING=\n", cache)

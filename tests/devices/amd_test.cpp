@@ -47,6 +47,8 @@ TEST_F(Amd, AHostWithOnlyThoseIsWellAndOffersThemToRocm) {
   EXPECT_EQ(free_line_of(result),
             "gpu017  ROCR_VISIBLE_DEVICES=" + amd_id(0) + "," + amd_id(1) + "\n");
   EXPECT_EQ(text_of(result, "amdgpu", amd_id(0), "ecc-corrected"), "3");
+  for (const char* nvidias : {"gpus", "mig"})
+    EXPECT_EQ(result.find(nvidias)->failure->message(), "No such card.");
 }
 
 TEST_F(Amd, DoNotExcuseAnNvidiaCardWithoutItsDriver) {

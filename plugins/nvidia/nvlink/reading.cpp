@@ -68,7 +68,7 @@ void add_counts(const smi::LinkSection& section, CardLinks& card) {
     const auto [name, value] = name_and_value(line.words);
     const auto* counter =
         std::find_if(kCounters.begin(), kCounters.end(),
-                     [name = name](const auto& one) { return one.first == name; });
+                     [wanted = name](const auto& one) { return one.first == wanted; });
     if (counter == kCounters.end()) continue;
     knows_any = true;
     const auto link = card.links.find(line.link);

@@ -15,8 +15,9 @@ namespace {
 constexpr Seconds kBetweenFirstLogins{0.002};
 constexpr Seconds kLongestUnsaved{3600};  // For a minor change of a memo.
 constexpr size_t kSweepBatch = 16;
-// With this many kept connections, waking for each packet costs more than a short delay does.
-constexpr size_t kManyConnections = 1000;
+// With this many hosts on kept connections, waking for each packet costs more than a short delay
+// does.
+constexpr size_t kManyHosts = 1000;
 constexpr Seconds kGathering{0.002};
 
 Deadline later(Deadline moment, Seconds by) {
@@ -103,7 +104,7 @@ void Poller::set_hosts(std::vector<ProbeSettings> probes) {
   storage_.expect(hosts);
 
   if (!admission_) admission_.emplace(room);
-  const bool keeps_many = options_.keeps_connections && names.size() >= kManyConnections;
+  const bool keeps_many = options_.keeps_connections && names.size() >= kManyHosts;
   engine_.loop().gather_for(keeps_many ? kGathering : Seconds());
   for (auto& [name, member] : members_) member->is_wanted = false;
   order_.clear();

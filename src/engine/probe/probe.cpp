@@ -109,7 +109,7 @@ void Probe::on_greeting(Greeting greeting) {
     const SharedValue failure(*run_->greeting.failure);
     run_->result.collections.reserve(settings_.collectors->size());
     for (const CollectorPlan& plan : *settings_.collectors)
-      run_->result.collections.push_back(failed_collection(plan.manifest, &plan.watches, failure));
+      run_->result.collections.push_back(empty_collection(plan.manifest, &plan.watches, failure));
     return finish();
   }
   // Otherwise one failed reading would pass for a reboot, which ends alerts.

@@ -309,9 +309,9 @@ Collection repeat_of(const Collection& last) {
 }  // namespace
 
 Collection broken_collection(const CollectorPlan& plan, std::string cause) {
-  return failed_collection(plan.manifest, &plan.watches,
-                           SharedValue(Problem{Outcome::kFailed, Reason::kUnreadable,
-                                               std::move(cause), "Report this to its author."}));
+  return empty_collection(plan.manifest, &plan.watches,
+                          SharedValue(Problem{Outcome::kFailed, Reason::kUnreadable,
+                                              std::move(cause), "Report this to its author."}));
 }
 
 std::optional<Collection> call_step(const StepInput& input, RequestQueue& requests,

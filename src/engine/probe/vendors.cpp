@@ -18,7 +18,7 @@ void excuse(Collection& collection, ProbeState& state) {
   if (collection.is_moot()) {
     collection.failure = no_card;
   } else {
-    collection = failed_collection(collection.manifest, collection.watches, no_card);
+    collection = empty_collection(collection.manifest, collection.watches, no_card);
   }
 }
 

@@ -22,7 +22,7 @@ HostView view_before_run(const PolledHost& host, const ProbeState& state, const 
   result.time = wall_time();
   result.plans = settings.collectors;
   for (const CollectorPlan& plan : *settings.collectors)
-    result.collections.push_back(failed_collection(plan.manifest, &plan.watches, {}));
+    result.collections.push_back(empty_collection(plan.manifest, &plan.watches));
   for (const KnownDevice& device : state.devices.all()) {
     if (result.find(device.collector) != nullptr &&
         is_selected(device, settings.selection, state.indexed_cards))

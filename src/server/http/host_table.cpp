@@ -39,7 +39,7 @@ Result without_values(const Result& result, const std::string& why) {
   }
   const SharedValue failure(*bare.login);
   for (Collection& collection : bare.collections)
-    collection = failed_collection(collection.manifest, collection.watches, failure);
+    collection = empty_collection(collection.manifest, collection.watches, failure);
   return bare;
 }
 

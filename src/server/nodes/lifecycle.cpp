@@ -177,8 +177,8 @@ TestDue test_due(const Node& node, const Situation& situation) {
       now < node.retry_at || (!node.owed_repair.empty() && !node.is_test_wanted) ||
       health.has_fault() || !health.is_judged || !health.use.empty() || health.is_reserved)
     return TestDue::kNone;
-  const auto is_due = [now = now](Time last, Seconds every) {
-    return every > Seconds() && now - last >= every;
+  const auto is_due = [moment = now](Time last, Seconds every) {
+    return every > Seconds() && moment - last >= every;
   };
   if (node.is_test_wanted || is_due(node.tested, settings.test_every)) return TestDue::kRoutine;
   return is_due(node.paired, settings.test_pairs_every) ? TestDue::kPairs : TestDue::kNone;

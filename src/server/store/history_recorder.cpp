@@ -179,7 +179,7 @@ void HistoryRecorder::note_absences(const Result& result, const std::vector<Devi
   };
   if (std::any_of(result.collections.begin(), result.collections.end(), is_in_doubt)) return;
   for (auto& [uuid, known] : cards_of_host(result.host)) {
-    const auto is_it = [&uuid = uuid](const Device& device) { return device.id() == uuid; };
+    const auto is_it = [&id = uuid](const Device& device) { return device.id() == id; };
     if (!known.is_present || std::any_of(listed.begin(), listed.end(), is_it)) continue;
     known.is_present = false;
     history_.run("UPDATE cards SET is_present = 0 WHERE id = ?", {known.id});

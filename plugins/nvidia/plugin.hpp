@@ -22,14 +22,6 @@ constexpr std::array<bool, 256> byte_set(std::string_view members) {
   return set;
 }
 
-// It does not stop early, since nearly all text passes, and that spares a branch for each byte.
-inline bool is_within(std::string_view text, const std::array<bool, 256>& set) {
-  bool holds = true;
-#pragma GCC unroll 8
-  for (const char c : text) holds &= set[static_cast<unsigned char>(c)];
-  return holds;
-}
-
 // sshd can be up before the driver, the links and the fabric are.
 inline bool just_booted(const Step& step) {
   return step.booted_within("gpus:boot-grace");

@@ -71,8 +71,8 @@ void derive_memory_percent(Row& row) {
   if (used.kind == GPUSONDE_CELL_UNREADABLE || total.kind == GPUSONDE_CELL_UNREADABLE) {
     row.cells[kMemoryUsedPercent] = plugin::unreadable();
   } else if (row.serves(kMemoryUsed) && row.serves(kMemoryTotal) && total.number > 0) {
-    row.cells[kMemoryUsedPercent].kind = GPUSONDE_CELL_NUMBER;
-    row.cells[kMemoryUsedPercent].number = std::round(used.number / total.number * 10000) / 100;
+    row.cells[kMemoryUsedPercent] =
+        plugin::number(std::round(used.number / total.number * 10000) / 100);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <gpusonde/scan.hpp>
 #include <gpusonde/store.hpp>
 
+#include <algorithm>
 #include <fstream>
 #include <memory>
 

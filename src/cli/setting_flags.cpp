@@ -1,5 +1,7 @@
 #include "cli/setting_flags.hpp"
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "config/probe_settings.hpp"
 #include "engine/watch/selection.hpp"

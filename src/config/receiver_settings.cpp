@@ -1,4 +1,6 @@
 // The settings of each [[receiver]].
+#include <algorithm>
+
 #include "base/host_range.hpp"
 #include "config/server_settings.hpp"
 #include "config/settings_table.hpp"

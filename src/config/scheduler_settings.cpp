@@ -1,5 +1,7 @@
 #include "config/scheduler_settings.hpp"
 
+#include <algorithm>
+
 #include "base/account.hpp"
 #include "base/url.hpp"
 #include "config/settings_table.hpp"

@@ -1,4 +1,6 @@
 // The settings that every [[store]] has. Its plugin declares the others.
+#include <algorithm>
+
 #include "config/server_settings.hpp"
 #include "config/settings_table.hpp"
 

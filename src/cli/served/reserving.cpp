@@ -1,5 +1,6 @@
 #include "cli/served/reserving.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/account.hpp"

@@ -1,5 +1,6 @@
 #include "cli/served/serving.hpp"
 
+#include <algorithm>
 #include <set>
 
 #include "base/account.hpp"

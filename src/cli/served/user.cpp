@@ -1,4 +1,6 @@
 // gpusonde user: a server's users and their tokens.
+#include <algorithm>
+
 #include "base/url.hpp"
 #include "cli/output.hpp"
 #include "cli/served/commands.hpp"

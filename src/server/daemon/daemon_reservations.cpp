@@ -1,6 +1,8 @@
 // The part of the daemon that joins reservations to results, receivers and routes.
 #include "server/daemon/daemon.hpp"
 
+#include <algorithm>
+
 namespace gpusonde::daemon {
 
 void Daemon::connect_reservations() {

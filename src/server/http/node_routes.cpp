@@ -1,4 +1,6 @@
 // The states of nodes, and a person's orders about them.
+#include <algorithm>
+
 #include "base/host_range.hpp"
 #include "base/text.hpp"
 #include "output/formats/json.hpp"

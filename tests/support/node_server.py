@@ -8,7 +8,7 @@ import sys
 import unittest
 import urllib.request
 
-from rig import GPUSONDE, Rig, eventually, free_port, is_listening
+from rig import GPUSONDE, Rig, eventually, free_port
 from tested_host import TestedHost
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -58,9 +58,11 @@ class NodeCase(unittest.TestCase):
             {scheduler}""")
 
     def start(self):
+        # An open port proves nothing: a killed server's child holds it until its exec.
+        before = self.rig.read("serve.log").count("is serving at")
         self.server = self.rig.start(
             "serve.log", [GPUSONDE, "serve", "--config", f"{self.rig.home}/serve.toml"], self.environment)
-        self.holds(lambda: is_listening(self.port))
+        self.holds(lambda: self.rig.read("serve.log").count("is serving at") > before)
 
     def serve(self, scheduler, **more):
         self.configure(scheduler, **more)

@@ -1,33 +1,20 @@
 #include "support/served.hpp"
 
+#include <cstdint>
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "server/notify/curl_handle.hpp"
+#include "server/notify/http_client.hpp"
 
 namespace gpusonde::test {
-namespace {
-
-// Tests ask again and again while they wait, and starting curl costs more than the answer.
-Fetched fetch_plainly(const std::string& url) {
-  const auto append = [](char* bytes, size_t /*one*/, size_t count, void* body) {
-    static_cast<std::string*>(body)->append(bytes, count);
-    return count;
-  };
-  Fetched fetched;
-  const notify::CurlHandle curl(url, Seconds(60), "", nullptr);
-  curl.set(CURLOPT_PROXY, "");
-  curl.set(CURLOPT_WRITEFUNCTION, +append);
-  curl.set(CURLOPT_WRITEDATA, &fetched.body);
-  curl_easy_perform(curl.get());
-  fetched.status = static_cast<int>(curl.status());
-  return fetched;
-}
-
-}  // namespace
 
 Fetched fetch(const std::string& url, const Words& options) {
-  if (options.empty()) return fetch_plainly(url);
+  if (options.empty()) {
+    // Tests ask again and again while they wait, and starting curl costs more than the answer.
+    notify::HttpAnswer answer = notify::send(
+        {.url = url, .token = "", .json = {}, .timeout = Seconds(60), .most_bytes = SIZE_MAX});
+    return {static_cast<int>(answer.status), std::move(answer.body)};
+  }
   const Ended ended = Process(Words{"/usr/bin/curl", "-q", "-sg", "--noproxy", "*", "-m", "60",
                                     "-w", "%{http_code}", url} +
                                   options,

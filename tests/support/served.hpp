@@ -16,7 +16,7 @@ struct Fetched {
   nlohmann::json json() const { return nlohmann::json::parse(body); }
 };
 
-// The options are those of the curl program.
+// The options are those of the curl program. Without any, it asks for gzip and unpacks it.
 Fetched fetch(const std::string& url, const Words& options = {});
 Words with_json(const nlohmann::json& body);
 

@@ -54,9 +54,10 @@ bool has_repeated_instance(const std::vector<Record>& records) {
 class Call {
  public:
   Call(const StepInput& input, RequestQueue& requests, const Memo& memo)
-      : input_(input), requests_(requests), unpacked_(memo.is_packed ? plain_text_of(memo) : "") {
-    collection.manifest = input.plan.manifest;
-    collection.watches = &input.plan.watches;
+      : collection(empty_collection(input.plan.manifest, &input.plan.watches)),
+        input_(input),
+        requests_(requests),
+        unpacked_(memo.is_packed ? plain_text_of(memo) : "") {
     step = {.size = sizeof(gpusonde_step),
             .host = this,
             .time = input.greeting.time.time_since_epoch().count(),

@@ -298,11 +298,12 @@ void Poller::finish(Member& member, Result&& result, ProbeState&& state) {
   }
   name_result(result, member.name, member.probe->settings().target);
   auto kept = std::make_shared<Result>(std::move(result));
-  if (amend) amend(*kept, member.probe->settings());
+  std::vector<Device> devices;
+  if (amend) devices = amend(*kept, member.probe->settings());
   plan_next_run(member, *kept);
   member.last = std::move(kept);
   member.is_last_reusable = options_.pacing == Pacing::kInSlots;
-  report(member);
+  report(member, std::move(devices));
   if (member.successor) take_over(member);
 }
 
@@ -332,9 +333,10 @@ void Poller::plan_next_run(Member& member, const Result& result) {
   }
 }
 
-void Poller::report(Member& member) {
+void Poller::report(Member& member, std::vector<Device> devices) {
   if (std::exchange(member.is_in_sweep, false)) --unfinished_;
-  const Run ended{member.probe->settings(), member.last, std::exchange(member.skipped, 0)};
+  const Run ended{member.probe->settings(), member.last, std::exchange(member.skipped, 0),
+                  std::move(devices)};
   for (const Sink& sink : sinks_) sink(ended);
 }
 

@@ -34,7 +34,8 @@ class Poller {
   struct Run {
     const ProbeSettings& settings;
     std::shared_ptr<const Result> result;
-    uint64_t skipped;  // Slots, since the host's last run.
+    uint64_t skipped;                          // Slots, since the host's last run.
+    mutable std::vector<Device> devices = {};  // Those that `amend` gave. One sink may take them.
   };
   // With kAfterPause, it also gets a host's first devices before the rest of that run.
   using Sink = std::function<void(const Run&)>;
@@ -47,8 +48,9 @@ class Poller {
   Poller(Engine& engine, StateStorage& storage, Options options);
   ~Poller();
 
-  // May change each result before the sinks get it, at the same address.
-  std::function<void(Result&, const ProbeSettings&)> amend;
+  // May change each result before the sinks get it, at the same address. It gives the
+  // result's devices, so that a sink need not work them out again.
+  std::function<std::vector<Device>(Result&, const ProbeSettings&)> amend;
   void add_sink(Sink sink) { sinks_.push_back(std::move(sink)); }
 
   // Makes these the hosts. One that stays keeps its next slot, and its connection too if its login
@@ -89,7 +91,7 @@ class Poller {
   void run(Member& member);
   void finish(Member& member, Result&& result, ProbeState&& state);
   void plan_next_run(Member& member, const Result& result);
-  void report(Member& member);
+  void report(Member& member, std::vector<Device> devices = {});
   double chance() { return std::uniform_real_distribution<>()(random_); }
 
   Engine& engine_;

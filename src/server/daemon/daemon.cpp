@@ -202,7 +202,7 @@ void Daemon::add_sinks() {
     poller_.add_sink([this](const Poller::Run& run) {
       const std::string& host = run.result->host;
       const auto before = backend_.hosts.posted(host);
-      history_->add({run.result, std::move(devices_of_run_), weight_of_run_after(*before),
+      history_->add({run.result, std::move(run.devices), weight_of_run_after(*before),
                      run.settings.result_life()});
       for (store::Evidence& one : store::evidence_of(alerts_.of(host), *run.result, *before))
         history_->add(std::move(one));

@@ -81,7 +81,6 @@ class Daemon {
   Poller poller_;
   TestLoads test_loads_;
   fleet::FleetJudge fleet_judge_;
-  std::vector<Device> devices_of_run_;  // From the judge, for the sink of the history.
   nodes::Keeper keeper_;
   reservations::Manager reservations_;
   Timer ticking_;

@@ -8,7 +8,7 @@ void Daemon::connect_nodes() {
     if (keeper_.is_testing(result.host)) test_loads_.note(result.host, Seconds(1));
     test_loads_.hold_back(result, alerts_.of(result.host));
     amend(result);
-    devices_of_run_ = fleet_judge_.judge(result, settings, alerts_.of(result.host), now());
+    return fleet_judge_.judge(result, settings, alerts_.of(result.host), now());
   };
   keeper_.on_event = [this](const Event& event) {
     if (history_) history_->add(event);

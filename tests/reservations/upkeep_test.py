@@ -1,6 +1,7 @@
 """Where use meets the booking: others' processes, unused time, sick cards, and the accounts."""
 
 import csv
+import signal
 import sqlite3
 import unittest
 from contextlib import closing
@@ -76,6 +77,17 @@ class Upkeep(PoolCase):
         self.crash()
         self.tells("news impaired ada")
         self.assertEqual(self.now(mine)["problem"], "n1 does not answer")
+
+    def test_news_outlives_a_kill_or_a_stop_right_after_its_cause(self):
+        self.open_pool()
+        for reservation, number in ((self.reserve("ada"), signal.SIGKILL), (self.reserve("bob"), signal.SIGTERM)):
+            self.assertEqual(self.call("admin token", "DELETE", "reservations/" + reservation["id"])[0], 204)
+            self.server.send_signal(number)
+            self.server.wait()
+            self.start()
+        self.tells("news dropped ada", "news dropped bob")
+        self.crash()
+        self.tells("news dropped ada", "news dropped bob")
 
     def test_it_follows_a_renamed_host(self):
         self.open_pool()

@@ -127,7 +127,12 @@ class Users(PoolCase):
             for kind, key in {"user": "name", "reservation": "id"}.items():
                 text = (samples / f"{kind}-version-1.json").read_text()
                 state.execute("INSERT INTO state VALUES (?, ?, ?)", (kind, json.loads(text)[key], text))
+            news = (samples / "news-version-1.json").read_text()
+            state.execute("INSERT INTO state VALUES ('news webhook', '0000000000000000', ?)", [news])
         self.start()
+        self.tells("news dropped zoe")
+        told = self.messages[0]["alerts"][0]
+        self.assertEqual({key: told[key] for key in ("since", "message")}, {key: json.loads(news)[key] for key in ("since", "message")})
         os.makedirs(self.rig.home / "zoe/gpusonde")
         saved = shutil.copy(samples / "login-version-1.json", self.rig.home / "zoe/gpusonde/login.json")
         self.rig.write(saved, self.rig.read(saved).replace("9840", str(self.port)))

@@ -1,5 +1,7 @@
 #include "server/notify/dispatch.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "server/notify/alert_json.hpp"
@@ -10,6 +12,8 @@ namespace gpusonde::notify {
 namespace {
 
 using Status = Notice::Status;
+
+constexpr int kStoredNewsVersion = 1;
 
 // Whoever was told of an alert follows it to its end.
 void keep_users(const Alert& told, Alert& next) {
@@ -26,12 +30,16 @@ void keep_users(const Alert& told, Alert& next) {
 Dispatch::Dispatch(const Receiver& receiver, store::StateStore& state)
     : settings_(receiver.settings),
       kind_("told " + receiver.settings.name),
+      news_kind_("news " + receiver.settings.name),
       state_(state),
       queue_(receiver, state) {
   read_each(state, kind_, [&](const std::string& key, const Json& stored) {
     told_[key] = alert_from(stored);
     if (stored.value("unwatched", false)) unwatched_.insert(key);
     if (stored.value("silenced", false)) silenced_.insert(key);
+  });
+  read_each(state, news_kind_, [&](const std::string& key, const Json& stored) {
+    announced_[key] = alert_from(stored);
   });
 }
 
@@ -65,8 +73,23 @@ bool Dispatch::has_silence_ended(const Alert& told, bool is_silenced) {
 }
 
 void Dispatch::announce(const Alert& news) {
-  if (!is_for_alertmanager() && is_routed_to(settings_, news))
-    announced_.push_back({news, Status::kNews});
+  if (is_for_alertmanager() || !is_routed_to(settings_, news)) return;
+  const std::string key = fmt::format("{:016}", announced_.size());
+  announced_[key] = news;
+  // Its cause is stored now, and does not come again after a restart.
+  Json stored = to_json(news);
+  stored["version"] = kStoredNewsVersion;
+  state_.put({stored_as(news_kind_, key, stored)});
+}
+
+void Dispatch::tell_news() {
+  std::vector<Notice> notices;
+  std::vector<store::StateStore::Change> changes;
+  for (auto& [key, news] : std::exchange(announced_, {})) {
+    notices.push_back({std::move(news), Status::kNews});
+    changes.push_back({news_kind_, key, nullptr});
+  }
+  queue_.send(messages_for(settings_, notices), std::move(changes));
 }
 
 std::vector<Notice> Dispatch::changes_to_tell(const std::vector<Alert>& standing,
@@ -143,7 +166,7 @@ void Dispatch::repeat_all() {
 
 void Dispatch::tick(const std::vector<Alert>& standing, const std::vector<Silence>& silences,
                     Deadline now) {
-  if (!announced_.empty()) queue_.send(messages_for(settings_, std::exchange(announced_, {})), {});
+  if (!announced_.empty()) tell_news();
   std::vector<Notice> notices = changes_to_tell(standing, silences);
   if (notices.empty()) untold_since_.reset();
   if (!notices.empty() && !untold_since_) untold_since_ = now;

@@ -38,13 +38,15 @@ class Dispatch {
   bool has_silence_ended(const Alert& told, bool is_silenced);
   void store_told(const Alert& told);
   void tell(std::vector<Notice> notices);
+  void tell_news();
   void repeat_all();
 
   ReceiverSettings settings_;
   std::string kind_;
+  std::string news_kind_;
   Alerts told_;
   Alerts raised_since_;  // So that an alert which came and went between two messages is told.
-  std::vector<Notice> announced_;  // Since the last tick.
+  Alerts announced_;     // Since the last tick, by their numbers.
   std::set<std::string> unwatched_;
   std::set<std::string> silenced_;  // After they were told. Each is told again when that ends.
   std::optional<Deadline> untold_since_;

@@ -65,6 +65,7 @@ class Server(SlurmCase):
         self.host.hold()
         (self.rig.home / "working").unlink()
         self.holds(self.host.tests)
+        self.await_storage()
         self.crash()
         self.holds(lambda: len(self.host.tests()) == 2 and self.host.terminations() == 1)
         self.is_in("drained")

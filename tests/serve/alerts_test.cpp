@@ -37,6 +37,12 @@ TEST_F(Alerts, AKillResolvesAndRepeatsNothing) {
   ASSERT_TRUE(inbox.comes_to({"firing ws01 hot"}));
   const auto since = served->api("alerts")[0]["since"];
   ASSERT_TRUE(eventually([&] { return served->api("events?kind=alert").size() == 1; }));
+  // A message may come twice until its delivery is stored. The last route answers after a write.
+  ASSERT_TRUE(eventually([&] {
+    return served->metric("gpusonde_notifications_sent_total") == 1 &&
+           served->metric("gpusonde_notifications_waiting") == 0;
+  }));
+  ASSERT_EQ(served->get("/api/v1/reservations").status, 200);
   for (int runs = 1; runs <= 4; ++runs) {
     served->process.signal(SIGKILL);
     served->process.wait();

@@ -39,8 +39,9 @@ TEST_F(Prometheus, EveryCollectorOfASickLabPassesPromtool) {
   for (const char* family : {"gpu_info{", "gpu_temperature_celsius{", "nvlink_", "watch_level{",
                              "collector_age_seconds{"})
     EXPECT_THAT(scrape, HasSubstr(std::string("\ngpusonde_") + family));
-  EXPECT_EQ(served.get("/metrics", {"-H", "Accept-Encoding: identity"}).body.substr(0, 100),
-            scrape.substr(0, 100));
+  const std::string plain = served.get("/metrics", {"-H", "Accept-Encoding: identity"}).body;
+  expect_clean(plain);
+  EXPECT_EQ(plain.substr(0, 100), scrape.substr(0, 100));
 }
 
 TEST_F(Prometheus, UnitsAreBaseUnitsAndBadBytesSpoilNothing) {

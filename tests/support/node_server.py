@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -92,11 +93,23 @@ class NodeCase(unittest.TestCase):
         return json.loads(self.get("/api/v1/" + path))
 
     def polls(self, runs=4):
-        """Waits until each host has had about that many more runs."""
-        def count():
-            return float(self.get("/metrics/server").split("\ngpusonde_runs_total ")[1].split()[0])
-        wanted = count() + runs * self.host_count
-        self.holds(lambda: count() >= wanted)
+        """Waits until each host has had that many more runs, or is down."""
+        def by_host(scrape, metric):
+            samples = re.findall(rf'^gpusonde_{metric}{{host="([^"]+)".* (\d+)$', scrape, re.MULTILINE)
+            return {host: int(value) for host, value in samples}
+
+        def have_run():
+            scrape = self.get("/metrics?detail=brief")
+            ended, up = by_host(scrape, "host_runs_total"), by_host(scrape, "host_up")
+            return all(ended[host] >= count + runs or up.get(host) == 0 for host, count in before.items())
+
+        before = by_host(self.get("/metrics?detail=brief"), "host_runs_total")
+        self.assertTrue(before)
+        self.holds(have_run)
+
+    def await_storage(self):
+        """What the server has shown so far will outlive a kill: this route answers after a write."""
+        self.api("reservations")
 
     def node(self, host="n1"):
         return self.api(f"nodes?host={host}")[0]

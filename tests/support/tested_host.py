@@ -34,7 +34,7 @@ class TestedHost(GpuHost):
         super().__init__(rig, name)
         self.folder = rig.home / name / "bin"
         self.set_dcgm()
-        self.program("dcgmi", 'echo $$ >>"$here/tests"\ntrap \'echo >>"$here/terms"; exit 1\' TERM\n'
+        self.program("dcgmi", 'trap \'echo >>"$here/terms"; exit 1\' TERM\necho $$ >>"$here/tests"\n'
                               'while [ -e "$here/hold" ]; do sleep 0.1; done\ncat "$here/dcgm.json"')
 
     def program(self, name: str, code: str) -> None:

@@ -7,6 +7,8 @@
 #include <gpusonde/owner.hpp>
 #include <gpusonde/scan.hpp>
 
+#include <algorithm>
+
 namespace nvidia {
 
 namespace plugin = gpusonde::plugin;
@@ -20,6 +22,11 @@ constexpr std::array<bool, 256> byte_set(std::string_view members) {
   std::array<bool, 256> set{};
   for (const char c : members) set.at(static_cast<unsigned char>(c)) = true;
   return set;
+}
+
+inline bool is_within(std::string_view text, const std::array<bool, 256>& set) {
+  return std::all_of(text.begin(), text.end(),
+                     [&](char c) { return set.at(static_cast<unsigned char>(c)); });
 }
 
 // sshd can be up before the driver, the links and the fabric are.

@@ -1,6 +1,5 @@
 #include "smi/help.hpp"
 
-#include <algorithm>
 #include <cctype>
 #include <vector>
 
@@ -35,9 +34,7 @@ std::set<std::string_view> listed_fields(std::string_view help) {
 bool is_field_list(std::string_view fields) {
   static constexpr auto kAllowed =
       byte_set("_.,0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  const auto is_allowed = [](char c) { return kAllowed.at(static_cast<unsigned char>(c)); };
-  return fields.starts_with("index,") && fields.size() < 4000 &&
-         std::all_of(fields.begin(), fields.end(), is_allowed);
+  return fields.starts_with("index,") && fields.size() < 4000 && is_within(fields, kAllowed);
 }
 
 }  // namespace nvidia::smi

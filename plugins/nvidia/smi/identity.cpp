@@ -24,9 +24,8 @@ bool has_shape(std::string_view text, std::string_view shape) {
 bool is_uuid(std::string_view text) {
   static constexpr auto kAllowed =
       byte_set("-0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  const auto is_allowed = [](char c) { return kAllowed.at(static_cast<unsigned char>(c)); };
   return text.size() >= 5 && text.size() <= 96 && text.front() != '-' && contains(text, "-") &&
-         std::all_of(text.begin(), text.end(), is_allowed);
+         is_within(text, kAllowed);
 }
 
 std::string short_uuid(std::string_view uuid) {

@@ -47,9 +47,7 @@ Cell cell_at(const Json& object, const std::string& key) {
 }
 
 Collection collection_from(const Json& object, const Manifest& manifest) {
-  Collection collection;
-  collection.manifest = &manifest;
-  collection.watches = &manifest.watches;
+  Collection collection = empty_collection(&manifest, &manifest.watches);
   if (const Outcome outcome = outcome_named(text_at(object, "outcome")).value_or(Outcome::kFailed);
       outcome != Outcome::kOk) {
     collection.failure =

@@ -93,7 +93,7 @@ class NodeCase(unittest.TestCase):
         return json.loads(self.get("/api/v1/" + path))
 
     def polls(self, runs=4):
-        """Waits until each host has had that many more runs, or is down."""
+        """Waits until each host has had that many more runs, or is down and the others have had its share."""
         def by_host(scrape, metric):
             samples = re.findall(rf'^gpusonde_{metric}{{host="([^"]+)".* (\d+)$', scrape, re.MULTILINE)
             return {host: int(value) for host, value in samples}
@@ -101,7 +101,8 @@ class NodeCase(unittest.TestCase):
         def have_run():
             scrape = self.get("/metrics?detail=brief")
             ended, up = by_host(scrape, "host_runs_total"), by_host(scrape, "host_up")
-            return all(ended[host] >= count + runs or up.get(host) == 0 for host, count in before.items())
+            return (sum(ended.values()) >= sum(before.values()) + runs * self.host_count
+                    and all(ended[host] >= count + runs or up.get(host) == 0 for host, count in before.items()))
 
         before = by_host(self.get("/metrics?detail=brief"), "host_runs_total")
         self.assertTrue(before)
